@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(plica VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Tensors whose layout operations are free")
+
+option(PLICA_BUILD_CLI "Build the plica command" ON)
+option(PLICA_BUILD_TESTS "Build the tests, the examples and the benchmark" OFF)
+option(PLICA_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+function(plica_set_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wpedantic
+                         $<$<BOOL:${PLICA_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+add_subdirectory(src)
+if(PLICA_BUILD_CLI OR PLICA_BUILD_TESTS)
+  add_subdirectory(cli)
+endif()
+if(PLICA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(bench)
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
+include(cmake/Install.cmake)

@@ -1,0 +1,157 @@
+#include "steps.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <optional>
+#include <vector>
+
+namespace plica::cli {
+namespace {
+
+using Text = std::string_view;
+
+Text trimmed(Text text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+// Empty text has no fields, so that a step can name the shape ().
+std::vector<Text> split(Text text, char separator) {
+  std::vector<Text> fields;
+  for (std::size_t begin = 0; !text.empty() && begin <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    fields.push_back(trimmed(text.substr(begin, end - begin)));
+    begin = end + 1;
+  }
+  return fields;
+}
+
+template <class Number>
+std::optional<Number> try_number(Text text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+Index integer(Text text) {
+  if (const auto value = try_number<Index>(text)) return *value;
+  throw UsageError(fmt::format("{:?} is not a 64-bit integer", text));
+}
+
+Indices integers(Text text, char separator = ',') {
+  Indices values;
+  for (const Text field : split(text, separator)) values.push_back(integer(field));
+  return values;
+}
+
+Indices fields(Text text, std::size_t fewest, std::size_t most) {
+  Indices values = integers(text, ':');
+  if (values.size() < fewest || values.size() > most) {
+    throw UsageError(fmt::format("{:?} has the wrong number of fields", text));
+  }
+  return values;
+}
+
+Subscript subscript(Text text) {
+  if (text == "...") return ellipsis;
+  if (text == "None") return newaxis;
+  std::vector<Text> parts = split(text, ':');
+  if (parts.size() < 2) return integer(text);
+  if (parts.size() > 3) throw UsageError(fmt::format("{:?} has more than two colons", text));
+  parts.resize(3);
+  const auto bound = [](Text part) {
+    return part.empty() ? std::nullopt : std::optional(integer(part));
+  };
+  return Slice{bound(parts[0]), bound(parts[1]), bound(parts[2]).value_or(1)};
+}
+
+std::optional<Scalar> try_scalar(Text text) {
+  if (const auto value = try_number<std::int64_t>(text)) return *value;
+  if (const auto value = try_number<std::uint64_t>(text)) return *value;
+  if (const auto value = try_number<double>(text)) return *value;
+  return std::nullopt;
+}
+
+// A step that passes a list of integers to a member of Tensor.
+template <Tensor (Tensor::*kMove)(const Indices&) const>
+Step list_step(Text text) {
+  return [list = integers(text)](const Tensor& tensor) { return (tensor.*kMove)(list); };
+}
+
+template <Tensor (Tensor::*kMove)(DType) const>
+Step dtype_step(Text text) {
+  return [dtype = parse_dtype(text)](const Tensor& tensor) { return (tensor.*kMove)(dtype); };
+}
+
+Step slice_step(Text text) {
+  std::vector<Subscript> subscripts;
+  for (const Text field : split(text, ',')) subscripts.push_back(subscript(field));
+  return [subscripts](const Tensor& tensor) { return tensor.index(subscripts); };
+}
+
+Step pad_step(Text text) {
+  const std::size_t at = text.find('@');
+  const Text filling = at == Text::npos ? "constant" : trimmed(text.substr(at + 1));
+  const std::optional<Scalar> value = try_scalar(filling);
+  const PadMode mode = value ? PadMode::Constant : parse_pad_mode(filling);
+  Paddings pairs;
+  for (const Text field : split(text.substr(0, at), ',')) {
+    const Indices pair = fields(field, 1, 2);
+    pairs.push_back({pair.front(), pair.back()});
+  }
+  return [=](const Tensor& tensor) { return tensor.pad(pairs, mode, value.value_or(0)); };
+}
+
+Step roll_step(Text text) {
+  Axes axes;
+  Indices shifts;
+  for (const Text field : split(text, ',')) {
+    const Indices pair = fields(field, 2, 2);
+    axes.push_back(pair[0]);
+    shifts.push_back(pair[1]);
+  }
+  return [=](const Tensor& tensor) { return tensor.roll(shifts, axes); };
+}
+
+Step window_step(Text text) {
+  Indices values = fields(text, 2, 3);
+  values.resize(3, 1);
+  return [=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); };
+}
+
+constexpr StepKind kStepKinds[] = {
+    {"--permute", "AXES", "2,0,1", "Reorder the axes", list_step<&Tensor::permute>},
+    {"--flip", "AXES", "0,2", "Reverse these axes", list_step<&Tensor::flip>},
+    {"--reshape", "SHAPE", "3,-1", "Change the shape; one size may be -1",
+     list_step<&Tensor::reshape>},
+    {"--slice", "INDEX,...", "10:-10,::2",
+     "Index as NumPy does, with integers, slices, None and ...", slice_step},
+    {"--pad", "BEFORE:AFTER,...[@FILL]", "8:8,8:8,0:0@reflect",
+     "Pad each axis; FILL is a number (default 0), reflect, symmetric, wrap or edge", pad_step},
+    {"--expand", "SHAPE", "4,3,224,224", "Broadcast to this shape", list_step<&Tensor::expand>},
+    {"--tile", "REPEATS", "2,2,1", "Repeat along each axis", list_step<&Tensor::tile>},
+    {"--roll", "AXIS:SHIFT,...", "0:-3,1:-3", "Rotate these axes", roll_step},
+    {"--window", "AXIS:SIZE[:STEP]", "1:400:160", "Slide a window; its own axis goes last",
+     window_step},
+    {"--cast", "DTYPE", "float32", "Convert the elements", dtype_step<&Tensor::astype>},
+    {"--bitcast", "DTYPE", "uint32", "Read the same bytes as another type",
+     dtype_step<&Tensor::bitcast>},
+};
+
+}  // namespace
+
+std::span<const StepKind> step_kinds() { return kStepKinds; }
+
+Step parse_step(const StepKind& kind, std::string_view text) {
+  try {
+    return kind.parse(trimmed(text));
+  } catch (const std::runtime_error& error) {
+    throw UsageError(fmt::format("{0} {1:?}: {2}; write {0} {3}, such as {0} {4}", kind.flag, text,
+                                 error.what(), kind.syntax, kind.example));
+  }
+}
+
+}  // namespace plica::cli

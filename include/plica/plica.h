@@ -1,0 +1,15 @@
+/// All of plica.
+#pragma once
+
+#include <plica/builders.h>
+#include <plica/device.h>
+#include <plica/dtype.h>
+#include <plica/error.h>
+#include <plica/files.h>
+#include <plica/layout.h>
+#include <plica/scalar.h>
+#include <plica/shape.h>
+#include <plica/subscript.h>
+#include <plica/tensor.h>
+#include <plica/version.h>
+#include <plica/view.h>

@@ -1,0 +1,213 @@
+#pragma once
+
+#include <plica/device.h>
+#include <plica/dtype.h>
+#include <plica/layout.h>
+#include <plica/scalar.h>
+#include <plica/shape.h>
+#include <plica/subscript.h>
+
+#include <initializer_list>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace plica {
+
+namespace detail {
+struct Claim;
+struct Parts;
+struct Internals;
+}  // namespace detail
+
+/// What `Tensor::pad` puts around 1 2 3, two cells a side.
+enum class PadMode : std::uint8_t {
+  Constant,   ///< 0 0 | 1 2 3 | 0 0
+  Reflect,    ///< 3 2 | 1 2 3 | 2 1
+  Symmetric,  ///< 2 1 | 1 2 3 | 3 2
+  Wrap,       ///< 2 3 | 1 2 3 | 1 2
+  Edge,       ///< 1 1 | 1 2 3 | 3 3
+};
+
+/// The mode with NumPy's name `text`, such as "reflect". Throws `ValueError` if there is none.
+PadMode parse_pad_mode(std::string_view text);
+
+/// Strided memory that another library can use for as long as it holds `owner`.
+struct SharedMemory {
+  void* data = nullptr;  ///< The element at index 0; perhaps not aligned for its type.
+  Strides strides;       ///< In elements.
+  bool writable = false;
+  bool is_copy = false;  ///< Whether this is new memory, which later writes do not reach.
+  std::shared_ptr<void> owner;
+};
+
+/// A cheap handle to a layout over a shared source, which is memory or pending work. Like a
+/// pointer, a const handle can still write the elements.
+class Tensor {
+ public:
+  /// A float64 tensor of shape (0).
+  Tensor();
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  /// `=` rebinds the handle, and so does not compile on a temporary. `assign` writes.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+  ~Tensor() = default;
+
+  Shape shape() const { return layout_.shape(); }
+  /// The size of one axis. Throws `AxisError` if there is no such axis.
+  Index dim(Index axis) const { return layout_.top().dim(axis); }
+  int ndim() const { return layout_.ndim(); }
+  /// The number of elements.
+  Index size() const { return layout_.numel(); }
+  DType dtype() const { return dtype_; }
+  Device device() const;
+  const Layout& layout() const { return layout_; }
+  /// The strides in elements, or none unless one view of memory describes the tensor.
+  std::optional<Strides> strides() const;
+  /// Whether the source is work that has not become memory.
+  bool is_pending() const;
+  /// Whether `assign` is allowed: the memory is writable, and no two indices share a position.
+  bool is_writable() const;
+
+  bool is_vector() const { return ndim() == 1; }
+  bool is_matrix() const { return ndim() == 2; }
+  bool is_square_matrix() const { return is_matrix() && dim(0) == dim(1); }
+  /// Whether there are strides, and their absolute values never rise (or fall) over non-unit axes.
+  bool is_row_major() const;
+  bool is_col_major() const;
+  /// Whether there are strides, and they leave no gaps in that order, or in either.
+  bool is_row_major_contiguous() const;
+  bool is_col_major_contiguous() const;
+  bool is_contiguous() const { return is_row_major_contiguous() || is_col_major_contiguous(); }
+
+  // Views. They copy nothing, and share the source: a write through one shows in the others.
+
+  /// The same elements in row-major order under another shape. One size may be -1.
+  Tensor reshape(const Shape& shape) const;
+  /// Axis `i` of the result is axis `axes[i]`.
+  Tensor permute(const Axes& axes) const;
+  /// Moves each axis of `from` to its place in `to`. The others keep their order.
+  Tensor moveaxis(const Axes& from, const Axes& to) const;
+  /// Reverses the given axes.
+  Tensor flip(const Axes& axes) const;
+  /// Broadcasts to `shape`: repeats unit axes and adds leading ones.
+  Tensor expand(const Shape& shape) const;
+  /// Keeps one range of each axis. Unlike a slice, a range beyond its axis throws `IndexError`.
+  Tensor shrink(const Ranges& bounds) const;
+  /// Slides a window of `size` along `axis`. The window's own axis goes last.
+  Tensor window(Index axis, Index size, Index step = 1) const;
+  /// Drops the given unit axes, or all of them.
+  Tensor squeeze(const Axes& axes) const;
+  Tensor squeeze() const;
+  /// Adds unit axes at the given places of the result.
+  Tensor expand_dims(const Axes& axes) const;
+  /// Replaces two axes with their diagonal, as the last axis. A positive `offset` is above it.
+  Tensor diagonal(Index offset = 0, Index axis1 = 0, Index axis2 = 1) const;
+  /// The same bytes as another type. A wider type takes up the last axis, and a narrower adds one.
+  Tensor bitcast(DType dtype) const;
+  /// NumPy's basic indexing: `t[{0, Slice{.step = -1}, ellipsis, newaxis}]`.
+  Tensor index(std::span<const Subscript> subscripts) const;
+  Tensor operator[](std::initializer_list<Subscript> subscripts) const { return index(subscripts); }
+  Tensor operator[](const Subscript& subscript) const { return index({&subscript, 1}); }
+
+  // Pending results. They copy nothing either, but are values of their own: later writes to this
+  // tensor do not show in them, nor the reverse.
+
+  /// Adds cells at both ends of each axis. `value` is for the constant mode.
+  Tensor pad(const Paddings& pairs, PadMode mode = PadMode::Constant, Scalar value = 0) const;
+  /// Rotates each of `axes` by its shift, or by the only one. Without axes, rotates all elements.
+  Tensor roll(const Indices& shifts, const Axes& axes = {}) const;
+  /// Repeats the tensor along each axis, as `numpy.tile` does.
+  Tensor tile(const Shape& repeats) const;
+  /// Converts the elements. Integers wrap, floats saturate to integers, and NaN becomes 0.
+  Tensor astype(DType dtype) const;
+
+  // Evaluation.
+
+  /// The values in new memory.
+  Tensor copy(Order order = Order::C) const;
+  /// The values in row-major memory, which is shared if it already is that.
+  Tensor contiguous() const;
+  /// Writes `values`, broadcast and converted. They are read first, however they overlap this
+  /// tensor. Throws, and changes nothing, unless `is_writable()`.
+  void assign(const Tensor& values) const;
+  void assign(Scalar value) const;
+
+  // Elements.
+
+  /// One element. Negative indices count from the end.
+  Scalar at(const Indices& index) const;
+  template <Element T>
+  T at(const Indices& index) const {
+    return at(index).as<T>();
+  }
+  /// The only element. Throws `ValueError` unless there is exactly one.
+  Scalar item() const;
+  template <Element T>
+  T item() const {
+    return item().as<T>();
+  }
+  /// Writes one element.
+  void set(const Indices& index, Scalar value) const;
+  /// The elements in row-major order, converted as by `astype`.
+  template <Element T>
+  std::vector<T> to_vector() const {
+    const Tensor values = astype(dtype_of<T>).copy();
+    return std::vector<T>(values.data<T>(), values.data<T>() + size());
+  }
+
+  /// The element at index 0, from which `strides()` reach the others. A pending source becomes
+  /// memory first. Throws if `T` is the wrong type, or no aligned strides describe the tensor.
+  template <Element T>
+  const T* data() const {
+    return static_cast<const T*>(pointer(dtype_of<T>, alignof(T), false));
+  }
+  /// The same for writing. It counts as a write, made now.
+  template <Element T>
+  T* mutable_data() const {
+    return static_cast<T*>(pointer(dtype_of<T>, alignof(T), true));
+  }
+  /// The tensor as strided memory, writable if it can be and `for_writing` is set. It is a
+  /// read-only copy if no strides describe the tensor, or if that is a part of a pending source.
+  SharedMemory share(bool for_writing = false) const;
+
+  // Devices.
+
+  /// The values on `device`; this very tensor if it is there.
+  Tensor to(Device device) const;
+  Tensor cpu() const { return to(Device()); }
+  /// Invalidates every handle to the source. Its memory is freed once pending work and exports let
+  /// go of it.
+  void release() const;
+
+ private:
+  friend struct detail::Internals;
+  Tensor(std::shared_ptr<detail::Claim> claim, Layout layout, DType dtype,
+         std::shared_ptr<const detail::Parts> parts);
+  Tensor viewed(const char* operation, Layout layout) const;
+  void* pointer(DType dtype, std::size_t alignment, bool for_writing) const;
+
+  std::shared_ptr<detail::Claim> claim_;
+  Layout layout_;
+  DType dtype_;
+  std::shared_ptr<const detail::Parts> parts_;
+};
+
+/// Joins tensors of one type along an axis that they have, or along a new one. The result is
+/// pending, like that of `Tensor::pad`.
+Tensor concat(const std::vector<Tensor>& tensors, Index axis = 0);
+Tensor stack(const std::vector<Tensor>& tensors, Index axis = 0);
+
+/// How `tensor.copy(order)` would run: the views, the boxes, the kernels and the bytes moved.
+std::string explain(const Tensor& tensor, Order order = Order::C);
+
+/// The elements as NumPy prints them. Large tensors show only their corners.
+std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace plica

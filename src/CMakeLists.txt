@@ -1,0 +1,32 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+
+# Always shared: users then link quickly, and need none of plica's dependencies to build.
+add_library(plica SHARED ${sources})
+add_library(plica::plica ALIAS plica)
+plica_set_warnings(plica)
+set_target_properties(plica PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  VISIBILITY_INLINES_HIDDEN ON)
+target_compile_features(plica PUBLIC cxx_std_20)
+target_include_directories(plica
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+
+plica_require(fmt)
+plica_require(hwy)
+plica_require(pthreadpool)
+find_package(Threads REQUIRED)
+target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy pthreadpool::pthreadpool Threads::Threads)
+
+# Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point
+# exceptions are not observed, which lets the casts vectorise.
+target_compile_options(plica PRIVATE -ffp-contract=off -fno-trapping-math)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_compile_options(plica PRIVATE -fno-semantic-interposition)
+  target_link_options(plica PRIVATE LINKER:-Bsymbolic-functions)
+endif()
+set_source_files_properties(base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS PLICA_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,132 @@
+// Divides each pass into tasks for the threads.
+#include "backend/cpu/cpu_backend.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/cpu/gather.h"
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/tiled_region.h"
+#include "base/checked.h"
+#include "base/text.h"
+#include "runtime/host_memory.h"
+#include "runtime/threads.h"
+
+namespace plica::cpu {
+namespace {
+
+// Enough tasks that a slow thread's share can be stolen, and few enough that each streams for long.
+constexpr Index kTasksPerThread = 16;
+// A gathered element takes about as long as copying this many bytes.
+constexpr Index kGatherCost = 64;
+
+std::byte* thread_scratch(Index bytes) {
+  thread_local std::vector<std::byte> memory;
+  if (std::ssize(memory) < bytes + kCacheLine) memory.resize(bytes + kCacheLine);
+  return memory.data() + floor_mod(-reinterpret_cast<std::intptr_t>(memory.data()), kCacheLine);
+}
+
+// The work of a pass is a line of equal units: bytes of tiles, or elements of a gather.
+class CpuPass {
+ public:
+  CpuPass(const plan::Pass& pass, const Tuning& tuning)
+      : pass_(pass), streaming_(!pass.gather && pass.bytes() >= tuning.streaming_from) {
+    regions_.reserve(pass.regions.size());
+    for (const plan::Region& region : pass.regions) {
+      const TiledRegion& tiled = regions_.emplace_back(region, streaming_, tuning);
+      starts_.push_back(work_);
+      work_ += tiled.tiles() * tiled.tile_bytes();
+      scratch_bytes_ = std::max(scratch_bytes_, tiled.scratch_bytes());
+    }
+    if (pass.gather) work_ = pass.size;
+    const Index per_task =
+        std::max<Index>(tuning.threads_from / (pass.gather ? kGatherCost : 1), 2);
+    most_tasks_ = work_ < per_task ? 1 : work_ / (per_task / 2);
+  }
+
+  void run(std::span<const Buffer> slots) const {
+    if (most_tasks_ == 1) return run_share({0, work_}, slots);
+    const Index tasks = std::min(most_tasks_, kTasksPerThread * num_threads());
+    const Index share = ceil_div(work_, tasks);
+    parallel_for(ceil_div(work_, share), [&](Index task) {
+      run_share({task * share, std::min((task + 1) * share, work_)}, slots);
+    });
+  }
+
+  std::string describe() const {
+    const Index threads = std::min<Index>(most_tasks_, num_threads());
+    return fmt::format("on {} with {}{}", counted(threads, "thread", "threads"), instruction_set(),
+                       streaming_ ? " and streaming stores" : "");
+  }
+
+  const TiledRegion& region(std::size_t index) const { return regions_[index]; }
+
+ private:
+  // A tile belongs to the share in which it starts.
+  void run_share(Range share, std::span<const Buffer> slots) const {
+    if (pass_.gather) return run_gather(*pass_.gather, share, slots);
+    std::byte* const scratch = scratch_bytes_ > 0 ? thread_scratch(scratch_bytes_) : nullptr;
+    std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
+    for (; r < regions_.size() && starts_[r] < share.end; ++r) {
+      const TiledRegion& region = regions_[r];
+      const auto tile_at = [&](Index work) {
+        return std::clamp<Index>(ceil_div(work - starts_[r], region.tile_bytes()), 0,
+                                 region.tiles());
+      };
+      const Range tiles{tile_at(share.begin), tile_at(share.end)};
+      if (tiles.size() > 0) region.run(tiles, slots, slots[pass_.output].host(), scratch);
+    }
+    if (streaming_) finish_streaming();
+  }
+
+  const plan::Pass& pass_;
+  bool streaming_;
+  std::vector<TiledRegion> regions_;
+  std::vector<Index> starts_;
+  Index work_ = 0;
+  Index most_tasks_ = 1;
+  Index scratch_bytes_ = 0;
+};
+
+class CpuExecutable final : public Executable {
+ public:
+  explicit CpuExecutable(plan::Plan planned) : Executable(std::move(planned)) {
+    for (const plan::Pass& pass : plan().passes) passes_.emplace_back(pass, tuning());
+  }
+
+  void run_pass(std::size_t pass, std::span<const Buffer> slots) const override {
+    passes_[pass].run(slots);
+  }
+
+  std::string on_pass(std::size_t pass) const override { return passes_[pass].describe(); }
+  std::string on_region(std::size_t pass, std::size_t region) const override {
+    return passes_[pass].region(region).describe();
+  }
+  std::string on_part(std::size_t pass, std::size_t region, std::size_t part) const override {
+    return passes_[pass].region(region).describe_part(part);
+  }
+
+ private:
+  std::vector<CpuPass> passes_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  std::string_view name() const override { return "cpu"; }
+  Buffer allocate(Index bytes) override { return allocate_host(bytes); }
+  std::unique_ptr<Executable> compile(plan::Plan plan) override {
+    return std::make_unique<CpuExecutable>(std::move(plan));
+  }
+  void synchronize() override {}
+  void empty_pool() override { empty_host_pool(); }
+};
+
+Backend* const kBackend = new CpuBackend();  // Never destroyed, so that tensors can outlive main.
+
+}  // namespace
+
+Backend& backend() { return *kBackend; }
+
+}  // namespace plica::cpu

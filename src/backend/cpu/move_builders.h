@@ -1,0 +1,20 @@
+// The steps of `prepare_move`. Each builder gets a box whose destination strides ascend, whose axes
+// are fused, and whose contiguous inner run is already folded into `element`.
+#pragma once
+
+#include <optional>
+
+#include "backend/cpu/move.h"
+
+namespace plica::cpu {
+
+std::optional<Move> transpose_move(Box box, Index element);
+std::optional<Move> shuffle_move(const Box& box, Index element);
+
+// A move whose loops cover `box` in blocks of `widths`.
+Move move_over(Family family, const Box& box, const Shape& widths);
+
+// The axes along which `track` moves, from the shortest stride up.
+Axes axes_by_stride(const Box& box, std::size_t track);
+
+}  // namespace plica::cpu

@@ -1,0 +1,51 @@
+// Compiles the move kernels once per instruction set, and picks among them.
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/move_kernels.cpp"
+#include <hwy/foreach_target.h>  // Must come before highway.h.
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include "backend/cpu/rows-inl.h"
+#include "backend/cpu/shuffle-inl.h"
+#include "backend/cpu/transpose-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plica::cpu::HWY_NAMESPACE {
+
+MoveKernel select_move_kernel(const Move& move) {
+  switch (move.family) {
+    case Family::kRows:
+      return rows_kernel(move.element);
+    case Family::kStream:
+      return stream_rows;
+    case Family::kFill:
+      return fill_kernel(move.element);
+    case Family::kTranspose:
+      return transpose_kernel(move);
+    case Family::kShuffle:
+      return shuffle;
+  }
+  return nullptr;
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace plica::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plica::cpu {
+
+HWY_EXPORT(select_move_kernel);
+HWY_EXPORT(target_name);
+
+MoveKernel move_kernel(const Move& move) { return HWY_DYNAMIC_DISPATCH(select_move_kernel)(move); }
+const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace plica::cpu
+#endif

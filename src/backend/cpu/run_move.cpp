@@ -1,0 +1,37 @@
+#include "backend/cpu/run_move.h"
+
+#include "backend/cpu/kernels.h"
+
+namespace plica::cpu {
+namespace {
+
+void run_loops(const Move& move, MoveKernel kernel, std::size_t depth, const std::byte* from,
+               std::byte* to) {
+  if (depth == move.outer.size()) return kernel(move, from, to);
+  const Loop& loop = move.outer[depth];
+  for (Index i = 0; i < loop.size; ++i) {
+    run_loops(move, kernel, depth + 1, from + loop.from_at(i), to + loop.to_at(i));
+  }
+}
+
+}  // namespace
+
+void run_move(const Move& move, const std::byte* from, std::byte* to) {
+  run_loops(move, move_kernel(move), 0, from + move.from, to + move.to);
+}
+
+const std::byte* run_steps(const plan::Program& program, Index count,
+                           SmallVector<const std::byte*> values, std::byte* spare, Index stride,
+                           std::byte* result) {
+  values.resize(program.registers());
+  const std::byte* last = values[0];
+  for (const plan::Step& step : program.steps) {
+    const bool is_last = &step == &program.steps.back();
+    std::byte* const to = is_last && result != nullptr ? result : spare + step.result * stride;
+    cast_kernel(step.from, step.to)(values[step.operand], to, count);
+    last = values[step.result] = to;
+  }
+  return last;
+}
+
+}  // namespace plica::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <plica/shape.h>
+
+namespace plica::cpu {
+
+// The sizes, in bytes unless they say otherwise, by which the CPU back end divides its work. No
+// result depends on them.
+struct Tuning {
+  Index planned_from;    // Fewer elements are copied faster than their plan is found.
+  Index smallest_tile;   // Below this the work per tile shows.
+  Index largest_tile;    // A tile and its source must stay in the second-level cache.
+  Index longest_run;     // Longer runs in memory are no faster.
+  Index streaming_from;  // An output this large would not stay in the cache anyway.
+  Index threads_from;    // Less work is done before a sleeping thread wakes.
+};
+
+const Tuning& tuning();
+
+// Lets tests bring small tensors onto the paths of large ones. No other thread may be using plica.
+void set_tuning(const Tuning& tuning);
+
+}  // namespace plica::cpu

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <plica/error.h>
+
+#include <utility>
+
+namespace plica {
+
+// Throws a formatted error. It stays out of line, so that checks cost their callers one branch.
+template <class ErrorType = ValueError, class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> text, Args&&... args) {
+  throw ErrorType(fmt::format(text, std::forward<Args>(args)...));
+}
+
+}  // namespace plica

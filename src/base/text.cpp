@@ -1,0 +1,24 @@
+#include "base/text.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace plica {
+
+std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
+
+std::string byte_count(Index bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, kUnits[unit]);
+}
+
+std::string counted(Index count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+}  // namespace plica

@@ -1,0 +1,104 @@
+#include "io/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "io/os_error.h"
+
+namespace plica::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostLinks = 40;
+constexpr mode_t kNewFileMode = 0666;  // Less the umask.
+
+fs::path follow_links(fs::path path) {
+  std::error_code error;
+  for (int links = 0; fs::is_symlink(path, error); ++links) {
+    if (links == kMostLinks) fail_os("cannot follow its links", ELOOP);
+    path = path.parent_path() / fs::read_symlink(path, error);
+    if (error) fail_os("cannot follow its links", error.value());
+  }
+  return path;
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : fs::path(".");
+}
+
+fs::path temporary_name(const fs::path& target) {
+  std::random_device random;
+  return folder_of(target) / fmt::format(".plica-{:08x}{:08x}.tmp", random(), random());
+}
+
+// A file without a name vanishes even if the process is killed. Naming it later needs /proc.
+int open_unnamed([[maybe_unused]] const fs::path& folder) {
+#ifdef O_TMPFILE
+  if (access("/proc/self/fd", X_OK) == 0) {
+    return open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
+  }
+#endif
+  return -1;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const fs::path& target) : target_(follow_links(target)) {
+  struct stat old{};
+  const bool exists = stat(target.c_str(), &old) == 0;
+  if (exists && S_ISDIR(old.st_mode)) fail_os("cannot write it", EISDIR);
+  if (exists && !S_ISREG(old.st_mode)) {
+    throw OSError("this is a pipe or a device; save to a regular file", EINVAL);
+  }
+  if (exists && access(target.c_str(), W_OK) != 0) fail_os("cannot write it");
+
+  descriptor_ = open_unnamed(folder_of(target_));
+  if (descriptor_ < 0) {
+    temporary_ = temporary_name(target_);
+    descriptor_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
+    if (descriptor_ < 0) fail_os("cannot create a file in its folder");
+  }
+  if (exists) fchmod(descriptor_, old.st_mode & ACCESSPERMS);
+}
+
+OutputFile::~OutputFile() {
+  close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the file.
+void OutputFile::write(const void* bytes, Index count) {
+  for (Index done = 0; done < count;) {
+    const ssize_t put = ::write(descriptor_, static_cast<const char*>(bytes) + done, count - done);
+    if (put < 0 && errno != EINTR) fail_os("cannot write it");
+    done += std::max<ssize_t>(put, 0);
+  }
+}
+
+void OutputFile::commit() {
+  if (fsync(descriptor_) != 0) fail_os("cannot flush it to disk");
+  if (temporary_.empty()) {
+    const fs::path name = temporary_name(target_);
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor_);
+    if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      fail_os("cannot create a file in its folder");
+    }
+    temporary_ = name;
+  }
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_os("cannot put it in place");
+  temporary_.clear();
+
+  // Either file is whole after a power cut; this only makes it the new one.
+  if (const int folder = open(folder_of(target_).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+}
+
+}  // namespace plica::io

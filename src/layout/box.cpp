@@ -1,0 +1,73 @@
+#include "layout/box.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/shapes.h"
+
+namespace plica {
+
+void Track::add(const Track& other, Index base, Index factor) {
+  offset += (other.offset - base) * factor;
+  for (std::size_t i = 0; i < strides.size(); ++i) strides[i] += other.strides[i] * factor;
+}
+
+Index Box::volume() const { return product(sizes, 0, sizes.size()); }
+
+Box Box::cut(std::size_t axis, Index count) {
+  Box rest = *this;
+  rest.sizes[axis] -= count;
+  for (Track& track : rest.tracks) track.offset += count * track.strides[axis];
+  sizes[axis] = count;
+  return rest;
+}
+
+void Box::factor(std::size_t axis, Index inner) {
+  const Index outer = sizes[axis] / inner;
+  sizes[axis] = inner;
+  sizes.insert(sizes.begin() + axis, outer);
+  for (Track& track : tracks) {
+    track.strides.insert(track.strides.begin() + axis, outer > 1 ? track.strides[axis] * inner : 0);
+  }
+}
+
+void Box::reverse(std::size_t axis) {
+  for (Track& track : tracks) {
+    track.offset += (sizes[axis] - 1) * track.strides[axis];
+    track.strides[axis] = -track.strides[axis];
+  }
+}
+
+void Box::order_by(std::size_t track) {
+  const Strides& key = tracks[track].strides;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (key[i] < 0) reverse(i);
+    for (std::size_t j = i; j > 0 && key[j - 1] < key[j]; --j) {
+      std::swap(sizes[j - 1], sizes[j]);
+      for (Track& each : tracks) std::swap(each.strides[j - 1], each.strides[j]);
+    }
+  }
+}
+
+void Box::erase(std::size_t axis) {
+  sizes.erase(sizes.begin() + axis);
+  for (Track& track : tracks) track.strides.erase(track.strides.begin() + axis);
+}
+
+void Box::fuse() {
+  for (std::size_t i = sizes.size(); i-- > 0;) {
+    const auto continues = [&](const Track& track) {
+      Index length = 0;
+      return !__builtin_mul_overflow(track.strides[i + 1], sizes[i + 1], &length) &&
+             track.strides[i] == length;
+    };
+    if (sizes[i] == 1) {
+      erase(i);
+    } else if (i + 1 < sizes.size() && std::ranges::all_of(tracks, continues)) {
+      sizes[i + 1] *= sizes[i];
+      erase(i);
+    }
+  }
+}
+
+}  // namespace plica

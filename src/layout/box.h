@@ -1,0 +1,46 @@
+#pragma once
+
+#include <plica/shape.h>
+
+#include <cstddef>
+#include <vector>
+
+namespace plica {
+
+// An affine function of a box's index, such as an operand's position.
+struct Track {
+  Index offset = 0;
+  Strides strides;
+
+  Index at(const Indices& index) const {
+    Index value = offset;
+    for (std::size_t i = 0; i < index.size(); ++i) value += index[i] * strides[i];
+    return value;
+  }
+
+  // Adds `factor * (other - base)`.
+  void add(const Track& other, Index base, Index factor);
+};
+
+// A loop nest with one stride per axis and track. No size is 0.
+struct Box {
+  Shape sizes;
+  std::vector<Track> tracks;
+
+  Index volume() const;
+  Track constant(Index value) const { return {value, Strides(sizes.size(), 0)}; }
+
+  // Keeps the first `count` indices of `axis`, and returns the box of the others.
+  Box cut(std::size_t axis, Index count);
+  // Turns `axis` into two: one of its size divided by `inner`, and inside that one of `inner`.
+  void factor(std::size_t axis, Index inner);
+  // Visits `axis` backwards.
+  void reverse(std::size_t axis);
+  // Reverses and sorts the axes so that `track` ascends, with its largest stride outermost.
+  void order_by(std::size_t track);
+  // Drops unit axes, and fuses each axis with the next where every track allows it.
+  void fuse();
+  void erase(std::size_t axis);
+};
+
+}  // namespace plica

@@ -1,0 +1,44 @@
+#include "layout/reach.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/checked.h"
+
+namespace plica {
+namespace {
+
+// Every axis must step over all that the axes with smaller strides reach.
+bool is_nested(const View& view) {
+  SmallVector<View::Axis> axes = view.axes();
+  std::ranges::sort(axes, {}, [](const View::Axis& axis) { return std::abs(axis.stride); });
+  Index covered = 0;
+  for (const View::Axis& axis : axes) {
+    if (axis.size > 1 && std::abs(axis.stride) <= covered) return false;
+    covered += std::abs(axis.stride) * (axis.size - 1);
+  }
+  return view.is_materializable();
+}
+
+}  // namespace
+
+Range reach(const View& view) {
+  if (view.numel() == 0 || view.is_all_padding()) return {};
+  Index lowest = view.offset();
+  Index highest = view.offset();
+  for (const View::Axis& axis : view.axes()) {
+    const Index first = axis.valid.begin * axis.stride;
+    const Index last = (axis.valid.end - 1) * axis.stride;
+    lowest += std::min(first, last);
+    highest += std::max(first, last);
+  }
+  return {lowest, checked_add("view", highest, 1)};
+}
+
+bool is_one_to_one(const Layout& layout) {
+  if (layout.numel() == 0) return true;
+  if (layout.depth() == 1) return is_nested(layout.top());
+  return std::ranges::all_of(layout.views(), is_nested);
+}
+
+}  // namespace plica

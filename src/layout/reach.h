@@ -1,0 +1,14 @@
+// Which positions a layout touches.
+#pragma once
+
+#include <plica/layout.h>
+
+namespace plica {
+
+// The smallest range that holds every valid position of `view`; empty if there is none.
+Range reach(const View& view);
+
+// Whether each index provably has a position of its own. It may say no for interleaved axes.
+bool is_one_to_one(const Layout& layout);
+
+}  // namespace plica

@@ -1,0 +1,179 @@
+// Decides the passes: one where boxes suffice, else more through scratch memory, else a gather.
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/checked.h"
+#include "base/shapes.h"
+#include "plan/follow.h"
+#include "plan/plan.h"
+#include "plan/regions.h"
+#include "plan/trace.h"
+
+namespace plica::plan {
+namespace {
+
+// Scratch memory may be this many times the result. A larger node is mostly not asked for.
+constexpr Index kScratchRatio = 4;
+// A gather whose runs are contiguous and this long copies faster than two passes do.
+constexpr Index kLongRunBytes = 1024;
+constexpr Index kSampledRuns = 16;
+
+// All of a destination view, visited in the order of its memory.
+Box whole_box(const Runs& destination) {
+  Box box{{}, {{destination.first, {}}}};
+  for (std::size_t i = destination.axes.size(); i-- > 0;) {
+    box.sizes.push_back(destination.axes[i].size);
+    box.tracks[kWritten].strides.push_back(destination.axes[i].stride);
+  }
+  box.tracks.push_back({0, contiguous_strides(box.sizes)});
+  box.order_by(kWritten);
+  box.tracks.push_back({0, contiguous_strides(box.sizes)});
+  box.fuse();
+  return box;
+}
+
+Track in_bytes(Track track, int itemsize) {
+  track.offset *= itemsize;
+  for (Index& stride : track.strides) stride *= itemsize;
+  return track;
+}
+
+bool has_long_runs(const Gather& gather, int itemsize) {
+  const Box& box = gather.box;
+  const Index stride = box.volume() / kSampledRuns + 1;
+  Index bytes = 0;
+  for (Index sample = 0; sample < box.volume(); sample += stride) {
+    const Indices index = unflatten(sample, box.sizes);
+    const Index count = box.sizes.back() - index.back();
+    Conversions conversions;
+    const Line to = follow(gather.expression, gather.written_from(index, count), conversions);
+    const Line from = follow(gather.expression, gather.read_from(index, to.count), conversions);
+    if (to.step == 1 && from.step == 1) bytes += std::min(from.count * itemsize, 2 * kLongRunBytes);
+  }
+  return bytes >= kSampledRuns * kLongRunBytes;
+}
+
+class Planner {
+ public:
+  explicit Planner(Expression expression)
+      : expression_(std::move(expression)), in_scratch_(expression_.nodes.size(), false) {}
+
+  Plan plan() {
+    Plan plan{expression_.slots, {}};
+    const auto& top = std::get<Viewed>(expression_.nodes[expression_.destination].op);
+    plan.passes.push_back(plan_pass(expression_.value, top.view, top.source));
+    // Planning a node can only ask for nodes before it, so each is planned once.
+    while (!unplanned_.empty()) {
+      const NodeId node = unplanned_.extract(std::prev(unplanned_.end())).value();
+      const Index size = expression_.nodes[node].size;
+      const NodeId memory = expression_.add({Memory{slot_of(node)}, 0, itemsize_of(node)});
+      in_scratch_.push_back(false);
+      plan.passes.push_back(plan_pass(node, Runs(View({size})), memory));
+    }
+    std::ranges::reverse(plan.passes);
+    return plan;
+  }
+
+ private:
+  int itemsize_of(NodeId node) const { return expression_.nodes[node].itemsize; }
+
+  // The slot that holds the values of `node`, which is memory or is to be put in scratch memory.
+  int slot_of(NodeId node) {
+    if (const auto* stored = std::get_if<Stored>(&expression_.nodes[node].op)) {
+      node = stored->source;
+    }
+    if (const auto* memory = std::get_if<Memory>(&expression_.nodes[node].op)) return memory->slot;
+    const auto [entry, added] =
+        scratch_slots_.try_emplace(node, expression_.slots + scratch_slots_.size());
+    if (added) unplanned_.insert(node);
+    return entry->second;
+  }
+
+  Pass plan_pass(NodeId value, const Runs& destination, NodeId below) {
+    NodeId memory = below;
+    while (const auto* viewed = std::get_if<Viewed>(&expression_.nodes[memory].op)) {
+      memory = viewed->source;
+    }
+    Pass pass{slot_of(memory), expression_.nodes[value].size, itemsize_of(value), {}, {}, {}};
+    checked_mul("copy", pass.size, pass.itemsize);
+
+    const Box whole = whole_box(destination);
+    const Trace written = trace(expression_, in_scratch_, below, kWritten, {{whole, {}}});
+    while (written.stuck == kNoNode) {
+      Trace read = trace(expression_, in_scratch_, value, kValue, written.boxes);
+      if (read.stuck == kNoNode) {
+        add_regions(pass, std::move(read.boxes), below == memory ? &whole : nullptr);
+        return pass;
+      }
+      if (read.stuck == value || !fits_scratch(read.stuck) ||
+          has_long_runs(gather_for(whole, value, below), pass.itemsize)) {
+        break;
+      }
+      in_scratch_[read.stuck] = true;
+    }
+    add_gather(pass, gather_for(whole, value, below));
+    return pass;
+  }
+
+  bool fits_scratch(NodeId node) const {
+    return expression_.nodes[node].size / kScratchRatio <=
+           expression_.nodes[expression_.value].size;
+  }
+
+  void add_regions(Pass& pass, std::vector<Traced> boxes, const Box* whole) {
+    std::set<int> inputs;
+    std::vector<Part> parts;
+    for (Traced& traced : boxes) {
+      const Read read{slot_of(traced.node), itemsize_of(traced.node)};
+      inputs.insert(read.slot);
+      Box& box = traced.box;
+      box.tracks[kDestination] = in_bytes(box.tracks[kWritten], pass.itemsize);
+      box.tracks[kFirstRead] = in_bytes(box.tracks[kValue], read.itemsize);
+      parts.push_back({std::move(box), {}, program_for(read, traced.conversions)});
+    }
+    std::optional<Runs> destination;
+    if (whole != nullptr) {
+      const Track bytes = in_bytes(whole->tracks[kWritten], pass.itemsize);
+      destination.emplace(View(whole->sizes, bytes.strides, bytes.offset));
+    }
+    pass.inputs.assign(inputs.begin(), inputs.end());
+    pass.regions = make_regions(std::move(parts), destination, pass.itemsize);
+  }
+
+  Gather gather_for(Box whole, NodeId value, NodeId destination) const {
+    whole.tracks.resize(kOrdinal);
+    Gather gather{std::move(whole), expression_};
+    gather.expression.value = value;
+    gather.expression.destination = destination;
+    return gather;
+  }
+
+  // Turns every node that the gather reads from scratch memory into plain memory.
+  void add_gather(Pass& pass, Gather gather) {
+    std::set<NodeId> reached = {gather.expression.value};
+    while (!reached.empty()) {
+      const NodeId id = reached.extract(std::prev(reached.end())).value();
+      Node& node = gather.expression.nodes[id];
+      if (std::holds_alternative<Stored>(node.op) ||
+          (in_scratch_[id] && id != gather.expression.value)) {
+        node.op = Memory{slot_of(id)};
+      }
+      if (const auto* memory = std::get_if<Memory>(&node.op)) pass.inputs.push_back(memory->slot);
+      for (const NodeId operand : operands(node)) reached.insert(operand);
+    }
+    pass.gather = std::move(gather);
+  }
+
+  Expression expression_;
+  std::vector<bool> in_scratch_;
+  std::map<NodeId, int> scratch_slots_;
+  std::set<NodeId> unplanned_;
+};
+
+}  // namespace
+
+Plan make_plan(Expression expression) { return Planner(std::move(expression)).plan(); }
+
+}  // namespace plica::plan

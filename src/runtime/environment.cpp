@@ -1,0 +1,49 @@
+#include "runtime/environment.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace plica {
+
+std::optional<Index> environment_number(const char* variable, Index lowest, Index highest) {
+  const char* value = std::getenv(variable);
+  const std::string_view text = value == nullptr ? "" : value;
+  if (text.empty()) return std::nullopt;
+  Index number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if (error != std::errc() || end != last || number < lowest || number > highest) {
+    fail("{} is {}; set it to a whole number from {} to {}, or unset it", variable, in_quotes(text),
+         lowest, highest);
+  }
+  return number;
+}
+
+int usable_cores() {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(getpid(), sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+Index physical_memory() { return Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
+
+Index cache_size(int level) {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  const Index bytes = sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE);
+  if (bytes > 0) return bytes;
+#endif
+  return level == 2 ? Index{512} << 10 : Index{16} << 20;
+}
+
+}  // namespace plica

@@ -1,0 +1,22 @@
+// What the machine and the user's environment allow.
+#pragma once
+
+#include <plica/shape.h>
+
+#include <optional>
+
+namespace plica {
+
+// The whole number in an environment variable, or none if it is unset or empty. Throws if it is
+// anything but a number within the bounds.
+std::optional<Index> environment_number(const char* variable, Index lowest, Index highest);
+
+// The cores that this process may run on.
+int usable_cores();
+
+Index physical_memory();
+
+// The size of a data cache of level 2 or 3, or a typical one if the system does not tell.
+Index cache_size(int level);
+
+}  // namespace plica

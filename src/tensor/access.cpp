@@ -1,0 +1,148 @@
+// The members of Tensor that read or write its elements.
+#include <plica/tensor.h>
+
+#include <cstdint>
+
+#include "base/fail.h"
+#include "base/shapes.h"
+#include "tensor/evaluate.h"
+#include "tensor/indexing.h"
+#include "tensor/scalars.h"
+
+namespace plica {
+namespace {
+
+void check_writable(const char* operation, const Tensor& tensor) {
+  if (Internals::claim(operation, tensor).read_only) {
+    fail("{}: the destination is read-only; write to a copy() of it", operation);
+  }
+  if (!tensor.is_writable()) {
+    fail(
+        "{}: indices of the destination, {}, may share a position, as in a broadcast or in "
+        "overlapping windows; write to a copy() of it",
+        operation, to_string(tensor.layout()));
+  }
+}
+
+// As in NumPy, the values may have more axes than the destination if those have size 1.
+Layout broadcast(const Layout& values, const Shape& target) {
+  Shape shape = values.shape();
+  while (shape.size() > target.size() && shape[0] == 1) shape.erase(shape.begin());
+  bool fits = shape.size() <= target.size();
+  for (std::size_t i = 1; fits && i <= shape.size(); ++i) {
+    const Index size = shape[shape.size() - i];
+    fits = size == 1 || size == target[target.size() - i];
+  }
+  if (!fits) {
+    fail("assign: cannot broadcast {} to {}; from the last axis on, each size must be equal or 1",
+         to_string(values.shape()), to_string(target));
+  }
+  return values.reshape(shape).expand(target);
+}
+
+Ranges element_bounds(const Tensor& tensor, const Indices& index) {
+  if (std::ssize(index) != tensor.ndim()) {
+    fail<IndexError>("index: {} does not name one element of shape {}; give one index per axis",
+                     to_string(index), to_string(tensor.shape()));
+  }
+  Ranges bounds;
+  for (int axis = 0; axis < tensor.ndim(); ++axis) {
+    const Index begin = checked_index(index[axis], axis, tensor.dim(axis));
+    bounds.push_back({begin, begin + 1});
+  }
+  return bounds;
+}
+
+bool is_strided(const Operand& operand) { return !operand.parts && operand.layout.depth() == 1; }
+
+// Requires strided memory.
+std::byte* first_element(const Operand& operand) {
+  return operand.source->memory.host() + operand.layout.offset() * itemsize(operand.dtype);
+}
+
+}  // namespace
+
+Tensor Tensor::copy(Order order) const {
+  const Operand self = Internals::operand("copy", *this);
+  Operand result = allocate("copy", self.source->backend, shape(), dtype_, order);
+  write_unshared(result, self);
+  return Internals::tensor(std::move(result));
+}
+
+Tensor Tensor::contiguous() const {
+  const Operand self = Internals::operand("contiguous", *this);
+  if (!is_strided(self) || !layout_.is_contiguous() || is_part_of_pending(self)) return copy();
+  materialize(*self.source);
+  return *this;
+}
+
+void Tensor::assign(const Tensor& values) const {
+  check_writable("assign", *this);
+  if (kind(values.dtype_) == Kind::Complex && kind(dtype_) != Kind::Complex) {
+    fail<TypeError>("assign: writing {} to {} would lose the imaginary parts; say so with astype",
+                    name(values.dtype_), name(dtype_));
+  }
+  Operand value = Internals::operand("assign", values);
+  if (values.shape() != shape()) value.layout = broadcast(value.layout, shape());
+  write(Internals::operand("assign", *this), value);
+}
+
+void Tensor::assign(Scalar value) const {
+  assign(scalar_tensor("assign", value, dtype_, device()));
+}
+
+Scalar Tensor::at(const Indices& index) const {
+  return shrink(element_bounds(*this, index)).item();
+}
+
+void Tensor::set(const Indices& index, Scalar value) const {
+  check_writable("set", *this);
+  shrink(element_bounds(*this, index)).assign(scalar_tensor("set", value, dtype_, device()));
+}
+
+Scalar Tensor::item() const {
+  if (size() != 1) {
+    fail("item: shape {} has {} elements, not one; index it first", to_string(shape()), size());
+  }
+  Operand self = Internals::operand("item", *this);
+  if (!is_strided(self) || !memory_of(*self.source)) self = snapshot(self);
+  return {dtype_, first_element(self)};
+}
+
+void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) const {
+  const char* const operation = for_writing ? "mutable_data" : "data";
+  const Operand self = Internals::operand(operation, *this);
+  if (dtype != dtype_) {
+    fail<TypeError>("{}: the tensor holds {}, not {}; ask for that type, or use astype", operation,
+                    name(dtype_), name(dtype));
+  }
+  if (!is_strided(self)) {
+    fail("{}: no strides describe this tensor; call contiguous() first", operation);
+  }
+  if (for_writing) {
+    check_writable(operation, *this);
+    prepare_write(self);
+  }
+  materialize(*self.source);
+  std::byte* const first = first_element(self);
+  if (reinterpret_cast<std::uintptr_t>(first) % alignment != 0) {
+    fail("{}: the memory is not aligned for {}; call copy() first", operation, name(dtype));
+  }
+  return first;
+}
+
+SharedMemory Tensor::share(bool for_writing) const {
+  Operand self = Internals::operand("share", *this);
+  SharedMemory shared;
+  shared.is_copy = !is_strided(self) || is_part_of_pending(self);
+  shared.writable = for_writing && !shared.is_copy && is_writable();
+  if (shared.is_copy) self = snapshot(self);
+  if (shared.writable) prepare_write(self);
+  materialize(*self.source);
+  shared.data = first_element(self);
+  shared.strides = self.layout.top().strides();
+  shared.owner = self.source;
+  return shared;
+}
+
+}  // namespace plica

@@ -1,0 +1,245 @@
+#include "tensor/evaluate.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/cpu/cpu_backend.h"
+#include "backend/cpu/tiny_copy.h"
+#include "backend/cpu/tuning.h"
+#include "base/fail.h"
+#include "base/shapes.h"
+#include "runtime/execute.h"
+#include "tensor/lower.h"
+#include "tensor/sources.h"
+
+namespace plica {
+namespace {
+
+// Bounds the recursion of lowering and of destruction, and the cost of planning a long loop.
+constexpr int kMaxPendingDepth = 32;
+
+// Sizes are compared as floating point, because those of pending work may overflow in bytes.
+double bytes_of(Index size, DType dtype) { return static_cast<double>(size) * itemsize(dtype); }
+
+// Announces an evaluation to writers for as long as it lives.
+class Announcement {
+ public:
+  Announcement(SourcesLock& lock, Reading reading)
+      : lock_(lock), entry_(lock->readings.insert(lock->readings.end(), std::move(reading))) {}
+  Announcement(const Announcement&) = delete;
+  Announcement& operator=(const Announcement&) = delete;
+  ~Announcement() {
+    const bool locked = lock_.owns_lock();
+    if (!locked) lock_.lock();
+    lock_->readings.erase(entry_);
+    lock_->reading_ended.notify_all();
+    if (!locked) lock_.unlock();
+  }
+
+ private:
+  SourcesLock& lock_;
+  std::list<Reading>::iterator entry_;
+};
+
+bool is_tiny(const Operand& destination, const Operand& value) {
+  const auto is_plain = [](const Operand& operand) {
+    return operand.layout.depth() == 1 && !operand.parts && !operand.source->pending &&
+           &operand.source->backend == &cpu::backend();
+  };
+  return value.layout.numel() < cpu::tuning().planned_from && destination.dtype == value.dtype &&
+         is_plain(destination) && is_plain(value);
+}
+
+Layout without_broadcast(const Layout& layout) {
+  Ranges bounds;
+  for (const View::Axis& axis : layout.top().axes()) {
+    bounds.push_back({0, axis.stride == 0 ? std::min<Index>(axis.size, 1) : axis.size});
+  }
+  return layout.shrink(bounds);
+}
+
+// Runs `change`, which may unlock, as the only thread that changes `source`, if that is still
+// pending.
+template <class Change>
+void change_pending(Source& source, Change change) {
+  SourcesLock lock;
+  lock->reading_ended.wait(lock, [&] {
+    return std::ranges::find(lock->readings, &source, &Reading::replaces) == lock->readings.end();
+  });
+  if (!source.pending) return;
+  const Announcement announcement(lock, {{}, &source});
+  change(lock, *source.pending);
+}
+
+// Makes `reader` independent of the memory in `written`, by the smaller of two means.
+void detach(Source& reader, const Footprint& written) {
+  bool evaluate = false;
+  std::vector<std::pair<std::size_t, Operand>> swapped;
+  change_pending(reader, [&](SourcesLock& lock, Pending& work) {
+    double bytes = 0;
+    for (std::size_t i = 0; i < work.operands.size(); ++i) {
+      const Operand& operand = work.operands[i];
+      if (!footprint_of(operand).overlaps(written)) continue;
+      swapped.emplace_back(i, operand);
+      bytes += bytes_of(without_broadcast(operand.layout).numel(), operand.dtype);
+    }
+    evaluate = bytes >= bytes_of(work.size, work.dtype);
+    if (evaluate) return;
+    lock.unlock();
+    for (auto& [index, operand] : swapped) operand = snapshot(operand);
+    lock.lock();
+    for (auto& [index, operand] : swapped) {
+      std::swap(work.operands[index], operand);
+      work.entries[index] =
+          lock->readers.update(work.entries[index], footprint_of(work.operands[index]));
+    }
+  });
+  if (evaluate) materialize(reader);
+}
+
+}  // namespace
+
+Operand allocate(const char* operation, Backend& backend, const Shape& shape, DType dtype,
+                 Order order) {
+  Index bytes = 0;
+  if (__builtin_mul_overflow(checked_numel(operation, shape), itemsize(dtype), &bytes)) {
+    fail<OverflowError>("{}: the bytes of {} {} overflow 64 bits", operation, name(dtype),
+                        to_string(shape));
+  }
+  try {
+    return {std::make_shared<Source>(backend, backend.allocate(bytes)), Layout(shape, order),
+            dtype};
+  } catch (const MemoryError& error) {
+    fail<MemoryError>("{} of {} {}: {}", operation, name(dtype), to_string(shape), error.what());
+  }
+}
+
+bool is_tiny_copy(const Operand& destination, const Operand& value) {
+  const SourcesLock lock;
+  return is_tiny(destination, value);
+}
+
+void write_unshared(const Operand& destination, const Operand& value) {
+  if (value.layout.numel() == 0) return;
+  Lowered work;
+  SourcesLock lock;
+  if (is_tiny(destination, value)) {
+    lock.unlock();
+    return cpu::tiny_copy(value.layout.top(), value.source->memory.host(), destination.layout.top(),
+                          destination.source->memory.host(), itemsize(value.dtype));
+  }
+  work = lower(destination, value);
+  std::optional<Announcement> announcement;
+  if (value.source->pending) announcement.emplace(lock, Reading{std::move(work.read), nullptr});
+  lock.unlock();
+  execute(destination.source->backend, std::move(work.expression), work.slots);
+}
+
+Operand snapshot(const Operand& operand) {
+  Operand distinct = operand;
+  distinct.layout = without_broadcast(operand.layout);
+  Operand copy = allocate("copy", operand.source->backend, distinct.layout.shape(), operand.dtype);
+  write_unshared(copy, distinct);
+  copy.layout = copy.layout.expand(operand.layout.shape());
+  return copy;
+}
+
+void materialize(Source& source) {
+  std::unique_ptr<Pending> finished;
+  Operand copy{};
+  change_pending(source, [&](SourcesLock& lock, const Pending& work) {
+    lock.unlock();
+    copy = allocate("evaluation", source.backend, {work.size}, work.dtype);
+    write_unshared(copy, {source.shared_from_this(), copy.layout, work.dtype});
+    lock.lock();
+    const std::vector<Reader> readers = lock->readers.readers_of({&source, {}});
+    for (const ReaderIndex::Entry& entry : work.entries) lock->readers.erase(entry);
+    source.memory = copy.source->memory;
+    finished = std::move(source.pending);
+    for (const Reader& reader : readers) {
+      Pending& other = *reader.source->pending;
+      ReaderIndex::Entry& entry = other.entries[reader.operand];
+      entry = lock->readers.update(entry, footprint_of(other.operands[reader.operand]));
+    }
+  });
+}
+
+void prepare_write(const Operand& destination) {
+  materialize(*destination.source);
+  const Footprint written = footprint_of(destination);
+  std::vector<std::shared_ptr<Source>> readers;
+  {
+    const SourcesLock lock;
+    const std::vector<Reader> found = lock->readers.readers_of(written);
+    readers.reserve(found.size());
+    for (const Reader& reader : found) readers.push_back(reader.source->weak_from_this().lock());
+  }
+  std::ranges::sort(readers);
+  readers.erase(std::unique(readers.begin(), readers.end()), readers.end());
+  for (const std::shared_ptr<Source>& reader : readers) {
+    if (reader) detach(*reader, written);  // Else it is being destroyed.
+  }
+
+  // Evaluations that began before their sources were detached still read the old memory.
+  SourcesLock lock;
+  lock->reading_ended.wait(lock, [&] {
+    return std::ranges::none_of(lock->readings, [&](const Reading& reading) {
+      return std::ranges::any_of(reading.footprints,
+                                 [&](const Footprint& read) { return read.overlaps(written); });
+    });
+  });
+}
+
+void write(const Operand& destination, const Operand& value) {
+  if (destination.layout.numel() == 0) return;
+  prepare_write(destination);
+  // Pending work no longer reads the destination, so only memory can overlap it.
+  if (!memory_of(*value.source) || !footprint_of(value).overlaps(footprint_of(destination))) {
+    return write_unshared(destination, value);
+  }
+  const bool identical = value.source->memory.host() == destination.source->memory.host() &&
+                         value.dtype == destination.dtype && value.parts == destination.parts &&
+                         value.layout == destination.layout;
+  if (!identical) write_unshared(destination, snapshot(value));
+}
+
+std::shared_ptr<Source> defer(Pending work) {
+  const auto depth_of = [](const Operand& operand) {
+    const SourcesLock lock;
+    return operand.source->pending ? operand.source->pending->depth : 0;
+  };
+  for (Operand& operand : work.operands) {
+    if (depth_of(operand) >= kMaxPendingDepth) operand = snapshot(operand);
+    work.depth = std::max(work.depth, depth_of(operand) + 1);
+  }
+  work.entries.reserve(work.operands.size());
+  auto source = std::make_shared<Source>(work.operands[0].source->backend, Buffer());
+  source->pending = std::make_unique<Pending>(std::move(work));
+
+  Pending& pending = *source->pending;
+  pending.unit = itemsize(pending.dtype);
+  const SourcesLock lock;
+  for (std::size_t i = 0; i < pending.operands.size(); ++i) {
+    const Operand& operand = pending.operands[i];
+    pending.entries.push_back(lock->readers.add({source.get(), i, footprint_of(operand)}));
+    if (!std::holds_alternative<Conversion>(pending.recipe)) {
+      pending.unit = std::min(pending.unit, common_unit(operand));
+    }
+  }
+  return source;
+}
+
+std::optional<Buffer> memory_of(const Source& source) {
+  const SourcesLock lock;
+  if (source.pending) return std::nullopt;
+  return source.memory;
+}
+
+bool is_part_of_pending(const Operand& operand) {
+  const Index distinct = without_broadcast(operand.layout).numel();
+  const SourcesLock lock;
+  const Pending* work = operand.source->pending.get();
+  return work != nullptr && bytes_of(distinct, operand.dtype) < bytes_of(work->size, work->dtype);
+}
+
+}  // namespace plica

@@ -1,0 +1,136 @@
+#include "tensor/joins.h"
+
+#include <plica/builders.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/checked.h"
+#include "base/fail.h"
+#include "base/shapes.h"
+#include "tensor/evaluate.h"
+
+namespace plica {
+namespace {
+
+Tensor pending_tensor(Pending work, const Shape& shape) {
+  const DType dtype = work.dtype;
+  if (work.size == 0) return empty(shape, dtype);
+  return Internals::tensor({defer(std::move(work)), Layout(shape), dtype});
+}
+
+void check_joinable(const char* operation, const std::vector<Tensor>& tensors, int free_axis) {
+  const Tensor& first = tensors[0];
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i].dtype() != first.dtype()) {
+      fail<TypeError>("{}: tensor {} is {}, but tensor 0 is {}; convert one with astype", operation,
+                      i, name(tensors[i].dtype()), name(first.dtype()));
+    }
+    Shape shape = tensors[i].shape();
+    if (free_axis >= 0 && free_axis < std::ssize(shape)) shape[free_axis] = first.dim(free_axis);
+    if (shape != first.shape()) {
+      fail("{}: tensor {} has shape {}, but tensor 0 has {}; they must be equal{}", operation, i,
+           to_string(tensors[i].shape()), to_string(first.shape()),
+           free_axis < 0 ? "" : fmt::format(" except along axis {}", free_axis));
+    }
+  }
+}
+
+// Each row of the result takes from every tensor the elements from `axis` inwards.
+Tensor join_rows(const char* operation, const std::vector<Tensor>& tensors, int axis,
+                 const Shape& shape) {
+  Pending work{Concatenation{}, {}, tensors[0].dtype(), checked_numel(operation, shape)};
+  std::vector<Index>& ends = std::get<Concatenation>(work.recipe).ends;
+  for (const Tensor& tensor : tensors) {
+    Operand operand = Internals::operand(operation, tensor);
+    if (tensor.size() == 0) continue;
+    ends.push_back((ends.empty() ? 0 : ends.back()) + product(tensor.shape(), axis));
+    work.operands.push_back(std::move(operand));
+  }
+  return pending_tensor(std::move(work), shape);
+}
+
+}  // namespace
+
+Tensor rearranged(std::vector<Operand> operands, std::vector<View> views, const Shape& shape) {
+  const DType dtype = operands[0].dtype;
+  return pending_tensor(
+      {Rearrangement{std::move(views)}, std::move(operands), dtype, product(shape)}, shape);
+}
+
+// Two views an axis: the lower repeats it, and the upper takes a range of the repeats.
+Tensor cycled(const char* operation, const Tensor& tensor, const Indices& starts,
+              const Shape& sizes) {
+  Operand operand = Internals::operand(operation, tensor);
+  Shape shape = tensor.shape();
+  std::vector<View> views;
+  for (std::size_t i = 0; i < shape.size() && checked_numel(operation, sizes) > 0; ++i) {
+    if (starts[i] == 0 && sizes[i] == shape[i]) continue;
+    const Index outer = product(shape, 0, i);
+    const Index inner = product(shape, i + 1);
+    const Index repeats = ceil_div(checked_add(operation, starts[i], sizes[i]), shape[i]);
+    const Index period = shape[i] * inner;
+    const Index row = checked_mul(operation, repeats, period);
+    checked_mul(operation, outer, row);
+    views.emplace_back(Shape{outer, repeats, period}, Strides{period, 0, 1});
+    views.emplace_back(Shape{outer, sizes[i] * inner}, Strides{row, 1}, starts[i] * inner);
+    shape[i] = sizes[i];
+  }
+  return rearranged({std::move(operand)}, std::move(views), sizes);
+}
+
+Tensor concat(const std::vector<Tensor>& tensors, Index axis) {
+  if (tensors.empty()) fail("concat: there are no tensors; give at least one");
+  const int along = checked_axis("concat", axis, tensors[0].ndim());
+  check_joinable("concat", tensors, along);
+  Shape shape = tensors[0].shape();
+  shape[along] = 0;
+  for (const Tensor& each : tensors)
+    shape[along] = checked_add("concat", shape[along], each.dim(along));
+  return join_rows("concat", tensors, along, shape);
+}
+
+Tensor stack(const std::vector<Tensor>& tensors, Index axis) {
+  if (tensors.empty()) fail("stack: there are no tensors; give at least one");
+  const int along = checked_axis("stack", axis, tensors[0].ndim() + 1);
+  check_joinable("stack", tensors, -1);
+  Shape shape = tensors[0].shape();
+  shape.insert(shape.begin() + along, std::ssize(tensors));
+  return join_rows("stack", tensors, along, shape);
+}
+
+Tensor Tensor::roll(const Indices& shifts, const Axes& axes) const {
+  if (shifts.size() != 1 && shifts.size() != axes.size()) {
+    fail("roll: the shifts {} do not match the axes {}; give one shift, or one per axis",
+         to_string(shifts), to_string(axes));
+  }
+  if (axes.empty() && !shifts.empty()) return reshape({size()}).roll(shifts, {0}).reshape(shape());
+  Indices starts(ndim(), 0);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const int axis = checked_axis("roll", axes[i], ndim());
+    const Index length = std::max<Index>(dim(axis), 1);
+    const Index shift = floor_mod(shifts[shifts.size() == 1 ? 0 : i], length);
+    starts[axis] = floor_mod(starts[axis] - shift, length);
+  }
+  return cycled("roll", *this, starts, shape());
+}
+
+Tensor Tensor::tile(const Shape& repeats) const {
+  checked_numel("tile", repeats);
+  Shape padded = shape();
+  while (padded.size() < repeats.size()) padded.insert(padded.begin(), 1);
+  Shape sizes = padded;
+  for (std::size_t i = 0; i < repeats.size(); ++i) {
+    Index& size = sizes[sizes.size() - repeats.size() + i];
+    size = checked_mul("tile", size, repeats[i]);
+  }
+  return cycled("tile", viewed("tile", layout_.reshape(padded)), Indices(sizes.size(), 0), sizes);
+}
+
+Tensor Tensor::astype(DType dtype) const {
+  Operand self = Internals::operand("astype", *this);
+  if (dtype == dtype_) return rearranged({std::move(self)}, {}, shape());
+  return pending_tensor({Conversion{}, {std::move(self)}, dtype, size()}, shape());
+}
+
+}  // namespace plica

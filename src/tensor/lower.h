@@ -1,0 +1,27 @@
+// From operands to the planner's expressions. It needs the lock of sources.h, unless the sources
+// are known to be memory.
+#pragma once
+
+#include <vector>
+
+#include "plan/expression.h"
+#include "tensor/source.h"
+
+namespace plica {
+
+struct Lowered {
+  plan::Expression expression;
+  std::vector<Buffer> slots;
+  std::vector<Footprint> read;
+};
+
+// The work of writing `value`, converted if need be, to the memory of `destination`. They have the
+// same number of elements, and some.
+Lowered lower(const Operand& destination, const Operand& value);
+
+// The largest element in which `operand` can be read down to memory or a conversion.
+int common_unit(const Operand& operand);
+
+Footprint footprint_of(const Operand& operand);
+
+}  // namespace plica

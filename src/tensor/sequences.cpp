@@ -1,0 +1,98 @@
+// Builders whose values follow a formula.
+#include <plica/builders.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "base/fail.h"
+#include "tensor/scalars.h"
+
+namespace plica {
+namespace {
+
+// Values are made in a wide type, this many at a time, and converted from the cache.
+constexpr Index kBatch = 8192;
+
+// `formula` is monotonic, so if its ends fit `dtype`, everything does.
+template <class Formula>
+Tensor tabulate(const char* operation, Index count, DType dtype, Device device, Formula formula) {
+  if (count > 0) {
+    for (const Index end : {Index{0}, count - 1}) scalar_tensor(operation, formula(end), dtype, {});
+  }
+  const Tensor result = empty({count}, dtype, Order::C, device);
+  std::vector<decltype(formula(0))> batch;
+  for (Index begin = 0; begin < count; begin += kBatch) {
+    batch.resize(std::min(kBatch, count - begin));
+    for (Index i = 0; i < std::ssize(batch); ++i) batch[i] = formula(begin + i);
+    result.shrink({{begin, begin + std::ssize(batch)}}).assign(asarray(batch));
+  }
+  return result;
+}
+
+bool is_whole(const Scalar& value) {
+  return kind(value.dtype()) != Kind::Float && kind(value.dtype()) != Kind::Complex;
+}
+
+[[noreturn]] void fail_count(const Scalar& start, const Scalar& stop, const Scalar& step) {
+  fail<OverflowError>("arange: the count from {} to {} by {} is no 64-bit number", to_string(start),
+                      to_string(stop), to_string(step));
+}
+
+Tensor whole_range(Index start, Index stop, Index step, DType dtype, Device device) {
+  // Unsigned arithmetic wraps, and so spans distances that an Index cannot.
+  const auto from = static_cast<std::uint64_t>(start);
+  const auto to = static_cast<std::uint64_t>(stop);
+  const auto pace = static_cast<std::uint64_t>(step);
+  std::uint64_t count = 0;
+  if (step > 0 && start < stop) count = (to - from - 1) / pace + 1;
+  if (step < 0 && start > stop) count = (from - to - 1) / -pace + 1;
+  if (count > std::numeric_limits<Index>::max()) fail_count(start, stop, step);
+  return tabulate("arange", static_cast<Index>(count), dtype, device,
+                  [&](Index i) { return static_cast<Index>(from + i * pace); });
+}
+
+}  // namespace
+
+Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype, Device device) {
+  if (!step.as<bool>()) fail("arange: the step is 0; use another");
+  if (is_whole(start) && is_whole(stop) && is_whole(step)) {
+    return whole_range(start.as<Index>(), stop.as<Index>(), step.as<Index>(), dtype.value_or(int64),
+                       device);
+  }
+  const auto first = start.as<double>();
+  const double count = std::ceil((stop.as<double>() - first) / step.as<double>());
+  if (!(count < 0x1p63)) fail_count(start, stop, step);
+  // NumPy steps by the distance between the first two values, which has been rounded.
+  const double pace = (first + step.as<double>()) - first;
+  return tabulate("arange", static_cast<Index>(std::max(count, 0.0)), dtype.value_or(float64),
+                  device, [&](Index i) { return first + static_cast<double>(i) * pace; });
+}
+
+Tensor arange(Scalar stop, std::optional<DType> dtype, Device device) {
+  return arange(0, stop, 1, dtype, device);
+}
+
+Tensor linspace(double start, double stop, Index count, bool endpoint, DType dtype, Device device) {
+  if (count < 0) fail("linspace: the count is {}; use 0 or more", count);
+  const Index gaps = endpoint ? count - 1 : count;
+  const double pace = gaps > 0 ? (stop - start) / static_cast<double>(gaps) : 0;
+  const bool whole = kind(dtype) == Kind::Signed || kind(dtype) == Kind::Unsigned;
+  return tabulate("linspace", count, dtype, device, [&](Index i) {
+    const double value = i > 0 && i == gaps ? stop : static_cast<double>(i) * pace + start;
+    return whole ? std::floor(value) : value;
+  });
+}
+
+Tensor eye(Index rows, std::optional<Index> columns, Index offset, DType dtype, Order order,
+           Device device) {
+  if (rows < 0 || columns.value_or(0) < 0) {
+    fail("eye: shape ({}, {}) has a negative size", rows, columns.value_or(rows));
+  }
+  Tensor matrix = zeros({rows, columns.value_or(rows)}, dtype, order, device);
+  matrix.diagonal(offset).assign(1);
+  return matrix;
+}
+
+}  // namespace plica

@@ -1,0 +1,94 @@
+// What tensors are made of. The fields of a `Source`, and `Claim::source`, may be touched only
+// with the lock of sources.h held, except that a source that is memory never changes again.
+#pragma once
+
+#include <plica/tensor.h>
+
+#include <atomic>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "runtime/backend.h"
+#include "tensor/reader_index.h"
+
+namespace plica {
+
+// Where the bytes of a tensor lie after a bitcast that strides cannot express: its layout then
+// addresses the row-major bytes of this one, which addresses the source.
+struct detail::Parts {
+  Layout layout;
+  int itemsize;
+};
+
+// A tensor as pending work holds it: `release` does not reach it. A source is bytes, and positions
+// count elements of `dtype`.
+struct Operand {
+  std::shared_ptr<Source> source;
+  Layout layout;
+  DType dtype;
+  std::shared_ptr<const detail::Parts> parts = nullptr;
+
+  // The largest element in which one layout can address the source.
+  int unit() const;
+  // That layout, for `unit()` or less.
+  Layout in_units(int unit) const;
+};
+
+// Operand 0 read through views of its row-major order. Padding reads operand 1.
+struct Rearrangement {
+  std::vector<View> views;  // Bottom first.
+};
+
+// Each row takes its elements up to `ends[i]` from operand `i`.
+struct Concatenation {
+  std::vector<Index> ends;
+};
+
+// Operand 0 under another type.
+struct Conversion {};
+
+// Work that gives `size` elements in row-major order. No operand is empty.
+struct Pending {
+  std::variant<Rearrangement, Concatenation, Conversion> recipe;
+  std::vector<Operand> operands;
+  DType dtype;
+  Index size;
+
+  int depth = 1;
+  int unit = 1;  // The largest element that no bitcast among the operands cuts.
+  std::vector<ReaderIndex::Entry> entries = {};  // One per operand.
+};
+
+struct Source : std::enable_shared_from_this<Source> {
+  Source(Backend& device, Buffer buffer) : backend(device), memory(std::move(buffer)) {}
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source();
+
+  Backend& backend;
+  Buffer memory;
+  std::unique_ptr<Pending> pending;
+};
+
+// What the handles to a source share, and `release` revokes.
+struct detail::Claim {
+  Claim(std::shared_ptr<Source> claimed, bool only_reading)
+      : backend(claimed->backend), source(std::move(claimed)), read_only(only_reading) {}
+
+  Backend& backend;
+  std::shared_ptr<Source> source;
+  const bool read_only;
+  std::atomic<bool> released = false;
+};
+
+// The way between tensors and their insides.
+struct detail::Internals {
+  // Throws if the tensor has been released or moved from.
+  static Claim& claim(const char* operation, const Tensor& tensor);
+  static Operand operand(const char* operation, const Tensor& tensor);
+  static Tensor tensor(Operand operand, bool read_only = false);
+};
+using detail::Internals;
+
+}  // namespace plica

@@ -1,0 +1,76 @@
+// The handle itself, and the questions that it answers.
+#include <plica/builders.h>
+#include <plica/tensor.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "layout/reach.h"
+#include "tensor/evaluate.h"
+#include "tensor/sources.h"
+
+namespace plica {
+namespace {
+
+bool is_major(const Tensor& tensor, Order order) {
+  const std::optional<Strides> strides = tensor.strides();
+  if (!strides) return false;
+  Index inner = 0;
+  for (int i = 0; i < tensor.ndim(); ++i) {
+    const int axis = order == Order::C ? tensor.ndim() - 1 - i : i;
+    if (tensor.dim(axis) == 1) continue;
+    if (std::abs((*strides)[axis]) < inner) return tensor.size() == 0;
+    inner = std::abs((*strides)[axis]);
+  }
+  return true;
+}
+
+bool is_gapless(const Tensor& tensor, Order order) {
+  return tensor.strides() && tensor.layout().top().is_contiguous(order);
+}
+
+}  // namespace
+
+Tensor::Tensor() : Tensor(empty({0})) {}
+
+Tensor::Tensor(std::shared_ptr<detail::Claim> claim, Layout layout, DType dtype,
+               std::shared_ptr<const detail::Parts> parts)
+    : claim_(std::move(claim)),
+      layout_(std::move(layout)),
+      dtype_(dtype),
+      parts_(std::move(parts)) {}
+
+Device Tensor::device() const { return claim_ ? claim_->backend.device() : Device(); }
+
+bool Tensor::is_pending() const {
+  const SourcesLock lock;
+  return claim_ && claim_->source && claim_->source->pending;
+}
+
+std::optional<Strides> Tensor::strides() const {
+  if (parts_ || layout_.depth() > 1 || is_pending()) return std::nullopt;
+  return layout_.top().strides();
+}
+
+bool Tensor::is_writable() const {
+  return claim_ && !claim_->released && !claim_->read_only && is_one_to_one(layout_) &&
+         (!parts_ || size() == 0 || is_one_to_one(parts_->layout));
+}
+
+bool Tensor::is_row_major() const { return is_major(*this, Order::C); }
+bool Tensor::is_col_major() const { return is_major(*this, Order::F); }
+bool Tensor::is_row_major_contiguous() const { return is_gapless(*this, Order::C); }
+bool Tensor::is_col_major_contiguous() const { return is_gapless(*this, Order::F); }
+
+// The CPU is the only device, so every tensor is where it is asked to go.
+Tensor Tensor::to(Device /*device*/) const { return viewed("to", layout_); }
+
+void Tensor::release() const {
+  if (!claim_) return;
+  std::shared_ptr<Source> source;
+  const SourcesLock lock;
+  claim_->released = true;
+  source.swap(claim_->source);
+}
+
+}  // namespace plica
