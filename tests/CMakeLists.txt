@@ -1,0 +1,24 @@
+plica_require(GTest)
+
+add_library(plica_oracle STATIC support/oracle.cpp)
+plica_set_warnings(plica_oracle)
+target_include_directories(plica_oracle PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(plica_oracle PUBLIC plica::plica fmt::fmt)
+
+set(suites base layout plan runtime backend tensor io)
+list(TRANSFORM suites APPEND /*_test.cpp OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+add_executable(plica_tests ${sources} support/chains.cpp support/checks.cpp support/guarded.cpp)
+plica_set_warnings(plica_tests)
+target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy GTest::gmock GTest::gtest_main)
+# The tests themselves spend longer compiling than running.
+target_compile_options(plica_tests PRIVATE -O1)
+
+# It counts allocations by replacing operator new, so it is a program of its own.
+add_executable(plica_allocation_tests allocations.cpp)
+plica_set_warnings(plica_allocation_tests)
+target_link_libraries(plica_allocation_tests PRIVATE plica_oracle GTest::gtest_main)
+
+include(GoogleTest)
+gtest_discover_tests(plica_tests DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(plica_allocation_tests DISCOVERY_TIMEOUT 60)

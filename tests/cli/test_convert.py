@@ -1,0 +1,136 @@
+"""The command's results, judged by NumPy."""
+
+import hashlib
+import json
+import random
+
+import ml_dtypes
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+NUMPY_TYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()  # noqa: SIM905
+
+
+def commas(items):
+    return ",".join(map(str, items))
+
+
+def random_step(rng, a, kinds):
+    """Returns a step's two arguments and NumPy's result."""
+    kind = rng.choice(kinds)
+    axis = rng.randrange(a.ndim)
+    if kind == "permute":
+        axes = rng.sample(range(a.ndim), a.ndim)
+        return "--permute", commas(axes), a.transpose(axes)
+    if kind == "flip":
+        axes = rng.sample(range(-a.ndim, 0), rng.randint(1, a.ndim))
+        return "--flip", commas(axes), np.flip(a, axes)
+    if kind == "reshape":
+        shape = [*rng.sample(a.shape, min(a.ndim, 2) - rng.randint(0, 1)), -1]
+        return "--reshape", commas(shape), a.reshape(shape)
+    if kind == "pad":
+        pairs = [(rng.randint(0, 5), rng.randint(0, 2)) for _ in a.shape]
+        text = commas(f"{before}:{after}" for before, after in pairs)
+        mode = rng.choice(["", "@1", "@reflect", "@symmetric", "@wrap", "@edge"])
+        named = {"": {}, "@1": {"constant_values": 1}}.get(mode, {"mode": mode[1:]})
+        return "--pad", text + mode, np.pad(a, pairs, **named)
+    if kind == "slice":
+        text, part = rng.choice([("::2", np.s_[::2]), ("-3:", np.s_[-3:]), ("5::-1", np.s_[5::-1])])
+        return "--slice", f"...,{text}", a[..., part]
+    if kind == "roll":
+        shift = rng.randint(-50, 50)
+        return "--roll", f"{axis}:{shift}", np.roll(a, shift, axis)
+    if kind == "window":
+        size = min(a.shape[axis], 3)
+        every_other = (slice(None),) * axis + (slice(None, None, 2),)
+        return "--window", f"{axis}:{size}:2", sliding_window_view(a, size, axis)[every_other]
+    if kind == "tile":
+        return "--tile", "2", np.tile(a, 2)
+    return "--expand", commas((2, *a.shape)), np.broadcast_to(a, (2, *a.shape))
+
+
+def check_chain(command, tmp_path, source, rng, kinds):
+    expected, arguments = np.load(source), []
+    for _ in range(rng.randint(2, 4)):
+        *step, expected = random_step(rng, expected, kinds)
+        arguments += step
+    order = rng.choice("CF")
+    command("convert", source, "out.npy", *arguments, "--order", order)
+    result = np.load(tmp_path / "out.npy")
+    assert result.flags[f"{order}_CONTIGUOUS"], arguments
+    np.testing.assert_array_equal(result, expected, err_msg=str(arguments), strict=True)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_chains_match_numpy(command, tmp_path, seed):
+    rng = random.Random(seed)
+    shape = [rng.choice([1, 2, 3, 8, 17, 33]) for _ in range(rng.randint(1, 3))]
+    source = np.random.default_rng(seed).integers(0, 100, shape).astype(rng.choice(NUMPY_TYPES))
+    np.save(tmp_path / "in.npy", np.asarray(source, order=rng.choice("CF")))
+    kinds = ["permute", "flip", "reshape", "pad", "slice", "roll", "window", "tile", "expand"]
+    check_chain(command, tmp_path, tmp_path / "in.npy", rng, kinds)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "chelsea", "mri_t1"])
+def test_real_images_match_numpy_on_the_vector_kernels(command, tmp_path, shared, name):
+    source = shared / "real" / f"{name}.npy"
+    for seed in range(12):
+        kinds = ["flip", "pad", "permute", "reshape"]
+        check_chain(command, tmp_path, source, random.Random(seed), kinds)
+    plan = command("explain", source, "--flip", "1", "--permute", "2,0,1")
+    assert "shuffles" in plan or "transpose" in plan
+    assert any(target in plan for target in ["SSE4", "AVX", "NEON"])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("source", ["?", "i2", "i8", "u8", "f2", "f4", "f8", "c8"])
+def test_casts_match_numpy_and_ml_dtypes(command, tmp_path, source):
+    rng = np.random.default_rng(0)
+    wide = rng.standard_normal(2000) * 2.0 ** rng.integers(-30, 30, 2000)
+    small = [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
+    for target in map(np.dtype, NUMPY_TYPES + small):
+        # NumPy leaves floats beyond an integer's range undefined.
+        clipped = target.kind in "iu" and np.dtype(source).kind in "fc"
+        values = (np.abs(wide) % 127 if clipped else wide).astype(source)
+        np.save(tmp_path / "in.npy", values)
+        command("convert", "in.npy", "out.npy", "--cast", target.name)
+        result = np.load(tmp_path / "out.npy").view(target)
+        common = target if target.kind in "biuc" else np.float64
+        expected = values.astype(target).astype(common)
+        np.testing.assert_array_equal(result.astype(common), expected, err_msg=target.name)
+
+
+def test_opaque_types_load_by_name(command, tmp_path):
+    for dtype in [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]:
+        np.save(tmp_path / "in.npy", np.array([1.5, -2], dtype))
+        command("convert", "in.npy", "out.npy", "--dtype", dtype.__name__, "--cast", "float32")
+        assert np.load(tmp_path / "out.npy").tolist() == [1.5, -2]
+
+
+def test_steps_run_in_the_order_written_and_may_repeat(command, tmp_path):
+    a = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    np.save(tmp_path / "a.npy", a)
+    steps = "--flip -1 --permute 2,0,1 --flip=-1,0 --slice -1:0:-1,None,0 --pad 1,0,0:1@7"
+    command("convert", *steps.split(), "a.npy", "a.npy", "--bitcast", "uint32")
+    b = np.flip(np.flip(a, -1).transpose(2, 0, 1), (-1, 0))[-1:0:-1, None, 0]
+    b = np.pad(b, [(1, 1), (0, 0), (0, 1)], constant_values=7).copy().view(np.uint32)[..., 0]
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), b, strict=True)
+
+
+def test_public_npy_files_load_or_are_refused_by_name(command, tmp_path, shared):
+    listing = json.loads((shared / "formats" / "expected.json").read_text())
+    files = {name: entry for name, entry in listing.items() if name.endswith(".npy")}
+    assert files
+    for name, entry in files.items():
+        path = shared / "formats" / name
+        if "refuse" in entry:
+            assert entry["refuse"] in command("info", path, status=1)
+            continue
+        command("convert", path, "out.npy")
+        result = np.load(tmp_path / "out.npy")
+        assert entry["arrays"][""] == {
+            "dtype": result.dtype.name,
+            "shape": list(result.shape),
+            "sha256": hashlib.sha256(result.tobytes()).hexdigest(),
+        }, name

@@ -1,0 +1,73 @@
+"""Runs the manual's examples against the installed package.
+
+A page's `cpp` blocks run in order as one program, or alone if they have a `main`. Its `console`
+blocks run in a shell. A `text` block right after a `cpp` block, and the lines after a `$` command,
+are the expected output, in which `[...]` stands for anything.
+"""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PROGRAM = "#include <plica/plica.h>\n#include <iostream>\nint main() {{\n{}}}\n"
+
+
+def blocks(page, language):
+    """The code of each block in a language, and the text block right after it if there is one."""
+    pattern = rf"^```{language}\n(.*?)^```\n(?:\n```text\n(.*?)^```)?"
+    return re.findall(pattern, page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def run(*arguments, **options):
+    result = subprocess.run(arguments, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def assert_shows(output, expected):
+    pattern = ".*".join(map(re.escape, expected.split("[...]")))
+    assert re.fullmatch(pattern, output, re.DOTALL), f"got:\n{output}\nexpected:\n{expected}"
+
+
+@pytest.fixture(scope="module")
+def prefix(build, tmp_path_factory):
+    """An installation that has been moved since."""
+    folder = tmp_path_factory.mktemp("installed")
+    run("cmake", "--install", build, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "second")
+
+
+@pytest.fixture(autouse=True)
+def frames(tmp_path):
+    pixels = np.arange(4 * 48 * 64 * 3).astype(np.uint8)
+    np.save(tmp_path / "frames.npy", pixels.reshape(4, 48, 64, 3))
+
+
+@pages_with("cpp")
+def test_cpp_examples_print_what_the_page_says(page, prefix, tmp_path):
+    code, expected = map("".join, zip(*blocks(page, "cpp"), strict=True))
+    (tmp_path / "main.cpp").write_text(code if "int main" in code else PROGRAM.format(code))
+    (tmp_path / "CMakeLists.txt").write_text(blocks(ROOT / "docs/building.md", "cmake")[0][0])
+    run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    assert_shows(run(tmp_path / "build/app", cwd=tmp_path), expected)
+
+
+@pages_with("console")
+def test_commands_print_what_the_page_says(page, prefix, tmp_path):
+    environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
+    for block, _ in blocks(page, "console"):
+        for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            line, expected = entry.split("\n", 1)
+            assert_shows(run("sh", "-c", line, cwd=tmp_path, env=environment), expected)

@@ -1,0 +1,30 @@
+#include "support/checks.h"
+
+namespace plica::testing {
+
+Cells cells_of(const Layout& layout) {
+  return Oracle{layout.shape(),
+                [&](const Indices& index) { return layout.position(index).value_or(kPadding); }}
+      .cells();
+}
+
+Tensor counting(const Shape& shape, DType dtype) {
+  return asarray(Oracle::numbered(shape).cells()).astype(dtype).copy().reshape(shape);
+}
+
+cpu::Tuning ScopedTuning::miniature() {
+  return {.planned_from = 0,
+          .smallest_tile = 512,
+          .largest_tile = 4096,
+          .longest_run = 256,
+          .streaming_from = 0,
+          .threads_from = 8192};
+}
+
+cpu::Tuning ScopedTuning::always_planned() {
+  cpu::Tuning tuning = cpu::tuning();
+  tuning.planned_from = 0;
+  return tuning;
+}
+
+}  // namespace plica::testing

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <plica/plica.h>
+
+#include <ostream>
+#include <vector>
+
+#include "backend/cpu/tuning.h"
+#include "support/oracle.h"
+
+// Expects `statement` to throw `Type` with `text` in its message.
+#define EXPECT_FAILS(statement, Type, text)          \
+  EXPECT_THAT([&] { static_cast<void>(statement); }, \
+              ::testing::ThrowsMessage<Type>(::testing::HasSubstr(text)))
+
+namespace plica {
+
+inline void PrintTo(const Shape& shape, std::ostream* out) { *out << to_string(shape); }
+inline void PrintTo(const View& view, std::ostream* out) { *out << to_string(view); }
+
+namespace testing {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Cells = std::vector<Index>;
+
+// The positions that a layout reads in row-major order, with `kPadding` for padding.
+Cells cells_of(const Layout& layout);
+
+// The elements of a tensor of integers.
+inline Cells values(const Tensor& tensor) { return tensor.to_vector<Index>(); }
+
+// 0, 1, 2, ... in new memory.
+Tensor counting(const Shape& shape, DType dtype = int64);
+
+// Changes the CPU's tuning while it lives.
+class ScopedTuning {
+ public:
+  // Tiles, threads and streaming stores all come into play within a few kilobytes.
+  static cpu::Tuning miniature();
+  // The usual one, except that even the smallest copy is planned.
+  static cpu::Tuning always_planned();
+
+  explicit ScopedTuning(const cpu::Tuning& tuning) { cpu::set_tuning(tuning); }
+  ScopedTuning(const ScopedTuning&) = delete;
+  ScopedTuning& operator=(const ScopedTuning&) = delete;
+  ~ScopedTuning() { cpu::set_tuning(saved_); }
+
+ private:
+  cpu::Tuning saved_ = cpu::tuning();
+};
+
+}  // namespace testing
+}  // namespace plica

@@ -1,0 +1,50 @@
+"""Checks that each layer includes only the layers before it. Usage: check_layers.py [ROOT]"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# Each folder of src/, in order, with the public headers that belong to it.
+LAYERS = {
+    "base": ["dtype", "error", "scalar", "shape", "small_vector", "version"],
+    "layout": ["layout", "view"],
+    "plan": [],
+    "runtime": ["device"],
+    "backend": [],
+    "tensor": ["builders", "subscript", "tensor"],
+    "io": ["files", "plica"],
+}
+RANKS = {folder: rank for rank, folder in enumerate(LAYERS)}
+HEADER_RANKS = {f"plica/{h}.h": RANKS[folder] for folder, names in LAYERS.items() for h in names}
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)[>"]', re.MULTILINE)
+
+
+def rank_of(name: str) -> int | None:
+    """The layer of a file, named as an #include names it."""
+    return HEADER_RANKS.get(name, RANKS.get(name.split("/")[0]))
+
+
+def faults_of_layer(name: str, text: str) -> Iterator[str]:
+    rank = rank_of(name)
+    if rank is None:
+        yield "belongs to no layer; add it to LAYERS"
+        return
+    for bracket, included in INCLUDE.findall(text):
+        ours = bracket == '"' or included.startswith("plica/")
+        if name.startswith("plica/") and "." in included and not included.startswith("plica/"):
+            yield f"is public, but includes {included}"
+        elif ours and ((other := rank_of(included)) is None or other > rank):
+            yield f"includes {included}, which is not in its own layer or an earlier one"
+
+
+def faults(root: Path) -> Iterator[str]:
+    for folder in (root / "include", root / "src"):
+        for path in sorted([*folder.rglob("*.h"), *folder.rglob("*.cpp")]):
+            for fault in faults_of_layer(path.relative_to(folder).as_posix(), path.read_text()):
+                yield f"{path.relative_to(root)}: {fault}"
+
+
+if __name__ == "__main__":
+    tree = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent
+    sys.exit("\n".join(faults(tree)) or 0)
