@@ -43,7 +43,8 @@ TEST(Allocations, MovesOnOneViewMakeNoneUpToRankSix) {
                             .reshape({4, 2, 2, 1, 15, 2})
                             .expand({4, 2, 2, 3, 15, 2})
                             .shrink({{0, 3}, {0, 2}, {0, 2}, {0, 3}, {1, 9}, {0, 2}})
-                            .diagonal(0, 1, 2);
+                            .diagonal(0, 1, 2)
+                            .window(0, 2, 2);
   const Tensor view = tensor.reshape({6, -1, 6})
                           .moveaxis({0}, {2})[{Slice{.step = -2}, newaxis, 1}]
                           .expand_dims({0})

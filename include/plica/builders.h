@@ -2,9 +2,7 @@
 
 #include <plica/tensor.h>
 
-#include <algorithm>
 #include <initializer_list>
-#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
@@ -88,7 +86,8 @@ template <class Sequence,
 Tensor from_array(const Sequence& values, const Shape& shape, Order order = Order::C,
                   Device device = {}) {
   const Tensor tensor = detail::empty_for_values(std::ssize(values), shape, dtype_of<T>, order);
-  std::copy(std::begin(values), std::end(values), tensor.mutable_data<T>());
+  T* next = tensor.mutable_data<T>();
+  for (const auto& value : values) *next++ = value;
   return tensor.to(device);
 }
 template <Element T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -39,7 +40,7 @@ void synchronize();
 int num_threads();
 
 /// Overrides that number with one from 1 to 1024.
-void set_num_threads(int count);
+void set_num_threads(std::int64_t count);
 
 /// Gives the freed buffers that plica keeps for reuse back to the system.
 void empty_pool();

@@ -2,8 +2,8 @@
 
 #include <plica/tensor.h>
 
-#include <filesystem>
 #include <optional>
+#include <string>
 
 namespace plica {
 
@@ -17,9 +17,9 @@ struct LoadOptions {
 
 /// The array in a `.npy` file. Throws `OSError` if it cannot be read, `TypeError` for a type that
 /// plica lacks, and `ValueError` for a damaged or foreign file.
-Tensor load(const std::filesystem::path& path, const LoadOptions& options = {});
+Tensor load(const std::string& path, const LoadOptions& options = {});
 
 /// Writes a `.npy` file in the given order. The old file stays whole until the new one is on disk.
-void save(const std::filesystem::path& path, const Tensor& tensor, Order order = Order::C);
+void save(const std::string& path, const Tensor& tensor, Order order = Order::C);
 
 }  // namespace plica

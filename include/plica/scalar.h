@@ -39,7 +39,7 @@ class Scalar {
   DType dtype_;
 };
 
-/// The shortest text that reads back as the value.
+/// Text that reads back as the value.
 std::string to_string(const Scalar& value);
 
 }  // namespace plica

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstring>
 #include <initializer_list>
-#include <iterator>
 #include <new>
+#include <span>
 #include <type_traits>
 
 namespace plica {
@@ -14,9 +14,12 @@ namespace detail {
 template <class Sequence>
 using ElementOf = std::remove_cvref_t<decltype(*std::begin(std::declval<const Sequence&>()))>;
 
+template <class T>
+concept Number = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
+
 template <class Sequence, class T>
-concept SequenceOf = std::same_as<ElementOf<Sequence>, T> ||
-                     (std::integral<ElementOf<Sequence>> && std::integral<T>);
+concept SequenceOf =
+    std::same_as<ElementOf<Sequence>, T> || (Number<ElementOf<Sequence>> && Number<T>);
 }  // namespace detail
 
 /// A vector of plain values that allocates only beyond `kInline` of them.

@@ -41,7 +41,6 @@ struct SharedMemory {
   void* data = nullptr;  ///< The element at index 0; perhaps not aligned for its type.
   Strides strides;       ///< In elements.
   bool writable = false;
-  bool is_copy = false;  ///< Whether this is new memory, which later writes do not reach.
   std::shared_ptr<void> owner;
 };
 
@@ -91,6 +90,8 @@ class Tensor {
   Tensor reshape(const Shape& shape) const;
   /// Axis `i` of the result is axis `axes[i]`.
   Tensor permute(const Axes& axes) const;
+  /// The axes in reverse order.
+  Tensor transpose() const;
   /// Moves each axis of `from` to its place in `to`. The others keep their order.
   Tensor moveaxis(const Axes& from, const Axes& to) const;
   /// Reverses the given axes.
@@ -162,7 +163,7 @@ class Tensor {
   }
 
   /// The element at index 0, from which `strides()` reach the others. A pending source becomes
-  /// memory first. Throws if `T` is the wrong type, or no aligned strides describe the tensor.
+  /// memory first. Throws unless `can_share()`, `T` is the right type and the memory is aligned.
   template <Element T>
   const T* data() const {
     return static_cast<const T*>(pointer(dtype_of<T>, alignof(T), false));
@@ -172,8 +173,11 @@ class Tensor {
   T* mutable_data() const {
     return static_cast<T*>(pointer(dtype_of<T>, alignof(T), true));
   }
-  /// The tensor as strided memory, writable if it can be and `for_writing` is set. It is a
-  /// read-only copy if no strides describe the tensor, or if that is a part of a pending source.
+  /// Whether `share` gives the tensor's own memory: strides describe it once its source is memory,
+  /// and it is not just a part of a pending source.
+  bool can_share() const;
+  /// The tensor as strided memory, writable if it can be and `for_writing` is set. Unless
+  /// `can_share()`, it is a read-only copy.
   SharedMemory share(bool for_writing = false) const;
 
   // Devices.
@@ -188,13 +192,15 @@ class Tensor {
  private:
   friend struct detail::Internals;
   Tensor(std::shared_ptr<detail::Claim> claim, Layout layout, DType dtype,
-         std::shared_ptr<const detail::Parts> parts);
-  Tensor viewed(const char* operation, Layout layout) const;
+         std::shared_ptr<const detail::Parts> parts, bool one_to_one);
+  Tensor viewed(const char* operation, Layout layout, bool repeats = false) const;
   void* pointer(DType dtype, std::size_t alignment, bool for_writing) const;
 
   std::shared_ptr<detail::Claim> claim_;
   Layout layout_;
   DType dtype_;
+  // Known to give each index its own position, which a merged view may no longer show.
+  bool one_to_one_;
   std::shared_ptr<const detail::Parts> parts_;
 };
 
@@ -206,7 +212,7 @@ Tensor stack(const std::vector<Tensor>& tensors, Index axis = 0);
 /// How `tensor.copy(order)` would run: the views, the boxes, the kernels and the bytes moved.
 std::string explain(const Tensor& tensor, Order order = Order::C);
 
-/// The elements as NumPy prints them. Large tensors show only their corners.
+/// The elements in the style of NumPy. Large tensors show only their corners.
 std::string to_string(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 

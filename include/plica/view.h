@@ -10,7 +10,7 @@ namespace plica {
 
 /// An immutable map from indices to positions: a shape, strides, an offset and an optional mask.
 /// Indices outside the mask are padding. Arguments are checked, sizes never overflow unnoticed, and
-/// up to rank 6 a move allocates nothing.
+/// up to rank 6 a move allocates nothing, except for a masked reshape that has to search.
 class View {
  public:
   /// One axis: its size, its stride, and the indices along it that are not padding.

@@ -12,13 +12,12 @@ namespace {
 constexpr Index kSniffedBytes = 256;
 
 template <class Work>
-auto naming_the_file(const char* operation, const std::filesystem::path& path, Work work) {
+auto naming_the_file(const char* operation, const std::string& path, Work work) {
   const auto named = [&](const Error& error) {
-    return fmt::format("{} {}: {}", operation, in_quotes(path.native()), error.what());
+    return fmt::format("{} {}: {}", operation, in_quotes(path), error.what());
   };
   try {
-    if (path.native().find('\0') != std::string::npos)
-      fail("a file's name cannot hold a null byte");
+    if (path.find('\0') != std::string::npos) fail("a file's name cannot hold a null byte");
     return work();
   } catch (const OSError& error) {
     throw OSError(named(error), error.code());
@@ -35,7 +34,7 @@ auto naming_the_file(const char* operation, const std::filesystem::path& path, W
 
 }  // namespace
 
-Tensor load(const std::filesystem::path& path, const LoadOptions& options) {
+Tensor load(const std::string& path, const LoadOptions& options) {
   return naming_the_file("load", path, [&] {
     const io::InputFile file(path);
     const std::string head = file.read_some(0, kSniffedBytes);
@@ -44,10 +43,10 @@ Tensor load(const std::filesystem::path& path, const LoadOptions& options) {
   });
 }
 
-void save(const std::filesystem::path& path, const Tensor& tensor, Order order) {
+void save(const std::string& path, const Tensor& tensor, Order order) {
   naming_the_file("save", path, [&] {
     // These names promise formats of their own, which npy bytes would only pose as.
-    if (path.extension() == ".npz" || path.extension() == ".safetensors") {
+    if (path.ends_with(".npz") || path.ends_with(".safetensors")) {
       fail("plica writes the .npy format only; use that extension");
     }
     io::OutputFile file(path);

@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "io/npy_header.h"
+#include "tensor/byte_order.h"
 #include "tensor/source.h"
 
 namespace plica::io {
@@ -46,13 +47,6 @@ Range locate_header(const InputFile& file) {
   return {begin, begin + length};
 }
 
-Tensor with_axes_reversed(const Tensor& tensor) {
-  Axes axes(tensor.ndim(), 0);
-  std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::reverse(axes);
-  return tensor.permute(axes);
-}
-
 bool has_odd_bools(const Tensor& bytes) {
   const auto* const first = bytes.data<std::uint8_t>();
   return std::accumulate(first, first + bytes.size(), std::uint8_t{0},
@@ -61,12 +55,9 @@ bool has_odd_bools(const Tensor& bytes) {
 
 // The flat values that `bytes` stand for. Any conversion is pending.
 Tensor values_of(const Tensor& bytes, const NpyHeader& header) {
-  const Index size = itemsize(header.dtype);
   if (header.dtype == bool_ && has_odd_bools(bytes)) return bytes.astype(bool_);
-  if (!header.swapped) return bytes.reshape({-1, size}).bitcast(header.dtype);
-  const Index number = kind(header.dtype) == Kind::Complex ? size / 2 : size;
-  const Tensor swapped = bytes.reshape({-1, number}).flip({1}).astype(uint8);
-  return swapped.reshape({-1, size}).bitcast(header.dtype);
+  const Tensor values = bytes.reshape({-1, itemsize(header.dtype)}).bitcast(header.dtype);
+  return header.swapped ? with_bytes_swapped(values) : values;
 }
 
 }  // namespace
@@ -108,7 +99,7 @@ void write_npy(OutputFile& file, const Tensor& tensor, Order order) {
                            static_cast<char>(text.size() & 0xFF) +
                            static_cast<char>(text.size() >> 8) + text;
 
-  Tensor values = order == Order::F ? with_axes_reversed(tensor) : tensor;
+  Tensor values = order == Order::F ? tensor.transpose() : tensor;
   if (!values.is_row_major_contiguous()) values = values.copy();
   const SharedMemory memory = values.share();
   file.write(head.data(), std::ssize(head));

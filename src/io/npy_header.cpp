@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/fail.h"
+#include "base/numpy_types.h"
 #include "base/text.h"
 
 namespace plica::io {
@@ -13,14 +14,10 @@ namespace {
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
 constexpr std::size_t kMostQuoted = 24;
 
-bool has_numpy_code(DType dtype) {
-  return dtype != bfloat16 && dtype != float8_e4m3fn && dtype != float8_e5m2;
-}
-
 // NumPy's code without the byte order. Types that it lacks are opaque bytes.
 std::string type_code(DType dtype) {
   constexpr std::string_view kLetters = "biufc";  // In the order of `Kind`.
-  const char letter = has_numpy_code(dtype) ? kLetters[static_cast<int>(kind(dtype))] : 'V';
+  const char letter = is_numpy_type(dtype) ? kLetters[static_cast<int>(kind(dtype))] : 'V';
   return letter + std::to_string(itemsize(dtype));
 }
 
@@ -37,9 +34,9 @@ DType dtype_from(std::string_view code, std::optional<DType> stated) {
     if (code != type_code(dtype)) continue;
     if (stated) {
       fail<TypeError>("the file holds {}, not {}; load it as it is and cast it",
-                      has_numpy_code(dtype) ? name(dtype) : code, name(*stated));
+                      is_numpy_type(dtype) ? name(dtype) : code, name(*stated));
     }
-    if (has_numpy_code(dtype)) return dtype;
+    if (is_numpy_type(dtype)) return dtype;
     fail<TypeError>(
         "the file holds opaque {} elements, as NumPy writes {}; name the dtype to load it", code,
         itemsize(dtype) == 2 ? "bfloat16" : "float8_e4m3fn and float8_e5m2");

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/checked.h"
+#include "base/shapes.h"
 
 namespace plica {
 namespace {
@@ -33,6 +34,20 @@ Range reach(const View& view) {
     highest += std::max(first, last);
   }
   return {lowest, checked_add("view", highest, 1)};
+}
+
+Range reach(const View& view, Range indices) {
+  if (indices.size() == 0) return {};
+  const Shape shape = view.shape();
+  const Indices first = unflatten(indices.begin, shape);
+  const Indices last = unflatten(indices.end - 1, shape);
+  Ranges bounds;
+  bool whole = false;  // Inside the first axis on which the two differ, any index may occur.
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    bounds.push_back(whole ? Range{0, shape[i]} : Range{first[i], last[i] + 1});
+    whole |= first[i] != last[i];
+  }
+  return reach(view.shrink(bounds));
 }
 
 bool is_one_to_one(const Layout& layout) {

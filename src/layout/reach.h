@@ -8,6 +8,9 @@ namespace plica {
 // The smallest range that holds every valid position of `view`; empty if there is none.
 Range reach(const View& view);
 
+// A range that holds the valid positions of the row-major indices in `indices`.
+Range reach(const View& view, Range indices);
+
 // Whether each index provably has a position of its own. It may say no for interleaved axes.
 bool is_one_to_one(const Layout& layout);
 

@@ -16,6 +16,7 @@ class Splitter {
  public:
   explicit Splitter(Index budget) : budget_(budget) {}
 
+  Index budget() const { return budget_; }
   bool exhausted() const { return budget_ < 0; }
 
   // Pieces of `box` in which `track`, which is never negative, has become its quotient by

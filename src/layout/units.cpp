@@ -42,6 +42,7 @@ std::optional<View> widen_view(const View& view, Index parts) {
 
 Layout narrow(const Layout& layout, Index parts) {
   if (parts == 1) return layout;
+  if (layout.depth() == 1) return Layout(narrow_view(layout.top(), parts));
   const std::vector<View> views = layout.views();
   Layout result(narrow_view(views[0], parts));
   for (std::size_t i = 1; i < views.size(); ++i) result = result.push(narrow_view(views[i], parts));

@@ -147,14 +147,20 @@ std::optional<View> View::window(Index axis, Index size, Index step) const {
     fail("window: the window size {} does not fit axis {}; use 0 to {}", size, along, whole.size);
   }
   if (step < 1) fail("window: the step is {}; use 1 or more", step);
-  if (whole.is_masked() && !is_all_padding()) {
-    const std::optional<View> plain = View(shape()).window(along, size, step);
-    return plain ? plain->merge(*this) : std::nullopt;
-  }
   const Index count = checked_add("window", (whole.size - size) / step, 1);
+  // The windows that meet the mask must all meet it alike, and do if the first and the last do.
+  const Index first = ceil_div(std::max<Index>(whole.valid.begin - size + 1, 0), step);
+  const Index end = std::min(count, ceil_div(whole.valid.end, step));
+  Axis starts{count, count > 1 ? checked_mul("window", whole.stride, step) : 0, {}};
+  Axis inside{size, whole.stride, {}};
+  if (first < end) {
+    starts.valid = {first, end};
+    inside = part_of(whole, first * step, size);
+    if (inside != part_of(whole, (end - 1) * step, size)) return std::nullopt;
+  }
   AxisList windows = axes_;
-  windows[along] = {count, count > 1 ? checked_mul("window", whole.stride, step) : 0, {0, count}};
-  windows.push_back({size, whole.stride, {0, size}});
+  windows[along] = starts;
+  windows.push_back(inside);
   return moved("window", windows, offset_);
 }
 

@@ -54,8 +54,9 @@ std::string pass_text(const Plan& plan, std::size_t p, const Annotator& backend)
   const std::string writes = fmt::format("writes {} to {}, {}", byte_count(pass.bytes()),
                                          slot_name(plan, pass.output), backend.on_pass(p));
   if (pass.gather) {
-    return fmt::format("pass {}: too many boxes, {}\n  kernel: gather of affine runs\n", p + 1,
-                       writes);
+    return fmt::format(
+        "pass {}: too many boxes, reads each element once, {}\n  kernel: gather of affine runs\n",
+        p + 1, writes);
   }
   std::string text;
   Index boxes = 0;

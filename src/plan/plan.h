@@ -30,17 +30,19 @@ struct Region {
 };
 
 // The fallback where boxes would be too many: follow each run of the box through the expression.
-// The box's tracks are indices into the expression's destination and value.
+// The box's tracks are indices into the nodes `destination` and `value`.
 struct Gather {
   Box box;
+  NodeId destination;
+  NodeId value;
   Expression expression;
 
   // The `count` elements from `index` on, along the box's last axis.
   Line written_from(const Indices& index, Index count) const {
-    return {expression.destination, box.tracks[0].at(index), box.tracks[0].strides.back(), count};
+    return {destination, box.tracks[0].at(index), box.tracks[0].strides.back(), count};
   }
   Line read_from(const Indices& index, Index count) const {
-    return {expression.value, box.tracks[1].at(index), box.tracks[1].strides.back(), count};
+    return {value, box.tracks[1].at(index), box.tracks[1].strides.back(), count};
   }
 };
 

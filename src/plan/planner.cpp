@@ -40,7 +40,7 @@ Track in_bytes(Track track, int itemsize) {
   return track;
 }
 
-bool has_long_runs(const Gather& gather, int itemsize) {
+bool has_long_runs(const Expression& expression, const Gather& gather, int itemsize) {
   const Box& box = gather.box;
   const Index stride = box.volume() / kSampledRuns + 1;
   Index bytes = 0;
@@ -48,8 +48,8 @@ bool has_long_runs(const Gather& gather, int itemsize) {
     const Indices index = unflatten(sample, box.sizes);
     const Index count = box.sizes.back() - index.back();
     Conversions conversions;
-    const Line to = follow(gather.expression, gather.written_from(index, count), conversions);
-    const Line from = follow(gather.expression, gather.read_from(index, to.count), conversions);
+    const Line to = follow(expression, gather.written_from(index, count), conversions);
+    const Line from = follow(expression, gather.read_from(index, to.count), conversions);
     if (to.step == 1 && from.step == 1) bytes += std::min(from.count * itemsize, 2 * kLongRunBytes);
   }
   return bytes >= kSampledRuns * kLongRunBytes;
@@ -58,7 +58,9 @@ bool has_long_runs(const Gather& gather, int itemsize) {
 class Planner {
  public:
   explicit Planner(Expression expression)
-      : expression_(std::move(expression)), in_scratch_(expression_.nodes.size(), false) {}
+      : expression_(std::move(expression)),
+        budget_(cut_budget(expression_)),
+        in_scratch_(expression_.nodes.size(), false) {}
 
   Plan plan() {
     Plan plan{expression_.slots, {}};
@@ -100,20 +102,22 @@ class Planner {
     checked_mul("copy", pass.size, pass.itemsize);
 
     const Box whole = whole_box(destination);
-    const Trace written = trace(expression_, in_scratch_, below, kWritten, {{whole, {}}});
-    while (written.stuck == kNoNode) {
-      Trace read = trace(expression_, in_scratch_, value, kValue, written.boxes);
-      if (read.stuck == kNoNode) {
-        add_regions(pass, std::move(read.boxes), below == memory ? &whole : nullptr);
-        return pass;
-      }
-      if (read.stuck == value || !fits_scratch(read.stuck) ||
-          has_long_runs(gather_for(whole, value, below), pass.itemsize)) {
-        break;
-      }
-      in_scratch_[read.stuck] = true;
+    Gather gather{whole, below, value, {}};
+    gather.box.tracks.resize(kOrdinal);
+    std::optional<bool> prefers_runs;
+    const auto may_store = [&](NodeId node) {
+      if (!prefers_runs) prefers_runs = has_long_runs(expression_, gather, pass.itemsize);
+      return !*prefers_runs && fits_scratch(node);
+    };
+    auto boxes = trace(expression_, below, kWritten, {{whole, {}}}, budget_, in_scratch_,
+                       [](NodeId) { return false; });
+    if (boxes)
+      boxes = trace(expression_, value, kValue, std::move(*boxes), budget_, in_scratch_, may_store);
+    if (boxes) {
+      add_regions(pass, std::move(*boxes), below == memory ? &whole : nullptr);
+    } else {
+      add_gather(pass, std::move(gather));
     }
-    add_gather(pass, gather_for(whole, value, below));
     return pass;
   }
 
@@ -142,22 +146,14 @@ class Planner {
     pass.regions = make_regions(std::move(parts), destination, pass.itemsize);
   }
 
-  Gather gather_for(Box whole, NodeId value, NodeId destination) const {
-    whole.tracks.resize(kOrdinal);
-    Gather gather{std::move(whole), expression_};
-    gather.expression.value = value;
-    gather.expression.destination = destination;
-    return gather;
-  }
-
   // Turns every node that the gather reads from scratch memory into plain memory.
   void add_gather(Pass& pass, Gather gather) {
-    std::set<NodeId> reached = {gather.expression.value};
+    gather.expression = expression_;
+    std::set<NodeId> reached = {gather.value};
     while (!reached.empty()) {
       const NodeId id = reached.extract(std::prev(reached.end())).value();
       Node& node = gather.expression.nodes[id];
-      if (std::holds_alternative<Stored>(node.op) ||
-          (in_scratch_[id] && id != gather.expression.value)) {
+      if (std::holds_alternative<Stored>(node.op) || (in_scratch_[id] && id != gather.value)) {
         node.op = Memory{slot_of(id)};
       }
       if (const auto* memory = std::get_if<Memory>(&node.op)) pass.inputs.push_back(memory->slot);
@@ -167,6 +163,7 @@ class Planner {
   }
 
   Expression expression_;
+  Index budget_;
   std::vector<bool> in_scratch_;
   std::map<NodeId, int> scratch_slots_;
   std::set<NodeId> unplanned_;

@@ -1,5 +1,7 @@
 #include "plan/trace.h"
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -13,15 +15,12 @@ constexpr Index kCutBudget = 1024;
 // The pieces of a join are boxes that the user asked for, so each raises the budget.
 constexpr Index kCutsPerPiece = 32;
 
+// Takes boxes through one node.
 class Tracer {
  public:
   Tracer(std::size_t track, Index budget) : track_(track), splitter_(budget) {}
 
-  bool exhausted() const { return splitter_.exhausted(); }
-  void send(Traced traced, NodeId node) {
-    traced.node = node;
-    waiting[node].push_back(std::move(traced));
-  }
+  Index budget() const { return splitter_.budget(); }
 
   void step(const Viewed& op, Traced traced) {
     std::vector<Box> valid;
@@ -51,48 +50,69 @@ class Tracer {
     send(std::move(traced), op.source);
   }
 
-  std::map<NodeId, std::vector<Traced>> waiting;
+  std::vector<Traced> sent;
 
  private:
+  void send(Traced traced, NodeId node) {
+    traced.node = node;
+    sent.push_back(std::move(traced));
+  }
+
   std::size_t track_;
   Splitter splitter_;
 };
 
-Index budget_for(const Expression& expression) {
-  Index budget = kCutBudget;
-  for (const Node& node : expression.nodes) {
-    if (const auto* join = std::get_if<Joined>(&node.op)) {
-      budget += kCutsPerPiece * std::ssize(join->pieces);
-    }
-  }
-  return budget;
+Index pieces_of(const Node& node) {
+  const auto* join = std::get_if<Joined>(&node.op);
+  return join != nullptr ? std::ssize(join->pieces) : 0;
 }
 
 }  // namespace
 
-// Nodes are taken from the top down, so that when the budget ends at one, all above it have fitted.
-Trace trace(const Expression& expression, const std::vector<bool>& in_scratch, NodeId root,
-            std::size_t track, std::vector<Traced> boxes) {
-  Tracer tracer(track, budget_for(expression));
-  for (Traced& traced : boxes) tracer.send(std::move(traced), root);
-  Trace result;
-  while (!tracer.waiting.empty()) {
-    auto entry = tracer.waiting.extract(std::prev(tracer.waiting.end()));
+Index cut_budget(const Expression& expression) {
+  Index budget = kCutBudget;
+  for (const Node& node : expression.nodes) budget += kCutsPerPiece * pieces_of(node);
+  return budget;
+}
+
+// Nodes are taken from the top down, so that each gets all its boxes at once.
+std::optional<std::vector<Traced>> trace(const Expression& expression, NodeId root,
+                                         std::size_t track, std::vector<Traced> boxes, Index budget,
+                                         std::vector<bool>& in_scratch,
+                                         const std::function<bool(NodeId)>& may_store) {
+  std::map<NodeId, std::vector<Traced>> waiting;
+  waiting[root] = std::move(boxes);
+  std::vector<Traced> done;
+  while (!waiting.empty()) {
+    auto entry = waiting.extract(std::prev(waiting.end()));
     const NodeId id = entry.key();
-    for (Traced& traced : entry.mapped()) {
+    const Node& node = expression.nodes[id];
+    std::vector<Traced>& arrived = entry.mapped();
+    for (Traced& traced : arrived) {
       traced.box.fuse();
-      std::visit(
-          [&](const auto& op) {
-            if constexpr (requires { tracer.step(op, traced); }) {
-              if (id == root || !in_scratch[id]) return tracer.step(op, std::move(traced));
-            }
-            result.boxes.push_back(std::move(traced));
-          },
-          expression.nodes[id].op);
+      traced.node = id;
     }
-    if (tracer.exhausted()) return {{}, id};
+    // One node gets no more than its own share, so that many which fail do not each spend it all.
+    const Index share =
+        std::min(budget, kCutBudget + kCutsPerPiece * (std::ssize(arrived) - 1 + pieces_of(node)));
+    Tracer tracer(track, share);
+    const auto go_through = [&](const auto& op) {
+      if constexpr (requires { tracer.step(op, arrived[0]); }) {
+        for (const Traced& traced : arrived) tracer.step(op, traced);
+      }
+    };
+    if (id == root || !in_scratch[id]) std::visit(go_through, node.op);
+    if (tracer.budget() < 0) {
+      if (id == root || !may_store(id)) return std::nullopt;
+      in_scratch[id] = true;
+      tracer.sent.clear();
+    } else {
+      budget -= share - tracer.budget();
+    }
+    if (tracer.sent.empty()) std::ranges::move(arrived, std::back_inserter(done));
+    for (Traced& traced : tracer.sent) waiting[traced.node].push_back(std::move(traced));
   }
-  return result;
+  return done;
 }
 
 }  // namespace plica::plan

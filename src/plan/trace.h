@@ -1,6 +1,8 @@
 // Pushes boxes down through an expression until each reads plain memory.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "layout/box.h"
@@ -20,13 +22,15 @@ struct Traced {
   NodeId node = kNoNode;
 };
 
-struct Trace {
-  std::vector<Traced> boxes;
-  NodeId stuck = kNoNode;  // The node at which the boxes became too many, if they did.
-};
+// The cuts that tracing through `expression` may make in all.
+Index cut_budget(const Expression& expression);
 
-// Takes `track` of the boxes from `root` down to memory, or to a node marked in `in_scratch`.
-Trace trace(const Expression& expression, const std::vector<bool>& in_scratch, NodeId root,
-            std::size_t track, std::vector<Traced> boxes);
+// Takes `track` of the boxes from `root` down to memory, or to a node marked in `in_scratch`. Where
+// a node would make too many boxes, it is marked if `may_store` allows, and else there is no
+// result.
+std::optional<std::vector<Traced>> trace(const Expression& expression, NodeId root,
+                                         std::size_t track, std::vector<Traced> boxes, Index budget,
+                                         std::vector<bool>& in_scratch,
+                                         const std::function<bool(NodeId)>& may_store);
 
 }  // namespace plica::plan

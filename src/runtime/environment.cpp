@@ -36,6 +36,14 @@ int usable_cores() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+void use_all_usable_cores() {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(getpid(), sizeof(cores), &cores) == 0)
+    sched_setaffinity(0, sizeof(cores), &cores);
+#endif
+}
+
 Index physical_memory() { return Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
 
 Index cache_size(int level) {

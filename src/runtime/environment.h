@@ -14,6 +14,9 @@ std::optional<Index> environment_number(const char* variable, Index lowest, Inde
 // The cores that this process may run on.
 int usable_cores();
 
+// Lets the calling thread run on all of them.
+void use_all_usable_cores();
+
 Index physical_memory();
 
 // The size of a data cache of level 2 or 3, or a typical one if the system does not tell.

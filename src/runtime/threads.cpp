@@ -5,8 +5,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <exception>
 #include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
 
 #include "base/fail.h"
 #include "runtime/environment.h"
@@ -22,6 +26,7 @@ struct Threads {
   // also be about to narrow its affinity.
   void forget_other_threads() {
     pool = nullptr;
+    pool_size = 0;
     busy = false;
     automatic = 0;
   }
@@ -30,22 +35,58 @@ struct Threads {
   int chosen = 0;
   int automatic = 0;
   std::atomic<bool> busy = false;
-  pthreadpool_t pool = nullptr;  // Belongs to the thread that set `busy`.
+  // These belong to the thread that set `busy`.
+  pthreadpool_t pool = nullptr;
+  std::size_t pool_size = 0;  // What was asked for, which the pool may not have reached.
 };
 
 struct Job {
   const std::function<void(Index)>& task;
+  std::fenv_t rounding{};  // The caller's, so that a result does not depend on who computes it.
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
 };
 
 void run_task(void* context, std::size_t index) {
   Job& job = *static_cast<Job*>(context);
+  std::fesetenv(&job.rounding);
   try {
     if (!job.failed) job.task(static_cast<Index>(index));
   } catch (...) {
     if (!job.failed.exchange(true)) job.error = std::current_exception();
   }
+}
+
+// How many of `wanted` threads can run at once. If the system sets a limit, half of that is left to
+// the rest of the program.
+std::size_t startable_threads(std::size_t wanted) {
+  std::vector<std::jthread> started;
+  std::mutex gate;
+  try {
+    const std::lock_guard closed(gate);
+    while (started.size() + 1 < wanted)
+      started.emplace_back([&] { const std::lock_guard passed(gate); });
+  } catch (const std::exception&) {
+    wanted = started.size() / 2 + 1;
+  }
+  started.clear();
+  return wanted;
+}
+
+// pthreadpool waits for ever for a worker that failed to start, and workers inherit the affinity of
+// the thread that starts them. So a new thread with the process's affinity tries first. A null pool
+// runs everything on the caller.
+pthreadpool_t create_pool(std::size_t wanted) {
+  pthreadpool_t pool = nullptr;
+  try {
+    std::thread([&] {
+      use_all_usable_cores();
+      pool = pthreadpool_create(startable_threads(wanted));
+    }).join();
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+  return pool;
 }
 
 }  // namespace
@@ -61,13 +102,13 @@ int num_threads() {
   return threads.automatic;
 }
 
-void set_num_threads(int count) {
+void set_num_threads(std::int64_t count) {
   if (count < 1 || count > kMaxThreads) {
     fail("set_num_threads: cannot use {} threads; use 1 to {}", count, kMaxThreads);
   }
   Threads& threads = ProcessState<Threads>::get();
   const std::lock_guard lock(threads.mutex);
-  threads.chosen = count;
+  threads.chosen = static_cast<int>(count);
 }
 
 void parallel_for(Index count, const std::function<void(Index)>& task) {
@@ -77,11 +118,12 @@ void parallel_for(Index count, const std::function<void(Index)>& task) {
     for (Index i = 0; i < count; ++i) task(i);
     return;
   }
-  if (pthreadpool_get_threads_count(threads.pool) != wanted) {
+  if (std::exchange(threads.pool_size, wanted) != wanted) {
     pthreadpool_destroy(threads.pool);
-    threads.pool = pthreadpool_create(wanted);  // A null pool runs everything on this thread.
+    threads.pool = create_pool(wanted);
   }
   Job job{task};
+  std::fegetenv(&job.rounding);
   // Without the flag, workers spin for milliseconds on cores that the caller's program wants.
   pthreadpool_parallelize_1d(threads.pool, run_task, &job, count, PTHREADPOOL_FLAG_YIELD_WORKERS);
   threads.busy = false;

@@ -55,6 +55,10 @@ Ranges element_bounds(const Tensor& tensor, const Indices& index) {
 
 bool is_strided(const Operand& operand) { return !operand.parts && operand.layout.depth() == 1; }
 
+bool is_shareable(const Operand& operand) {
+  return is_strided(operand) && !is_part_of_pending(operand);
+}
+
 // Requires strided memory.
 std::byte* first_element(const Operand& operand) {
   return operand.source->memory.host() + operand.layout.offset() * itemsize(operand.dtype);
@@ -71,7 +75,7 @@ Tensor Tensor::copy(Order order) const {
 
 Tensor Tensor::contiguous() const {
   const Operand self = Internals::operand("contiguous", *this);
-  if (!is_strided(self) || !layout_.is_contiguous() || is_part_of_pending(self)) return copy();
+  if (!is_shareable(self) || !layout_.is_contiguous()) return copy();
   materialize(*self.source);
   return *this;
 }
@@ -105,7 +109,7 @@ Scalar Tensor::item() const {
     fail("item: shape {} has {} elements, not one; index it first", to_string(shape()), size());
   }
   Operand self = Internals::operand("item", *this);
-  if (!is_strided(self) || !memory_of(*self.source)) self = snapshot(self);
+  if (!is_strided(self) || !memory_of(*self.source)) self = strided_copy(self);
   return {dtype_, first_element(self)};
 }
 
@@ -122,6 +126,8 @@ void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) cons
   if (for_writing) {
     check_writable(operation, *this);
     prepare_write(self);
+  } else if (is_part_of_pending(self)) {
+    fail("data: this is a part of a pending tensor; call contiguous() to compute that part");
   }
   materialize(*self.source);
   std::byte* const first = first_element(self);
@@ -131,12 +137,14 @@ void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) cons
   return first;
 }
 
+bool Tensor::can_share() const { return is_shareable(Internals::operand("share", *this)); }
+
 SharedMemory Tensor::share(bool for_writing) const {
   Operand self = Internals::operand("share", *this);
   SharedMemory shared;
-  shared.is_copy = !is_strided(self) || is_part_of_pending(self);
-  shared.writable = for_writing && !shared.is_copy && is_writable();
-  if (shared.is_copy) self = snapshot(self);
+  const bool copies = !is_shareable(self);
+  shared.writable = for_writing && !copies && is_writable();
+  if (copies) self = strided_copy(self);
   if (shared.writable) prepare_write(self);
   materialize(*self.source);
   shared.data = first_element(self);

@@ -1,6 +1,7 @@
 #include "tensor/evaluate.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "backend/cpu/cpu_backend.h"
@@ -58,6 +59,29 @@ Layout without_broadcast(const Layout& layout) {
   return layout.shrink(bounds);
 }
 
+double extent_bytes(const Operand& operand) {
+  const auto [positions, size] = operand.extent();
+  return static_cast<double>(positions.size()) * size;
+}
+
+double element_bytes(const Operand& operand) {
+  return bytes_of(without_broadcast(operand.layout).numel(), operand.dtype);
+}
+
+// The values of `operand` in memory of their own: its elements, or the stretch of its source that
+// it reads if that is less, as under overlapping windows.
+Operand snapshot(const Operand& operand) {
+  if (element_bytes(operand) <= extent_bytes(operand)) return strided_copy(operand);
+  const auto [positions, size] = operand.extent();
+  const DType raw = *std::ranges::find(kDTypes, size, itemsize);
+  const Operand stretch =
+      strided_copy({operand.source, Layout({positions.size()}, {1}, positions.begin), raw});
+  Operand copy = operand;
+  copy.source = std::make_shared<Source>(operand.source->backend,
+                                         stretch.source->memory.shifted(-positions.begin * size));
+  return copy;
+}
+
 // Runs `change`, which may unlock, as the only thread that changes `source`, if that is still
 // pending.
 template <class Change>
@@ -71,17 +95,18 @@ void change_pending(Source& source, Change change) {
   change(lock, *source.pending);
 }
 
-// Makes `reader` independent of the memory in `written`, by the smaller of two means.
-void detach(Source& reader, const Footprint& written) {
+// Makes these operands of `reader` independent of the memory in `written`, by the smaller of two
+// means.
+void detach(Source& reader, const std::vector<std::size_t>& operands, const Footprint& written) {
   bool evaluate = false;
   std::vector<std::pair<std::size_t, Operand>> swapped;
   change_pending(reader, [&](SourcesLock& lock, Pending& work) {
     double bytes = 0;
-    for (std::size_t i = 0; i < work.operands.size(); ++i) {
+    for (const std::size_t i : operands) {
       const Operand& operand = work.operands[i];
-      if (!footprint_of(operand).overlaps(written)) continue;
+      if (!footprint_of(operand).overlaps(written)) continue;  // Another writer came first.
       swapped.emplace_back(i, operand);
-      bytes += bytes_of(without_broadcast(operand.layout).numel(), operand.dtype);
+      bytes += std::min(element_bytes(operand), extent_bytes(operand));
     }
     evaluate = bytes >= bytes_of(work.size, work.dtype);
     if (evaluate) return;
@@ -135,7 +160,7 @@ void write_unshared(const Operand& destination, const Operand& value) {
   execute(destination.source->backend, std::move(work.expression), work.slots);
 }
 
-Operand snapshot(const Operand& operand) {
+Operand strided_copy(const Operand& operand) {
   Operand distinct = operand;
   distinct.layout = without_broadcast(operand.layout);
   Operand copy = allocate("copy", operand.source->backend, distinct.layout.shape(), operand.dtype);
@@ -167,17 +192,21 @@ void materialize(Source& source) {
 void prepare_write(const Operand& destination) {
   materialize(*destination.source);
   const Footprint written = footprint_of(destination);
-  std::vector<std::shared_ptr<Source>> readers;
+  struct Found {
+    std::shared_ptr<Source> source;  // Null if it is being destroyed.
+    std::vector<std::size_t> operands;
+  };
+  std::map<const Source*, Found> readers;
   {
     const SourcesLock lock;
-    const std::vector<Reader> found = lock->readers.readers_of(written);
-    readers.reserve(found.size());
-    for (const Reader& reader : found) readers.push_back(reader.source->weak_from_this().lock());
+    for (const Reader& reader : lock->readers.readers_of(written)) {
+      Found& found = readers[reader.source];
+      if (!found.source) found.source = reader.source->weak_from_this().lock();
+      found.operands.push_back(reader.operand);
+    }
   }
-  std::ranges::sort(readers);
-  readers.erase(std::unique(readers.begin(), readers.end()), readers.end());
-  for (const std::shared_ptr<Source>& reader : readers) {
-    if (reader) detach(*reader, written);  // Else it is being destroyed.
+  for (const auto& [address, found] : readers) {
+    if (found.source) detach(*found.source, found.operands, written);
   }
 
   // Evaluations that began before their sources were detached still read the old memory.
@@ -236,10 +265,9 @@ std::optional<Buffer> memory_of(const Source& source) {
 }
 
 bool is_part_of_pending(const Operand& operand) {
-  const Index distinct = without_broadcast(operand.layout).numel();
   const SourcesLock lock;
   const Pending* work = operand.source->pending.get();
-  return work != nullptr && bytes_of(distinct, operand.dtype) < bytes_of(work->size, work->dtype);
+  return work != nullptr && element_bytes(operand) < bytes_of(work->size, work->dtype);
 }
 
 }  // namespace plica

@@ -17,8 +17,8 @@ void write_unshared(const Operand& destination, const Operand& value);
 // Whether that would be a plain loop, with no plan.
 bool is_tiny_copy(const Operand& destination, const Operand& value);
 
-// The values of `operand` in memory of their own. A broadcast stays one.
-Operand snapshot(const Operand& operand);
+// The values of `operand` as one view of new memory. A broadcast stays one.
+Operand strided_copy(const Operand& operand);
 
 // Turns a pending source into memory.
 void materialize(Source& source);

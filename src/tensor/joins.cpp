@@ -128,6 +128,8 @@ Tensor Tensor::tile(const Shape& repeats) const {
 }
 
 Tensor Tensor::astype(DType dtype) const {
+  // Borrowed or bitcast bools may hold any byte.
+  if (dtype == bool_ && dtype_ == bool_) return bitcast(uint8).astype(bool_);
   Operand self = Internals::operand("astype", *this);
   if (dtype == dtype_) return rearranged({std::move(self)}, {}, shape());
   return pending_tensor({Conversion{}, {std::move(self)}, dtype, size()}, shape());

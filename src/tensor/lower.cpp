@@ -7,8 +7,8 @@
 
 #include "base/checked.h"
 #include "base/overloaded.h"
-#include "layout/reach.h"
 #include "layout/units.h"
+#include "tensor/demand.h"
 
 namespace plica {
 namespace {
@@ -19,6 +19,8 @@ using plan::NodeId;
 // smallest element that a bitcast there makes.
 class Lowering {
  public:
+  explicit Lowering(Demand demand) : demand_(std::move(demand)) {}
+
   NodeId operand(const Operand& operand, int unit) {
     const Layout layout = operand.in_units(unit);
     if (operand.source->pending) return through(layout.views(), pending(*operand.source, unit));
@@ -31,10 +33,12 @@ class Lowering {
     return through(views, add({plan::Memory{result.expression.slots++}, 0, unit}));
   }
 
-  NodeId converted(const Operand& value, DType dtype, int unit) {
-    const NodeId source = in_unit(operand(value, common_unit(value)), itemsize(value.dtype));
+  // Only the elements in `wanted` need be right.
+  NodeId converted(const Operand& value, DType dtype, Range wanted, int unit) {
+    const int from = itemsize(value.dtype);
+    const NodeId source = in_unit(operand(value, common_unit(value)), wanted, from, from);
     const plan::Converted op{value.dtype, dtype, source};
-    return in_unit(add({op, value.layout.numel(), itemsize(dtype)}), unit);
+    return in_unit(add({op, value.layout.numel(), itemsize(dtype)}), wanted, itemsize(dtype), unit);
   }
 
   Lowered result;
@@ -43,10 +47,39 @@ class Lowering {
   NodeId add(plan::Node node) { return result.expression.add(std::move(node)); }
   const plan::Node& node(NodeId id) const { return result.expression.nodes[id]; }
 
-  NodeId in_unit(NodeId id, int unit) {
+  // A node of `size` elements that holds `part` from `begin` on. Nobody wants the others, but a
+  // pass through scratch memory may compute them, so they repeat the part's first.
+  NodeId placed(NodeId part, Index begin, Index size) {
+    if (node(part).size == size) return part;
+    const NodeId rest = through({View({size}, {0})}, part);
+    const Index count = node(part).size;
+    return through({View({count}).pad({{begin, size - begin - count}})}, part, rest);
+  }
+
+  // Node `id` as elements of `unit` bytes. `wanted` counts elements of `bytes`.
+  NodeId in_unit(NodeId id, Range wanted, int bytes, int unit) {
     if (node(id).itemsize == unit) return id;
-    const Index bytes = checked_mul("bitcast", node(id).size, node(id).itemsize);
-    return add({plan::Stored{id}, bytes / unit, unit});
+    const Index old_parts = bytes / node(id).itemsize;
+    const Index new_parts = bytes / unit;
+    const Index size = checked_mul("bitcast", node(id).size / old_parts, new_parts);
+    const NodeId part =
+        through({View({wanted.size() * old_parts}, {1}, wanted.begin * old_parts)}, id);
+    return placed(add({plan::Stored{part}, wanted.size() * new_parts, unit}),
+                  wanted.begin * new_parts, size);
+  }
+
+  NodeId joined(const Pending& work, const std::vector<Index>& ends, Range wanted, int unit) {
+    const Index parts = itemsize(work.dtype) / unit;
+    const Index size = checked_mul("bitcast", work.size, parts);
+    const Range pieces = pieces_within(work, wanted);
+    const Index skipped = pieces.begin == 0 ? 0 : ends[pieces.begin - 1];
+    plan::Joined op;
+    for (Index i = pieces.begin; i < pieces.end; ++i) {
+      op.ends.push_back((ends[i] - skipped) * parts);
+      op.pieces.push_back(operand(work.operands[i], unit));
+    }
+    const Index count = op.ends.back() * (work.size / ends.back());
+    return placed(add({std::move(op), count, unit}), skipped * parts, size);
   }
 
   NodeId through(const std::vector<View>& views, NodeId id, NodeId fill = plan::kNoNode) {
@@ -64,6 +97,8 @@ class Lowering {
     }
     const Pending& work = *source.pending;
     const Index parts = itemsize(work.dtype) / unit;
+    const auto demanded = demand_.find(&source);
+    const Range wanted = demanded != demand_.end() ? demanded->second : Range{0, 1};
     const Overloaded lower_recipe{
         [&](const Rearrangement& recipe) {
           const NodeId fill =
@@ -73,18 +108,13 @@ class Lowering {
           for (const View& view : recipe.views) views.push_back(narrow(Layout(view), parts).top());
           return through(views, operand(work.operands[0], unit), fill);
         },
-        [&](const Concatenation& recipe) {
-          const Index size = checked_mul("bitcast", work.size, parts);
-          plan::Joined op;
-          for (const Index end : recipe.ends) op.ends.push_back(end * parts);
-          for (const Operand& piece : work.operands) op.pieces.push_back(operand(piece, unit));
-          return add({std::move(op), size, unit});
-        },
-        [&](const Conversion&) { return converted(work.operands[0], work.dtype, unit); },
+        [&](const Concatenation& recipe) { return joined(work, recipe.ends, wanted, unit); },
+        [&](const Conversion&) { return converted(work.operands[0], work.dtype, wanted, unit); },
     };
     return lowered_[{&source, unit}] = std::visit(lower_recipe, work.recipe);
   }
 
+  Demand demand_;
   std::map<std::pair<const Source*, int>, NodeId> lowered_;
 };
 
@@ -97,8 +127,7 @@ int common_unit(const Operand& operand) {
 
 Footprint footprint_of(const Operand& operand) {
   if (operand.source->pending) return {operand.source.get(), {}};
-  const Range positions = reach((operand.parts ? operand.parts->layout : operand.layout).bottom());
-  const Index size = operand.parts ? operand.parts->itemsize : itemsize(operand.dtype);
+  const auto [positions, size] = operand.extent();
   const auto base = reinterpret_cast<std::intptr_t>(operand.source->memory.host());
   return {nullptr, {base + positions.begin * size, base + positions.end * size}};
 }
@@ -106,12 +135,13 @@ Footprint footprint_of(const Operand& operand) {
 Lowered lower(const Operand& destination, const Operand& value) {
   const bool converts = destination.dtype != value.dtype;
   const int unit = converts ? destination.unit() : std::min(destination.unit(), common_unit(value));
-  Lowering lowering;
+  Lowering lowering(demand_of(value));
   plan::Expression& expression = lowering.result.expression;
   expression.destination = lowering.operand(destination, unit);
   lowering.result.read.clear();
   expression.value =
-      converts ? lowering.converted(value, destination.dtype, unit) : lowering.operand(value, unit);
+      converts ? lowering.converted(value, destination.dtype, {0, value.layout.numel()}, unit)
+               : lowering.operand(value, unit);
   return std::move(lowering.result);
 }
 

@@ -1,5 +1,7 @@
 // Arranges the text of the elements in brackets and lines, as NumPy does.
-#include <plica/tensor.h>
+#include "tensor/print.h"
+
+#include <fmt/core.h>
 
 #include <ostream>
 
@@ -27,13 +29,24 @@ Tensor corners_of(Tensor tensor) {
   return tensor;
 }
 
+// How the nested brackets sit in their line.
+struct Style {
+  std::string_view prefix;
+  std::string_view separator;
+  std::size_t suffix;  // Room to leave at the end of each line.
+};
+
 class Printer {
  public:
-  Printer(const Tensor& tensor, const Tensor& shown)
-      : shape_(tensor.shape()), shown_(shown.shape()), words_(element_texts(shown)) {}
+  Printer(const Tensor& tensor, const Tensor& shown, Style style)
+      : shape_(tensor.shape()),
+        shown_(shown.shape()),
+        words_(element_texts(shown)),
+        style_(style),
+        text_(style.prefix) {}
 
   std::string print() {
-    if (shape_.empty()) return words_[0];
+    if (shape_.empty()) return text_ + words_[0];
     add_block(0);
     return text_;
   }
@@ -55,13 +68,15 @@ class Printer {
 
   void add_word(std::size_t axis, const std::string& word) {
     const std::size_t rank = shape_.size();
-    const std::size_t column = text_.size() - (text_.rfind('\n') + 1);
     if (text_.back() != '[') {
-      if (axis + 1 == rank && column + 1 + word.size() + rank <= kLineWidth) {
+      text_ += style_.separator;
+      const std::size_t column = text_.size() - (text_.rfind('\n') + 1);
+      if (axis + 1 == rank && column + 1 + word.size() + rank + style_.suffix <= kLineWidth) {
         text_ += ' ';
       } else {
         text_.resize(text_.find_last_not_of(' ') + 1);
-        text_.append(std::max<std::size_t>(rank - axis - 1, 1), '\n').append(axis + 1, ' ');
+        text_.append(std::max<std::size_t>(rank - axis - 1, 1), '\n');
+        text_.append(style_.prefix.size() + axis + 1, ' ');
       }
     }
     text_ += word;
@@ -70,16 +85,30 @@ class Printer {
   Shape shape_;
   Shape shown_;
   std::vector<std::string> words_;
+  Style style_;
   std::size_t next_ = 0;
   std::string text_;
 };
 
+std::string print(const Tensor& tensor, Style style) {
+  Internals::claim("print", tensor);
+  if (tensor.size() == 0) return fmt::format("{}[]", style.prefix);
+  return Printer(tensor, tensor.size() > kMostElements ? corners_of(tensor) : tensor, style)
+      .print();
+}
+
 }  // namespace
 
 std::string to_string(const Tensor& tensor) {
-  Internals::claim("print", tensor);
-  if (tensor.size() == 0) return "[]";
-  return Printer(tensor, tensor.size() > kMostElements ? corners_of(tensor) : tensor).print();
+  const std::string text = print(tensor, {"", "", 0});
+  return text.ends_with('.') ? text + '0' : text;  // A lone float.
+}
+
+std::string repr(const Tensor& tensor) {
+  const bool shape_shows = tensor.size() > 0 && tensor.size() <= kMostElements;
+  return fmt::format("{}, {}dtype={})", print(tensor, {"Tensor(", ",", 1}),
+                     shape_shows ? "" : fmt::format("shape={}, ", to_string(tensor.shape())),
+                     name(tensor.dtype()));
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {

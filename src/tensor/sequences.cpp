@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/fail.h"
+#include "tensor/evaluate.h"
 #include "tensor/scalars.h"
 
 namespace plica {
@@ -21,7 +22,7 @@ Tensor tabulate(const char* operation, Index count, DType dtype, Device device, 
   if (count > 0) {
     for (const Index end : {Index{0}, count - 1}) scalar_tensor(operation, formula(end), dtype, {});
   }
-  const Tensor result = empty({count}, dtype, Order::C, device);
+  Tensor result = Internals::tensor(allocate(operation, Backend::of(device), {count}, dtype));
   std::vector<decltype(formula(0))> batch;
   for (Index begin = 0; begin < count; begin += kBatch) {
     batch.resize(std::min(kBatch, count - begin));
@@ -58,8 +59,10 @@ Tensor whole_range(Index start, Index stop, Index step, DType dtype, Device devi
 Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype, Device device) {
   if (!step.as<bool>()) fail("arange: the step is 0; use another");
   if (is_whole(start) && is_whole(stop) && is_whole(step)) {
-    return whole_range(start.as<Index>(), stop.as<Index>(), step.as<Index>(), dtype.value_or(int64),
-                       device);
+    const auto whole = [](const Scalar& value) {
+      return scalar_tensor("arange", value, int64, {}).item<Index>();
+    };
+    return whole_range(whole(start), whole(stop), whole(step), dtype.value_or(int64), device);
   }
   const auto first = start.as<double>();
   const double count = std::ceil((stop.as<double>() - first) / step.as<double>());
@@ -87,10 +90,9 @@ Tensor linspace(double start, double stop, Index count, bool endpoint, DType dty
 
 Tensor eye(Index rows, std::optional<Index> columns, Index offset, DType dtype, Order order,
            Device device) {
-  if (rows < 0 || columns.value_or(0) < 0) {
-    fail("eye: shape ({}, {}) has a negative size", rows, columns.value_or(rows));
-  }
-  Tensor matrix = zeros({rows, columns.value_or(rows)}, dtype, order, device);
+  Tensor matrix = Internals::tensor(
+      allocate("eye", Backend::of(device), {rows, columns.value_or(rows)}, dtype, order));
+  matrix.assign(0);
   matrix.diagonal(offset).assign(1);
   return matrix;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "layout/reach.h"
 #include "layout/units.h"
 #include "tensor/sources.h"
 
@@ -30,6 +31,11 @@ Layout Operand::in_units(int unit) const {
   return stack.simplify();
 }
 
+Operand::Extent Operand::extent() const {
+  if (parts) return {reach(parts->layout.bottom()), parts->itemsize};
+  return {reach(layout.bottom()), itemsize(dtype)};
+}
+
 Source::~Source() {
   if (!pending) return;
   const SourcesLock lock;
@@ -52,8 +58,9 @@ Operand Internals::operand(const char* operation, const Tensor& tensor) {
 }
 
 Tensor Internals::tensor(Operand operand, bool read_only) {
+  const bool one_to_one = !operand.parts && is_one_to_one(operand.layout);
   return {std::make_shared<Claim>(std::move(operand.source), read_only), std::move(operand.layout),
-          operand.dtype, std::move(operand.parts)};
+          operand.dtype, std::move(operand.parts), one_to_one};
 }
 
 }  // namespace plica

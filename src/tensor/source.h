@@ -33,6 +33,13 @@ struct Operand {
   int unit() const;
   // That layout, for `unit()` or less.
   Layout in_units(int unit) const;
+
+  // A range of the source, in elements of `itemsize` bytes, that holds all that the operand reads.
+  struct Extent {
+    Range positions;
+    int itemsize;
+  };
+  Extent extent() const;
 };
 
 // Operand 0 read through views of its row-major order. Padding reads operand 1.

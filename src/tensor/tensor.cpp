@@ -34,10 +34,11 @@ bool is_gapless(const Tensor& tensor, Order order) {
 Tensor::Tensor() : Tensor(empty({0})) {}
 
 Tensor::Tensor(std::shared_ptr<detail::Claim> claim, Layout layout, DType dtype,
-               std::shared_ptr<const detail::Parts> parts)
+               std::shared_ptr<const detail::Parts> parts, bool one_to_one)
     : claim_(std::move(claim)),
       layout_(std::move(layout)),
       dtype_(dtype),
+      one_to_one_(one_to_one),
       parts_(std::move(parts)) {}
 
 Device Tensor::device() const { return claim_ ? claim_->backend.device() : Device(); }
@@ -53,8 +54,9 @@ std::optional<Strides> Tensor::strides() const {
 }
 
 bool Tensor::is_writable() const {
-  return claim_ && !claim_->released && !claim_->read_only && is_one_to_one(layout_) &&
-         (!parts_ || size() == 0 || is_one_to_one(parts_->layout));
+  if (!claim_ || claim_->released || claim_->read_only) return false;
+  return one_to_one_ || size() == 0 ||
+         (is_one_to_one(layout_) && (!parts_ || is_one_to_one(parts_->layout)));
 }
 
 bool Tensor::is_row_major() const { return is_major(*this, Order::C); }

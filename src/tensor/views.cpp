@@ -19,6 +19,8 @@ Shape with_inferred_size(const Shape& from, Index count, Shape shape) {
   if (std::ranges::count(given, -1) > 1) {
     fail("reshape: cannot infer more than one size of {}; use -1 once", to_string(given));
   }
+  if (std::ranges::min(given) < -1)
+    fail("reshape: shape {} has a negative size; only -1 is inferred", to_string(given));
   *unknown = 1;
   const Index known = checked_numel("reshape", shape);
   if (known == 0) {
@@ -51,9 +53,9 @@ Shape bitcast_shape(Shape shape, DType from, DType to) {
 
 }  // namespace
 
-Tensor Tensor::viewed(const char* operation, Layout layout) const {
+Tensor Tensor::viewed(const char* operation, Layout layout, bool repeats) const {
   Internals::claim(operation, *this);
-  return {claim_, std::move(layout), dtype_, parts_};
+  return {claim_, std::move(layout), dtype_, parts_, one_to_one_ && !repeats};
 }
 
 Tensor Tensor::reshape(const Shape& shape) const {
@@ -62,18 +64,28 @@ Tensor Tensor::reshape(const Shape& shape) const {
 
 Tensor Tensor::permute(const Axes& axes) const { return viewed("permute", layout_.permute(axes)); }
 Tensor Tensor::flip(const Axes& axes) const { return viewed("flip", layout_.flip(axes)); }
-Tensor Tensor::expand(const Shape& shape) const { return viewed("expand", layout_.expand(shape)); }
+Tensor Tensor::expand(const Shape& shape) const {
+  Layout expanded = layout_.expand(shape);
+  const bool repeats = expanded.numel() > size();
+  return viewed("expand", std::move(expanded), repeats);
+}
 
 Tensor Tensor::shrink(const Ranges& bounds) const {
   return viewed("shrink", layout_.shrink(bounds));
 }
 
 Tensor Tensor::window(Index axis, Index size, Index step) const {
-  return viewed("window", layout_.window(axis, size, step));
+  return viewed("window", layout_.window(axis, size, step), step < size);
 }
 
 Tensor Tensor::diagonal(Index offset, Index axis1, Index axis2) const {
   return viewed("diagonal", layout_.diagonal(offset, axis1, axis2));
+}
+
+Tensor Tensor::transpose() const {
+  Axes axes;
+  for (int axis = ndim(); axis-- > 0;) axes.push_back(axis);
+  return viewed("transpose", layout_.permute(axes));
 }
 
 Tensor Tensor::moveaxis(const Axes& from, const Axes& to) const {
@@ -130,16 +142,17 @@ Tensor Tensor::expand_dims(const Axes& axes) const {
 Tensor Tensor::bitcast(DType dtype) const {
   const Operand self = Internals::operand("bitcast", *this);
   const Shape shape = bitcast_shape(this->shape(), dtype_, dtype);
-  if (itemsize(dtype) == itemsize(dtype_)) return {claim_, layout_, dtype, parts_};
-  if (size() == 0) return {claim_, Layout(shape), dtype, nullptr};
+  if (itemsize(dtype) == itemsize(dtype_)) return {claim_, layout_, dtype, parts_, one_to_one_};
+  if (size() == 0) return {claim_, Layout(shape), dtype, nullptr, one_to_one_};
 
   const int unit = std::min(self.unit(), itemsize(dtype));
   Layout pieces = self.in_units(unit);
   if (const std::optional<Layout> whole = widen(pieces, itemsize(dtype) / unit)) {
-    return {claim_, whole->reshape(shape), dtype, nullptr};
+    return {claim_, whole->reshape(shape), dtype, nullptr, one_to_one_};
   }
   return {claim_, Layout(shape), dtype,
-          std::make_shared<const detail::Parts>(detail::Parts{std::move(pieces), unit})};
+          std::make_shared<const detail::Parts>(detail::Parts{std::move(pieces), unit}),
+          one_to_one_};
 }
 
 }  // namespace plica

@@ -119,10 +119,18 @@ TEST(Planner, GathersFollowEveryOperation) {
 TEST(Planner, ThousandsOfPiecesAreOnePass) {
   std::vector<Tensor> columns;
   const Tensor matrix = counting({3000, 20});
+  columns.reserve(3000);
   for (Index i = 0; i < 3000; ++i) columns.push_back(matrix[i]);
   const Tensor transposed = stack(columns, 1);
   EXPECT_THAT(explain(transposed), HasSubstr("3000 boxes"));
   EXPECT_EQ(values(transposed), values(matrix.permute({1, 0})));
+}
+
+TEST(Planner, EachPieceOfAJoinCanTakeAPassOfItsOwn) {
+  const Tensor piece = counting({101, 103}, int32).transpose().reshape({101, 103}).transpose();
+  const Tensor stacked = stack(std::vector(100, piece));
+  EXPECT_THAT(explain(stacked), HasSubstr(" passes"));
+  EXPECT_EQ(values(stacked), values(piece.expand({100, 103, 101})));
 }
 
 TEST(Planner, ADeepStackOfViewsIsPlannedWithoutRecursion) {

@@ -1,13 +1,16 @@
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cfenv>
 #include <cstdlib>
 #include <mutex>
 #include <set>
 #include <thread>
 
+#include "runtime/environment.h"
 #include "runtime/host_memory.h"
 #include "runtime/threads.h"
 #include "support/checks.h"
@@ -22,13 +25,18 @@ constexpr Index kMiB = Index{1} << 20;
   GTEST_FLAG_SET(death_test_style, "threadsafe"); \
   EXPECT_EXIT(std::_Exit((check)() ? 0 : 1), ::testing::ExitedWithCode(0), "")
 
+void pin_to_one_core() {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof(one), &one);
+}
+
 TEST(Threads, FollowTheAffinity) {
   const auto check = [] {
     unsetenv("PLICA_NUM_THREADS");
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    return sched_setaffinity(0, sizeof(one), &one) == 0 && num_threads() == 1;
+    pin_to_one_core();
+    return num_threads() == 1;
   };
   EXPECT_IN_NEW_PROCESS(check);
 }
@@ -55,6 +63,62 @@ TEST(Threads, AllTakePart) {
     seen.insert(std::this_thread::get_id());
   });
   EXPECT_EQ(seen.size(), 3);
+}
+
+TEST(Threads, RoundAsTheirCallerDoes) {
+  set_num_threads(2);
+  const Tensor thirds = full({1 << 22}, 1.0 / 3).astype(float32);
+  const auto nearest = thirds.copy().at<float>({0});
+  std::fesetround(FE_DOWNWARD);
+  const std::vector<float> down = thirds.to_vector<float>();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(std::ranges::count(down, std::nextafter(nearest, 0.0F)), thirds.size());
+}
+
+TEST(Threads, DoNotInheritTheAffinityOfTheirFirstCaller) {
+  const auto check = [] {
+    const int usable = usable_cores();
+    set_num_threads(2);
+    std::atomic<int> most = 0;
+    std::thread([&] {
+      pin_to_one_core();
+      const std::thread::id caller = std::this_thread::get_id();
+      parallel_for(2, [&](Index) {
+        cpu_set_t cores;
+        sched_getaffinity(0, sizeof(cores), &cores);
+        if (std::this_thread::get_id() != caller) most = CPU_COUNT(&cores);
+        while (most == 0) std::this_thread::yield();
+      });
+    }).join();
+    return most == usable;
+  };
+  EXPECT_IN_NEW_PROCESS(check);
+}
+
+TEST(Threads, MakeDoWithFewerWhenTheSystemRefusesSome) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer cannot run under a limit on the address space";
+#endif
+  const auto check = [] {
+    alarm(60);
+    const rlimit limit{1024 * kMiB, 1024 * kMiB};
+    setrlimit(RLIMIT_AS, &limit);
+    set_num_threads(1000);
+    return ones({1000, 1000}).transpose().copy().at<int>({-1, -1}) == 1;
+  };
+  EXPECT_IN_NEW_PROCESS(check);
+}
+
+TEST(Threads, StillWorkAfterMain) {
+  const auto copy = [] {
+    return ones({2048, 2048}, uint8).transpose().astype(float64).copy().at<int>({5, 5});
+  };
+  const auto check = [&]() -> bool {
+    copy();
+    std::atexit([] { std::_Exit(decltype(copy)()() == 1 ? 0 : 1); });
+    std::exit(1);
+  };
+  EXPECT_IN_NEW_PROCESS(check);
 }
 
 TEST(Threads, PassOnAnException) {

@@ -14,7 +14,7 @@ using Candidate = std::optional<Operation>;
 
 // An operation that is spelt the same on all three.
 template <class Move>
-Operation on_all(std::string text, Move move) {
+Operation on_all(std::string text, const Move& move) {
   return {std::move(text), move, move, move};
 }
 

@@ -26,7 +26,7 @@ Index padded_index(Index index, Index size, PadMode mode) {
 
 // An array of `shape` whose cell at an index is `cell(source, index)`.
 template <class Cell>
-Oracle derived(const Oracle& source, const Shape& shape, Cell cell) {
+Oracle derived(const Oracle& source, const Shape& shape, const Cell& cell) {
   return {shape, [from = std::make_shared<Oracle>(source), cell](const Indices& index) {
             return cell(*from, index);
           }};

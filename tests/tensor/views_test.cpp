@@ -10,6 +10,7 @@ namespace {
 
 constexpr Index kMax = std::numeric_limits<Index>::max();
 
+static_assert(!std::is_convertible_v<std::string, Shape>);
 static_assert(!std::is_assignable_v<Tensor, Tensor>, "= on a temporary would write nothing");
 
 Tensor row(const Cells& cells) { return from_array(cells, {std::ssize(cells)}); }
@@ -202,6 +203,9 @@ TEST(Bitcast, MixesWithEveryOperation) {
       lazy = retype(chain.apply(lazy));
       eager = retype(chain.apply(eager).copy()).copy();
       ASSERT_EQ(values(lazy), values(eager)) << "seed " << seed << ": " << text;
+      const Subscript part = Slice{lazy.size() / 3, lazy.size() / 2};
+      ASSERT_EQ(values(lazy.reshape({-1})[part]), values(eager.reshape({-1})[part]))
+          << "seed " << seed << ": " << text;
       ASSERT_EQ(values(lazy.copy()), values(eager)) << "seed " << seed << ": " << text;
     }
   }
@@ -213,6 +217,7 @@ TEST(Astype, FloatsSaturateAndIntegersWrap) {
   EXPECT_EQ(values(floats), Cells({-kMax - 1, -1, 1, 300, kMax, 0}));
   EXPECT_EQ(values(floats.astype(bool_)), Cells(6, 1));
   EXPECT_EQ(values(row({-1, 300}).astype(uint8)), Cells({255, 44}));
+  EXPECT_EQ(values(full({1}, 7, uint8).bitcast(bool_).astype(bool_).bitcast(uint8)), Cells{1});
 }
 
 }  // namespace

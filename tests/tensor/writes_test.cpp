@@ -68,6 +68,16 @@ TEST(Assign, RefusesBeforeAnythingChanges) {
   EXPECT_EQ(values(x), Cells(4, 1));
 }
 
+TEST(Assign, AViewWithoutRepeatsOfAWritableTensorIsWritable) {
+  for (int seed = 0; seed < seeds(5000); ++seed) {
+    Random random(seed);
+    const Shape shape = random.shape(3, Cells{2, 3, 4, 6, 8}, 200);
+    const Chain chain(random, Oracle::numbered(shape), Moves::kOneToOne, 6, 200);
+    ASSERT_TRUE(chain.apply(empty(shape)).is_writable()) << "seed " << seed << ": " << chain.text;
+  }
+  EXPECT_TRUE(zeros({8, 3}).transpose().reshape({4, 6})[Slice{.step = 3}].is_writable());
+}
+
 TEST(Pending, IsAValueOfItsOwn) {
   const Tensor x = counting({3});
   const std::vector<Tensor> results = {x.pad({{0, 0}}), x.roll({0}), x.tile({1}), concat({x}),
@@ -93,6 +103,37 @@ TEST(Pending, AWriteEvaluatesOrSnapshotsWhicheverIsSmaller) {
   EXPECT_EQ(values(huge[-1]), Cells({0, 1, 2, 3}));
 }
 
+TEST(Pending, ASnapshotIsNoLargerThanTheMemoryThatItReplaces) {
+  const Tensor x = counting({1 << 20}, int32);
+  const Tensor windows = x[Slice{5}].window(0, 1 << 19).astype(float64);
+  const Tensor repeats = x.expand({1 << 30, 1 << 20}).reshape({-1}).astype(float64);
+  x.assign(0);
+  EXPECT_EQ(windows.at<int>({7, 3}), 15);
+  EXPECT_EQ(repeats.at<int>({(1 << 20) + 3}), 3);
+
+  Tensor deep = counting({1 << 20}, int32);
+  for (int i = 0; i < 32; ++i) deep = deep.roll({1});
+  EXPECT_EQ(deep.window(0, 1 << 19).astype(float64).at<int>({40, 2}), 10);
+}
+
+TEST(Pending, APartAcrossACastAndABitcastIsComputedAlone) {
+  const Tensor huge = counting({4}, uint8).expand({Index{1} << 40, 4});
+  EXPECT_EQ(values(huge.astype(int16).bitcast(uint8)[{1 << 30, 3}]), Cells({3, 0}));
+  EXPECT_EQ(values(huge.flip({1}).bitcast(uint32).astype(int64)[Slice{-2}]), Cells(2, 0x010203));
+  EXPECT_EQ(to_string(huge.astype(complex64)[{9, Slice{2}}]), "[2.+0.j 3.+0.j]");
+}
+
+TEST(Pending, APartOfALargeJoinInvolvesOnlyItsPieces) {
+  const Tensor matrix = counting({2000, 600});
+  std::vector<Tensor> rows;
+  rows.reserve(2000);
+  for (Index i = 0; i < 2000; ++i) rows.push_back(matrix[i]);
+  const Tensor stacked = stack(rows);
+  EXPECT_THAT(explain(stacked[1500]), HasSubstr("from input 1 "));
+  for (const Tensor& row : rows) row.assign(0);
+  EXPECT_EQ(values(stacked[{Slice{1500, 1502}, 7}]), Cells({900007, 900607}));
+}
+
 TEST(Pending, HandingOutWritableMemoryCountsAsAWrite) {
   const Tensor x = counting({3});
   const Tensor first = x.roll({1});
@@ -109,12 +150,13 @@ TEST(Pending, StaysPendingUntilAllOfItIsExported) {
   zeros({6}).assign(padded);
   EXPECT_EQ(padded.at<int>({2}), 1);
   EXPECT_EQ(values(padded[Slice{2}].contiguous()), Cells({1, 2, 3, 0}));
+  EXPECT_FAILS(padded[Slice{2}].data<Index>(), ValueError, "call contiguous()");
   const SharedMemory part = padded[Slice{2}].share(true);
-  EXPECT_TRUE(part.is_copy && !part.writable && padded.is_pending());
+  EXPECT_TRUE(!padded[Slice{2}].can_share() && !part.writable && padded.is_pending());
   EXPECT_EQ(*static_cast<const Index*>(part.data), 1);
 
   const SharedMemory whole = padded.share(true);
-  EXPECT_TRUE(!whole.is_copy && whole.writable && !padded.is_pending());
+  EXPECT_TRUE(whole.writable && !padded.is_pending());
   EXPECT_EQ(padded.contiguous().data<Index>(), whole.data);
   EXPECT_NE(padded.copy().data<Index>(), whole.data);
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "backend/cpu/gather.h"
@@ -22,11 +23,19 @@ constexpr Index kTasksPerThread = 16;
 // A gathered element takes about as long as copying this many bytes.
 constexpr Index kGatherCost = 64;
 
-std::byte* thread_scratch(Index bytes) {
-  thread_local std::vector<std::byte> memory;
-  if (std::ssize(memory) < bytes + kCacheLine) memory.resize(bytes + kCacheLine);
-  return memory.data() + floor_mod(-reinterpret_cast<std::intptr_t>(memory.data()), kCacheLine);
-}
+// Uninitialised memory that starts on a cache line.
+class Scratch {
+ public:
+  explicit Scratch(Index bytes)
+      : memory_(bytes > 0 ? new std::byte[bytes + kCacheLine] : nullptr) {}
+
+  std::byte* data() const {
+    return memory_.get() + floor_mod(-reinterpret_cast<std::intptr_t>(memory_.get()), kCacheLine);
+  }
+
+ private:
+  std::unique_ptr<std::byte[]> memory_;
+};
 
 // The work of a pass is a line of equal units: bytes of tiles, or elements of a gather.
 class CpuPass {
@@ -37,7 +46,7 @@ class CpuPass {
     for (const plan::Region& region : pass.regions) {
       const TiledRegion& tiled = regions_.emplace_back(region, streaming_, tuning);
       starts_.push_back(work_);
-      work_ += tiled.tiles() * tiled.tile_bytes();
+      work_ = checked_add("copy", work_, checked_mul("copy", tiled.tiles(), tiled.tile_bytes()));
       scratch_bytes_ = std::max(scratch_bytes_, tiled.scratch_bytes());
     }
     if (pass.gather) work_ = pass.size;
@@ -67,7 +76,7 @@ class CpuPass {
   // A tile belongs to the share in which it starts.
   void run_share(Range share, std::span<const Buffer> slots) const {
     if (pass_.gather) return run_gather(*pass_.gather, share, slots);
-    std::byte* const scratch = scratch_bytes_ > 0 ? thread_scratch(scratch_bytes_) : nullptr;
+    const Scratch scratch(scratch_bytes_);
     std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
     for (; r < regions_.size() && starts_[r] < share.end; ++r) {
       const TiledRegion& region = regions_[r];
@@ -76,7 +85,7 @@ class CpuPass {
                                  region.tiles());
       };
       const Range tiles{tile_at(share.begin), tile_at(share.end)};
-      if (tiles.size() > 0) region.run(tiles, slots, slots[pass_.output].host(), scratch);
+      if (tiles.size() > 0) region.run(tiles, slots, slots[pass_.output].host(), scratch.data());
     }
     if (streaming_) finish_streaming();
   }
