@@ -5,10 +5,13 @@ add_library(plica SHARED ${sources})
 add_library(plica::plica ALIAS plica)
 plica_set_warnings(plica)
 set_target_properties(plica PROPERTIES
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   VISIBILITY_INLINES_HIDDEN ON)
+if(NOT SKBUILD)  # A wheel cannot hold the links that versions bring.
+  set_target_properties(plica PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 target_compile_features(plica PUBLIC cxx_std_20)
 target_include_directories(plica
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -1,16 +1,18 @@
 """Runs the manual's examples against the installed package.
 
 A page's `cpp` blocks run in order as one program, or alone if they have a `main`. Its `console`
-blocks run in a shell. A `text` block right after a `cpp` block, and the lines after a `$` command,
-are the expected output, in which `[...]` stands for anything.
+blocks run in a shell, and its `pycon` blocks are doctests. A `text` block right after a `cpp`
+block, and the lines after a `$` command, are the expected output, where `[...]` is anything.
 """
 
+import doctest
 import os
 import re
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import plica
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -71,3 +73,23 @@ def test_commands_print_what_the_page_says(page, prefix, tmp_path):
         for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             line, expected = entry.split("\n", 1)
             assert_shows(run("sh", "-c", line, cwd=tmp_path, env=environment), expected)
+
+
+@pages_with("pycon")
+def test_python_examples_print_what_the_page_says(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = "\n".join(code for code, _ in blocks(page, "pycon"))
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, None, None)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples).failed == 0
+
+
+def test_the_translations_from_numpy_give_numpys_results():
+    a = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    names = {"np": np, "plica": plica, "a": a, "t": plica.asarray(a)}
+    names["sliding_window_view"] = np.lib.stride_tricks.sliding_window_view
+    table = (ROOT / "docs/from-numpy.md").read_text().split("| `np.copyto")[0]
+    rows = re.findall(r"^\| (`.*?) \|.*\| (`.*`) \|$", table, re.MULTILINE)
+    assert len(rows) > 15
+    for theirs, ours in rows:
+        for expected, actual in zip(theirs.split("`")[1::2], ours.split("`")[1::2], strict=True):
+            np.testing.assert_array_equal(eval(actual, names), eval(expected, names), strict=True)

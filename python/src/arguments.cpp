@@ -1,0 +1,191 @@
+#include "arguments.h"
+
+#include <cmath>
+#include <limits>
+
+#include "base/fail.h"
+#include "imports.h"
+
+namespace plica::python {
+namespace {
+
+// Far more than any rank, so that the library words that error, yet quick to read.
+constexpr Py_ssize_t kLongestList = 4096;
+
+// The items of a sequence, or none for anything else, such as a 0-d array.
+std::optional<nb::tuple> items_of(nb::handle object) {
+  if (nb::isinstance<nb::str>(object) || PySequence_Check(object.ptr()) == 0) return std::nullopt;
+  const Py_ssize_t size = PySequence_Size(object.ptr());
+  if (size < 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  if (size > kLongestList) fail("got {} entries, but a tensor has at most {} axes", size, kMaxRank);
+  return nb::tuple(object);
+}
+
+template <class Pair>
+SmallVector<Pair> pairs_of(nb::handle object) {
+  const std::optional<nb::tuple> items = items_of(object);
+  if (!items)
+    fail<TypeError>("expected one pair of integers per axis, but got {}", type_of(object));
+  SmallVector<Pair> pairs;
+  for (const nb::handle item : *items) {
+    const Indices pair = *IntsArg{item};
+    if (pair.size() != 2) fail("expected a pair of integers, but got {}", to_string(pair));
+    pairs.push_back({pair[0], pair[1]});
+  }
+  return pairs;
+}
+
+Scalar whole_number(nb::handle object) {
+  if (Index value = 0; nb::try_cast(object, value, false)) return value;
+  if (std::uint64_t value = 0; nb::try_cast(object, value, false)) return value;
+  const double value = PyLong_AsDouble(object.ptr());
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  // A number just below the range of int64 must not round into it.
+  return value == -0x1p63 ? std::nextafter(value, 2 * value) : value;
+}
+
+Subscript subscript_of(nb::handle object) {
+  if (object.is_none()) return newaxis;
+  if (object.is(Py_Ellipsis)) return ellipsis;
+  if (PySlice_Check(object.ptr())) {
+    Py_ssize_t start = 0;
+    Py_ssize_t stop = 0;
+    Py_ssize_t step = 0;
+    if (PySlice_Unpack(object.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
+    return Slice{start, stop, step};
+  }
+  if (PyBool_Check(object.ptr()) || PyIndex_Check(object.ptr()) == 0 || items_of(object)) {
+    fail<IndexError>("index: only integers, slices, None and ... are indices, not {}",
+                     type_of(object));
+  }
+  const Py_ssize_t index = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return index;
+}
+
+}  // namespace
+
+std::string type_of(nb::handle object) { return nb::inst_name(object).c_str(); }
+
+bool is_python_number(nb::handle object) {
+  PyObject* const raw = object.ptr();
+  return PyBool_Check(raw) || PyLong_CheckExact(raw) || PyFloat_CheckExact(raw) ||
+         PyComplex_CheckExact(raw);
+}
+
+Index IntArgParser::parse(nb::handle object) {
+  const nb::object integer = nb::steal(PyNumber_Index(object.ptr()));
+  if (!integer) throw nb::python_error();
+  int overflow = 0;
+  const Index value = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow != 0) fail<OverflowError>("an integer argument does not fit 64 bits");
+  return value;
+}
+
+Indices IntsArgParser::parse(nb::handle object) {
+  const std::optional<nb::tuple> items = items_of(object);
+  if (!items) return {*IntArg{object}};
+  Indices integers;
+  for (const nb::handle item : *items) integers.push_back(*IntArg{item});
+  return integers;
+}
+
+Ranges RangesArgParser::parse(nb::handle object) { return pairs_of<Range>(object); }
+Paddings PaddingsArgParser::parse(nb::handle object) { return pairs_of<Padding>(object); }
+nb::handle WidthsArgParser::parse(nb::handle object) { return object; }
+
+Paddings paddings_for(const WidthsArg& widths, int ndim) {
+  const std::optional<nb::tuple> items = items_of(*widths);
+  if (items && (items->size() != 2 || items_of((*items)[0]))) return pairs_of<Padding>(*widths);
+  const Indices both = *IntsArg{*widths};
+  return Paddings(ndim, {both.front(), both.back()});
+}
+
+Scalar ScalarArgParser::parse(nb::handle object) {
+  PyObject* const raw = object.ptr();
+  if (PyBool_Check(raw)) return raw == Py_True;
+  if (PyLong_Check(raw)) return whole_number(object);
+  if (PyFloat_Check(raw)) return PyFloat_AsDouble(raw);
+  if (PyComplex_Check(raw)) {
+    return std::complex<double>(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw));
+  }
+  const Tensor tensor = *TensorArg{object};
+  if (tensor.ndim() > 0) {
+    fail<TypeError>("expected one number, but got shape {}", to_string(tensor.shape()));
+  }
+  return tensor.item();
+}
+
+Order OrderArgParser::parse(nb::handle object) {
+  if (std::string_view text; nb::try_cast(object, text)) {
+    if (text == "C") return Order::C;
+    if (text == "F") return Order::F;
+  }
+  fail("the order is {}; use 'C' or 'F'", nb::repr(object).c_str());
+}
+
+Device DeviceArgParser::parse(nb::handle object) {
+  if (nb::isinstance<Device>(object)) return nb::cast<Device>(object);
+  if (std::string_view name; nb::try_cast(object, name)) return name;
+  fail<TypeError>("expected a device or its name, such as 'cpu', but got {}", type_of(object));
+}
+
+std::string PathArgParser::parse(nb::handle object) {
+  PyObject* encoded = nullptr;
+  if (PyUnicode_FSConverter(object.ptr(), static_cast<void*>(&encoded)) == 0)
+    throw nb::python_error();
+  return nb::steal<nb::bytes>(encoded).c_str();
+}
+
+Tensor TensorArgParser::parse(nb::handle object) { return import_tensor(object).tensor; }
+
+std::vector<Tensor> TensorsArgParser::parse(nb::handle object) {
+  if (!nb::isinstance<nb::list>(object) && !nb::isinstance<nb::tuple>(object)) {
+    fail<TypeError>("expected a list or a tuple of tensors, but got {}", type_of(object));
+  }
+  const nb::tuple items(object);
+  std::vector<Tensor> tensors;
+  tensors.reserve(items.size());
+  for (const nb::handle item : items) tensors.push_back(*TensorArg{item});
+  return tensors;
+}
+
+std::vector<Subscript> KeyArgParser::parse(nb::handle object) {
+  if (!nb::isinstance<nb::tuple>(object)) return {subscript_of(object)};
+  std::vector<Subscript> subscripts;
+  for (const nb::handle item : nb::borrow<nb::tuple>(object))
+    subscripts.push_back(subscript_of(item));
+  return subscripts;
+}
+
+IntTuple to_tuple(const Indices& integers) {
+  nb::list list;
+  for (const Index integer : integers) list.append(integer);
+  return nb::tuple(list);
+}
+
+std::optional<IntTuple> to_tuple(const std::optional<Indices>& integers) {
+  return integers ? std::optional(to_tuple(*integers)) : std::nullopt;
+}
+
+nb::object to_python(const Scalar& value) {
+  switch (kind(value.dtype())) {
+    case Kind::Bool:
+      return nb::bool_(value.as<bool>());
+    case Kind::Signed:
+      return nb::int_(value.as<std::int64_t>());
+    case Kind::Unsigned:
+      return nb::int_(value.as<std::uint64_t>());
+    case Kind::Float:
+      return nb::float_(value.as<double>());
+    case Kind::Complex:
+      break;
+  }
+  const auto number = value.as<std::complex<double>>();
+  return nb::steal(PyComplex_FromDoubles(number.real(), number.imag()));
+}
+
+}  // namespace plica::python

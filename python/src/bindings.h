@@ -1,0 +1,21 @@
+// The parts of the module, in the order in which they are added.
+#pragma once
+
+#include "arguments.h"
+
+namespace plica::python {
+
+using TensorClass = nb::class_<Tensor>;
+
+void bind_dtypes(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_layouts(nb::module_& module);
+TensorClass bind_tensor(nb::module_& module);
+void bind_moves(nb::module_& module, TensorClass& tensor);
+void bind_protocols(TensorClass& tensor);
+void bind_pickle(nb::module_& module, TensorClass& tensor);
+void bind_dlpack(nb::module_& module, TensorClass& tensor);
+void bind_builders(nb::module_& module);
+void bind_files(nb::module_& module);
+
+}  // namespace plica::python

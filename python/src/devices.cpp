@@ -1,0 +1,46 @@
+#include <nanobind/stl/vector.h>
+
+#include "base/fail.h"
+#include "bindings.h"
+#include "gil.h"
+
+namespace plica::python {
+
+void bind_devices(nb::module_& module) {
+  nb::class_<Device>(module, "Device", nb::is_final(),
+                     "Where a tensor's memory lies. It equals its name.")
+      .def(nb::init<std::string_view>(), "name"_a)
+      .def_prop_ro("name", &Device::name)
+      .def(
+          "__eq__",
+          [](const Device& self, nb::handle other) {
+            if (nb::isinstance<Device>(other)) return self == nb::cast<Device>(other);
+            return nb::isinstance<nb::str>(other) && nb::cast(self.name()).equal(other);
+          },
+          "other"_a.none())
+      .def("__hash__", [](const Device& self) { return nb::hash(nb::cast(self.name())); })
+      .def("__str__", &Device::name)
+      .def("__repr__", [](const Device& self) { return fmt::format("Device('{}')", self.name()); })
+      .def("__reduce__", [](const Device& self) {
+        return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+      });
+
+  module.def("devices", devices, R"(The devices of this machine, the CPU first.
+
+>>> plica.devices()[0]
+Device('cpu')
+)");
+  module.def(
+      "synchronize", [] { without_gil(synchronize); },
+      "Waits until every device has finished its queued work.");
+  module.def(
+      "empty_pool", [] { without_gil(empty_pool); },
+      "Gives the freed buffers that plica keeps for reuse back to the system.");
+  module.def("num_threads", num_threads,
+             "The threads that large work uses: PLICA_NUM_THREADS, or else one per usable core.");
+  module.def(
+      "set_num_threads", [](IntArg count) { set_num_threads(*count); }, "count"_a,
+      "Sets the threads that large work uses, from 1 to 1024.");
+}
+
+}  // namespace plica::python

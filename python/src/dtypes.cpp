@@ -1,0 +1,89 @@
+#include "dtypes.h"
+
+#include <array>
+
+#include "base/fail.h"
+#include "bindings.h"
+
+namespace plica::python {
+namespace {
+
+std::array<nb::handle, std::size(kDTypes)> objects;  // They live as long as the process.
+
+bool equals(const DTypeObject& self, nb::handle other) {
+  try {
+    return !other.is_none() && *DTypeArg{other} == self.dtype;
+  } catch (const std::exception&) {
+    return false;  // It names no type of plica's.
+  }
+}
+
+}  // namespace
+
+nb::module_ numpy() { return nb::module_::import_("numpy"); }
+
+nb::typed<nb::object, DTypeObject> to_python(DType dtype) {
+  return nb::borrow(objects[static_cast<int>(dtype)]);
+}
+
+DType bits_of(DType dtype) { return itemsize(dtype) == 1 ? uint8 : uint16; }
+
+nb::object numpy_dtype(DType dtype) {
+  const std::string text(name(dtype));
+  if (is_numpy_type(dtype)) return numpy().attr("dtype")(text);
+  try {
+    return numpy().attr("dtype")(nb::module_::import_("ml_dtypes").attr(text.c_str()));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ImportError)) throw;
+    fail<TypeError>("NumPy has no {}; run `pip install ml_dtypes`, or use astype(float32)", text);
+  }
+}
+
+DType DTypeArgParser::parse(nb::handle object) {
+  if (nb::isinstance<DTypeObject>(object)) return nb::cast<DTypeObject>(object).dtype;
+  std::string_view text;
+  if (nb::try_cast(object, text)) {
+    for (const DType dtype : kDTypes) {
+      if (name(dtype) == text) return dtype;
+    }
+  }
+  if (type_of(object) == "torch.dtype") {
+    return parse_dtype(nb::str(object).c_str() + std::string_view("torch.").size());
+  }
+  return parse_dtype(nb::cast<std::string>(numpy().attr("dtype")(object).attr("name")));
+}
+
+void bind_dtypes(nb::module_& module) {
+  nb::class_<DTypeObject>(module, "DType", nb::is_final(),
+                          R"(An element type, such as `plica.float32`.
+
+It equals NumPy's type of that name, and any function that takes one also takes those.
+
+>>> plica.zeros(3, "int16").dtype
+plica.int16
+>>> plica.int16 == np.int16
+True
+)")
+      .def_prop_ro("name", [](const DTypeObject& self) { return name(self.dtype); })
+      .def_prop_ro("itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); })
+      .def_prop_ro(
+          "dtype", [](const DTypeObject& self) { return numpy_dtype(self.dtype); },
+          nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"),
+          "NumPy's dtype, through which NumPy's functions take this object.")
+      .def("__eq__", equals, "other"_a.none())
+      .def("__hash__", [](const DTypeObject& self) { return nb::hash(nb::cast(name(self.dtype))); })
+      .def("__str__", [](const DTypeObject& self) { return name(self.dtype); })
+      .def("__repr__",
+           [](const DTypeObject& self) { return fmt::format("plica.{}", name(self.dtype)); })
+      .def("__reduce__", [](const DTypeObject& self) {
+        return nb::make_tuple(nb::module_::import_("plica._pickle").attr("load_dtype"),
+                              nb::make_tuple(name(self.dtype)));
+      });
+  for (const DType dtype : kDTypes) {
+    objects[static_cast<int>(dtype)] = nb::cast(DTypeObject{dtype}).release();
+    // A constant called bool would hide the built-in type in the stubs, so the package renames it.
+    module.attr(dtype == bool_ ? "bool_" : std::string(name(dtype)).c_str()) = to_python(dtype);
+  }
+}
+
+}  // namespace plica::python

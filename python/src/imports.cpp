@@ -1,0 +1,68 @@
+#include "imports.h"
+
+#include "base/fail.h"
+#include "buffers.h"
+#include "dlpack.h"
+#include "dtypes.h"
+
+namespace plica::python {
+namespace {
+
+// NumPy offers no buffer for the types of ml_dtypes, but does for their bits.
+Imported from_numpy(nb::handle array) {
+  if (std::optional<Imported> imported = import_buffer(array)) return std::move(*imported);
+  const nb::object type = array.attr("dtype");
+  for (const DType dtype : kDTypes) {
+    if (is_numpy_type(dtype) || nb::cast<std::string>(type.attr("name")) != name(dtype)) continue;
+    const nb::object bits =
+        numpy_dtype(bits_of(dtype)).attr("newbyteorder")(type.attr("byteorder"));
+    Imported imported = from_numpy(array.attr("view")(bits));
+    imported.tensor = imported.tensor.bitcast(dtype);
+    return imported;
+  }
+  fail<TypeError>(
+      "asarray: the values have the type {}, which plica cannot hold; convert them to numbers",
+      nb::str(type).c_str());
+}
+
+// Integers beyond 64 bits are objects to NumPy, but so is None, which it would turn into NaN.
+bool holds_numbers(nb::handle array) {
+  const auto letter = nb::cast<std::string>(array.attr("dtype").attr("kind"));
+  if (letter != "O") return letter.find_first_of("iuf") == 0;
+  for (const nb::handle item : array.attr("flat")) {
+    if (!is_python_number(item)) return false;
+  }
+  return true;
+}
+
+bool is_numpy_array(nb::handle object) {
+  // Asking by name spares the usual case a look-up of the module.
+  return std::string_view(Py_TYPE(object.ptr())->tp_name) == "numpy.ndarray" ||
+         nb::isinstance(object, numpy().attr("ndarray"));
+}
+
+}  // namespace
+
+Imported import_tensor(nb::handle object, std::optional<DType> hint) {
+  if (nb::isinstance<Tensor>(object)) return {nb::cast<Tensor>(object)};
+  if (is_numpy_array(object)) return from_numpy(object);
+  // NumPy's scalars have buffers too, but a date's holds bare bytes.
+  const bool numpy_scalar = nb::isinstance(object, numpy().attr("generic"));
+  if (!numpy_scalar) {
+    if (std::optional<Imported> imported = import_buffer(object)) return std::move(*imported);
+    if (nb::hasattr(object, "__dlpack__")) return import_dlpack(object);
+  }
+
+  const bool has_memory = !numpy_scalar && (nb::hasattr(object, "__array__") ||
+                                            nb::hasattr(object, "__array_interface__"));
+  nb::object array = numpy().attr("asarray")(object);
+  // Reading numbers again under the type checks the integers' range, and keeps large ones exact.
+  if (hint && is_numpy_type(*hint) && !has_memory && holds_numbers(array)) {
+    array = numpy().attr("asarray")(object, numpy_dtype(*hint));
+  }
+  Imported imported = from_numpy(array);
+  if (!has_memory) imported.not_shared = "it is a list or a scalar, which has no memory to share";
+  return imported;
+}
+
+}  // namespace plica::python

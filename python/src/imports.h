@@ -1,0 +1,17 @@
+// Any Python object as a tensor.
+#pragma once
+
+#include "arguments.h"
+
+namespace plica::python {
+
+struct Imported {
+  Tensor tensor;
+  // Why the memory is not the object's, or null if it is.
+  const char* not_shared = nullptr;
+};
+
+// Lists and scalars get the type `hint` if there is one. Data that must be converted is pending.
+Imported import_tensor(nb::handle object, std::optional<DType> hint = std::nullopt);
+
+}  // namespace plica::python

@@ -1,0 +1,57 @@
+#include "bindings.h"
+
+namespace plica::python {
+namespace {
+
+void raise_in_python(const std::exception_ptr& thrown, void* axis_error) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const AxisError& error) {
+    PyErr_SetString(static_cast<PyObject*>(axis_error), error.what());
+  } catch (const IndexError& error) {
+    PyErr_SetString(PyExc_IndexError, error.what());
+  } catch (const TypeError& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const OverflowError& error) {
+    PyErr_SetString(PyExc_OverflowError, error.what());
+  } catch (const MemoryError& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const OSError& error) {
+    // From the code, Python picks the subclass, such as FileNotFoundError.
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code(), error.what()).ptr());
+  } catch (const Error& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  }
+}
+
+void bind_errors(nb::module_& module) {
+  const nb::tuple bases =
+      nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_IndexError));
+  PyObject* const axis_error = PyErr_NewExceptionWithDoc(
+      "plica._core.AxisError",
+      "An axis that the tensor lacks. As in NumPy, it is a ValueError and an IndexError.",
+      bases.ptr(), nullptr);
+  module.attr("AxisError") = nb::handle(axis_error);
+  nb::register_exception_translator(raise_in_python, axis_error);
+}
+
+}  // namespace
+}  // namespace plica::python
+
+NB_MODULE(_core, module) {
+  using namespace plica::python;
+  // The element types live until the process ends, as may a daemon thread's tensors.
+  nb::set_leak_warnings(false);
+  module.def("version", plica::version);
+  bind_errors(module);
+  bind_dtypes(module);
+  bind_devices(module);
+  bind_layouts(module);
+  TensorClass tensor = bind_tensor(module);
+  bind_moves(module, tensor);
+  bind_protocols(tensor);
+  bind_pickle(module, tensor);
+  bind_dlpack(module, tensor);
+  bind_builders(module);
+  bind_files(module);
+}

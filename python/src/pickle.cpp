@@ -1,0 +1,73 @@
+// Pickling and copying. A pickle holds a call of `plica._pickle.load`.
+#include <algorithm>
+
+#include "base/checked.h"
+#include "base/fail.h"
+#include "base/shapes.h"
+#include "bindings.h"
+#include "gil.h"
+
+namespace plica::python {
+namespace {
+
+constexpr int kOutOfBandProtocol = 5;
+
+Order order_of(const Tensor& tensor) {
+  return tensor.is_col_major_contiguous() && !tensor.is_row_major_contiguous() ? Order::F
+                                                                               : Order::C;
+}
+
+// Reversing the axes turns column-major order into row-major order, and back.
+Tensor reversed_if(Order order, const Tensor& tensor) {
+  return order == Order::F ? tensor.transpose() : tensor;
+}
+
+Tensor duplicate(const Tensor& self) {
+  return work_on(self, [&] { return self.copy(order_of(self)); });
+}
+
+nb::tuple reduce(const Tensor& self, int protocol) {
+  const Order order = order_of(self);
+  const Tensor flat =
+      reversed_if(order, self.is_contiguous() ? self : duplicate(self)).reshape({self.size()});
+  const nb::object bytes =
+      nb::cast(flat.bitcast(uint8).reshape({self.size() * itemsize(self.dtype())}));
+  const nb::object buffer = protocol >= kOutOfBandProtocol
+                                ? nb::module_::import_("pickle").attr("PickleBuffer")(bytes)
+                                : nb::object(nb::bytes(bytes));
+  return nb::make_tuple(nb::module_::import_("plica._pickle").attr("load"),
+                        nb::make_tuple(buffer, name(self.dtype()), to_tuple(self.shape()),
+                                       order == Order::F ? "F" : "C"));
+}
+
+Tensor unpickle(TensorArg buffer, DTypeArg dtype, IntsArg shape, OrderArg order) {
+  const DType type = *dtype;
+  Shape sizes = *shape;
+  const Index count = checked_numel("unpickle", sizes);
+  const Tensor bytes = (*buffer).bitcast(uint8);
+  if (bytes.size() != checked_mul("unpickle", count, itemsize(type))) {
+    fail("unpickle: {} {} does not take {} bytes; the pickle or its buffers are damaged",
+         name(type), to_string(sizes), bytes.size());
+  }
+  if (*order == Order::F) std::ranges::reverse(sizes);
+  const Tensor tensor =
+      reversed_if(*order, bytes.reshape({count, itemsize(type)}).bitcast(type).reshape(sizes));
+  // What was inside the pickle arrives as immutable bytes, but should be the loader's to change.
+  return nb::isinstance<nb::bytes>(buffer.object) ? duplicate(tensor) : tensor;
+}
+
+}  // namespace
+
+void bind_pickle(nb::module_& module, TensorClass& tensor) {
+  module.def("unpickle", unpickle);
+  tensor
+      .def("__reduce_ex__", reduce,
+           nb::sig("def __reduce_ex__(self, protocol: typing.SupportsIndex, /) -> "
+                   "tuple[typing.Any, ...]"))
+      .def("__copy__", duplicate)
+      .def(
+          "__deepcopy__", [](const Tensor& self, nb::handle /*memo*/) { return duplicate(self); },
+          "memo"_a.none());
+}
+
+}  // namespace plica::python
