@@ -3,7 +3,7 @@ project(plica VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Tensors whose layout operations are free")
 
 option(PLICA_BUILD_CLI "Build the plica command" ON)
-option(PLICA_BUILD_PYTHON "Build the Python package" ${SKBUILD})
+option(PLICA_BUILD_PYTHON "Build the Python package" OFF)
 option(PLICA_BUILD_TESTS "Build the tests, the examples and the benchmark" OFF)
 option(PLICA_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 

@@ -61,7 +61,7 @@ from plica._core import (
 )
 from plica._numpy import ascontiguousarray, copyto
 
-bool = _core.bool_
+bool = _core.boolean
 __version__: str = _core.version()
 
 __all__ = [

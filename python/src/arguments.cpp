@@ -68,7 +68,12 @@ Subscript subscript_of(nb::handle object) {
 
 }  // namespace
 
-std::string type_of(nb::handle object) { return nb::inst_name(object).c_str(); }
+std::string type_of(nb::handle object) {
+  const std::string module =
+      nb::str(nb::getattr(object.type(), "__module__", nb::str("builtins"))).c_str();
+  return (module == "builtins" ? "" : module + ".") +
+         nb::str(object.type().attr("__qualname__")).c_str();
+}
 
 bool is_python_number(nb::handle object) {
   PyObject* const raw = object.ptr();

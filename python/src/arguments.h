@@ -69,7 +69,7 @@ std::optional<IntTuple> to_tuple(const std::optional<Indices>& integers);
 nb::object to_python(const Scalar& value);
 bool is_python_number(nb::handle object);
 
-// For errors: "str".
+// "str", "torch.dtype".
 std::string type_of(nb::handle object);
 
 }  // namespace plica::python

@@ -22,7 +22,7 @@ def test_every_docstring_example_runs(tmp_path, monkeypatch):
 
 def test_the_package_offers_all_of_the_extension():
     public = {name for name in dir(plica._core) if not name.startswith("_")}
-    assert public - set(plica.__all__) == {"bool_", "unpickle", "version"}
+    assert public - set(plica.__all__) == {"boolean", "unpickle", "version"}
 
 
 def test_repr_shows_values_and_type():
