@@ -3,15 +3,16 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-# The build folder gets a whole package, which the tests import.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/plica)
-file(MAKE_DIRECTORY ${package})
-file(GLOB scripts CONFIGURE_DEPENDS plica/*.py plica/py.typed)
-foreach(script ${scripts})
-  cmake_path(GET script FILENAME name)
-  file(CREATE_LINK ${script} ${package}/${name} SYMBOLIC)
-endforeach()
-file(CREATE_LINK ${PROJECT_BINARY_DIR}/plica ${package}/plica SYMBOLIC)
+if(NOT SKBUILD)
+  # The build folder gets a whole package, which the tests import.
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB scripts CONFIGURE_DEPENDS plica/*.py plica/py.typed)
+  foreach(file ${scripts} ${PROJECT_BINARY_DIR}/plica)
+    cmake_path(GET file FILENAME name)
+    file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
