@@ -19,13 +19,13 @@ def _shared(a: Any) -> _core.Tensor | None:
         return None
     try:
         return _core.asarray(a, copy=False)
-    except (TypeError, ValueError):
+    except (BufferError, RuntimeError, TypeError, ValueError):
         return None
 
 
 def _may_cast(source: Any, target: Any, casting: Casting) -> bool:
     """Whether NumPy allows the cast, and plica gives the same result for every value."""
-    if source is target:
+    if source is target and casting == "same_kind":
         return True
     given, wanted = np.dtype(source), np.dtype(target)
     saturates = given.kind not in "biu" and wanted.kind in "iu"
@@ -63,7 +63,7 @@ def copyto(
     array([0., 3.], dtype=float32)
     """
     target, source = _shared(dst), _shared(src)
-    if target is None:
+    if target is None or (isinstance(dst, np.ndarray) and not target.is_writable):
         np.copyto(dst, src, casting)  # type: ignore[arg-type]
     elif source is not None and _may_cast(source.dtype, target.dtype, casting):
         target.assign(source)

@@ -15,3 +15,7 @@ def load(buffer: Any, dtype: str, shape: tuple[int, ...], order: Literal["C", "F
 
 def load_dtype(name: str) -> _core.DType:
     return _core.empty(0, name).dtype
+
+
+def load_device(name: str) -> _core.Device:
+    return _core.Device(name)

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "dtypes.h"
 #include "gil.h"
+#include "owners.h"
 #include "tensor/byte_order.h"
 
 namespace plica::python {
@@ -40,7 +41,7 @@ constexpr Format kFormats[] = {
     {"n", int64},
     {"Q", uint64},
     {"N", uint64},
-    {"c", uint8},
+
     {"F", complex64},
     {"D", complex128},
 };
@@ -68,6 +69,24 @@ struct HeldBuffer {
   Py_buffer view{};
 };
 
+struct Export {
+  SharedMemory memory;
+  Shape shape;
+};
+
+// An array that NumPy made of a tensor needs only that tensor's owner, so a loop of round trips
+// does not pile up arrays.
+std::shared_ptr<void> owner_of(const std::shared_ptr<HeldBuffer>& held) {
+  nb::object base = nb::borrow(held->view.obj);
+  while (base && Py_TYPE(base.ptr())->tp_name == std::string_view("numpy.ndarray"))
+    base = base.attr("base");
+  if (base && PyMemoryView_Check(base.ptr()) &&
+      nb::isinstance<Tensor>(nb::getattr(base, "obj", nb::none()))) {
+    return static_cast<const Export*>(PyMemoryView_GET_BUFFER(base.ptr())->internal)->memory.owner;
+  }
+  return unchained(held);
+}
+
 // Strides that are no multiple of the element, as in a field of records, are shared as bytes.
 Tensor share_buffer(const std::shared_ptr<HeldBuffer>& held, DType dtype) {
   const Py_buffer& view = held->view;
@@ -85,17 +104,12 @@ Tensor share_buffer(const std::shared_ptr<HeldBuffer>& held, DType dtype) {
     for (Index& stride : strides) stride /= view.itemsize;
   }
   const auto share = [&](auto* data) {
-    return from_memory(data, in_bytes ? uint8 : dtype, shape, strides, held);
+    return from_memory(data, in_bytes ? uint8 : dtype, shape, strides, owner_of(held));
   };
   const Tensor tensor =
       view.readonly != 0 ? share(static_cast<const void*>(view.buf)) : share(view.buf);
   return in_bytes ? tensor.bitcast(dtype) : tensor;
 }
-
-struct Export {
-  SharedMemory memory;
-  Shape shape;
-};
 
 void check_exportable(const Tensor& tensor, int flags) {
   const auto asks = [&](int flag) { return (flags & flag) == flag; };
@@ -119,7 +133,7 @@ void fill_buffer(const Tensor& tensor, Py_buffer& view, int flags) {
   view.itemsize = itemsize(tensor.dtype());
   view.len = checked_mul("buffer", tensor.size(), view.itemsize);
   auto held = std::make_unique<Export>(
-      work_on(tensor, [&] { return Export{tensor.share(true), tensor.shape()}; }));
+      write_to(tensor, [&] { return Export{tensor.share(true), tensor.shape()}; }));
   for (Index& stride : held->memory.strides) {
     // Only an axis that is never stepped can overflow.
     if (__builtin_mul_overflow(stride, view.itemsize, &stride)) stride = 0;

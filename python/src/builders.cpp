@@ -20,6 +20,9 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   const Imported imported = import_tensor(object.object, wanted);
   const Tensor tensor = imported.tensor.to(parsed(device).value_or(imported.tensor.device()));
   const DType type = wanted.value_or(tensor.dtype());
+  if (kind(tensor.dtype()) == Kind::Complex && kind(type) != Kind::Complex) {
+    fail<TypeError>("asarray: {} would lose the imaginary parts; say so with astype", name(type));
+  }
   const bool ordered = !layout || (layout == Order::C ? tensor.is_row_major_contiguous()
                                                       : tensor.is_col_major_contiguous());
 
@@ -32,8 +35,9 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   // A copy is made now, because pending work would see later writes through the object.
   const bool is_final = imported.not_shared != nullptr ? !tensor.is_pending() : copy != true;
   if (is_final && ordered && type == tensor.dtype()) return tensor;
+  const Order kept = tensor.is_col_major() && !tensor.is_row_major() ? Order::F : Order::C;
   return work_on(tensor, [&] {
-    return (type == tensor.dtype() ? tensor : tensor.astype(type)).copy(layout.value_or(Order::C));
+    return (type == tensor.dtype() ? tensor : tensor.astype(type)).copy(layout.value_or(kept));
   });
 }
 
@@ -128,8 +132,8 @@ Tensor([0. , 0.5, 1. ], dtype=float64)
 
 void bind_builders(nb::module_& module) {
   module.def(
-      "asarray", as_tensor, "obj"_a, "dtype"_a = nb::none(), "order"_a = nb::none(), nb::kw_only(),
-      "device"_a = nb::none(), "copy"_a = nb::none(),
+      "asarray", as_tensor, "obj"_a.none(), "dtype"_a = nb::none(), "order"_a = nb::none(),
+      nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),
       R"(A tensor that shares the memory of an array, a tensor or a buffer, and keeps it alive.
 
 Lists, scalars and big-endian data are copied, as is anything of another `dtype` or `order`;

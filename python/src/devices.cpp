@@ -22,7 +22,8 @@ void bind_devices(nb::module_& module) {
       .def("__str__", &Device::name)
       .def("__repr__", [](const Device& self) { return fmt::format("Device('{}')", self.name()); })
       .def("__reduce__", [](const Device& self) {
-        return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+        return nb::make_tuple(nb::module_::import_("plica._pickle").attr("load_device"),
+                              nb::make_tuple(self.name()));
       });
 
   module.def("devices", devices, R"(The devices of this machine, the CPU first.

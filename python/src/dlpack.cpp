@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
+#include "owners.h"
 
 namespace plica::python {
 namespace {
@@ -61,7 +62,7 @@ Tensor share_array(const nb::ndarray<nb::ro>& array, bool writable) {
     for (std::size_t i = 0; i < shape.size(); ++i) {
       if (shape[i] == 1) strides[i] = 1;  // A producer may put anything there.
     }
-    const auto owner = std::make_shared<nb::ndarray<nb::ro>>(array);
+    const auto owner = unchained(std::make_shared<nb::ndarray<nb::ro>>(array));
     if (writable) return from_memory(const_cast<void*>(array.data()), dtype, shape, strides, owner);
     return from_memory(array.data(), dtype, shape, strides, owner);
   }
@@ -116,7 +117,7 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
   if (obstacle != nullptr && copy == false) fail_buffer("__dlpack__: copy=False, but {}", obstacle);
 
   const bool copies = obstacle != nullptr || copy == true;
-  SharedMemory memory = work_on(self, [&] { return (copies ? self.copy() : self).share(true); });
+  SharedMemory memory = write_to(self, [&] { return (copies ? self.copy() : self).share(true); });
   // A write to a copy that nobody asked for would silently miss the tensor.
   const bool writable = memory.writable && (!copies || copy == true);
   nb::object capsule = writable ? make_capsule<>(self, std::move(memory), max_version)
@@ -130,9 +131,12 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
 
 Imported import_dlpack(nb::handle object) {
   const std::string type = type_of(object);
-  // PyTorch exports a lazily negated tensor without its sign.
-  if (nb::hasattr(object, "is_neg") && nb::cast<bool>(object.attr("is_neg")())) {
-    return {import_dlpack(object.attr("resolve_neg")()).tensor, "PyTorch has yet to negate it"};
+  // PyTorch exports a lazily negated tensor without its sign, and refuses a conjugated one.
+  for (const auto& [flag, resolve] :
+       {std::pair("is_neg", "resolve_neg"), {"is_conj", "resolve_conj"}}) {
+    if (nb::hasattr(object, flag) && nb::bool_(object.attr(flag)())) {
+      return {import_dlpack(object.attr(resolve)()).tensor, "PyTorch has yet to apply its sign"};
+    }
   }
   const nb::object capsule = capsule_of(object);
   if (!PyCapsule_CheckExact(capsule.ptr()))

@@ -50,7 +50,11 @@ DType DTypeArgParser::parse(nb::handle object) {
   if (type_of(object) == "torch.dtype") {
     return parse_dtype(nb::str(object).c_str() + std::string_view("torch.").size());
   }
-  return parse_dtype(nb::cast<std::string>(numpy().attr("dtype")(object).attr("name")));
+  const nb::object type = numpy().attr("dtype")(object);
+  if (!nb::bool_(type.attr("isnative"))) {
+    fail<TypeError>("plica holds only this machine's byte order, not {}", nb::str(type).c_str());
+  }
+  return parse_dtype(nb::cast<std::string>(type.attr("name")));
 }
 
 void bind_dtypes(nb::module_& module) {
@@ -71,7 +75,11 @@ True
           nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"),
           "NumPy's dtype, through which NumPy's functions take this object.")
       .def("__eq__", equals, "other"_a.none())
-      .def("__hash__", [](const DTypeObject& self) { return nb::hash(nb::cast(name(self.dtype))); })
+      .def("__hash__",
+           [](const DTypeObject& self) {
+             return nb::hash(is_numpy_type(self.dtype) ? numpy_dtype(self.dtype)
+                                                       : nb::cast(name(self.dtype)));
+           })
       .def("__str__", [](const DTypeObject& self) { return name(self.dtype); })
       .def("__repr__",
            [](const DTypeObject& self) { return fmt::format("plica.{}", name(self.dtype)); })

@@ -7,6 +7,8 @@
 
 #include <utility>
 
+#include "tensor/readers.h"
+
 namespace plica::python {
 
 class ReleasedGil {
@@ -37,11 +39,20 @@ auto without_gil(Work work) {
 // Work on fewer elements keeps the GIL, because getting it back can take 5 ms.
 inline constexpr Index kShortWork = 16384;
 
-// Runs work on the elements of `tensor`.
+inline bool is_short(const Tensor& tensor) {
+  return tensor.size() < kShortWork && !tensor.is_pending();
+}
+
+// Runs work that reads `tensor`.
 template <class Work>
 auto work_on(const Tensor& tensor, Work work) {
-  if (tensor.size() < kShortWork && !tensor.is_pending()) return work();
-  return without_gil(std::move(work));
+  return is_short(tensor) ? work() : without_gil(std::move(work));
+}
+
+// Runs work that writes `tensor`, or hands it out for writing.
+template <class Work>
+auto write_to(const Tensor& tensor, Work work) {
+  return is_short(tensor) && !has_pending_readers(tensor) ? work() : without_gil(std::move(work));
 }
 
 }  // namespace plica::python

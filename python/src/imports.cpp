@@ -25,14 +25,29 @@ Imported from_numpy(nb::handle array) {
       nb::str(type).c_str());
 }
 
-// Integers beyond 64 bits are objects to NumPy, but so is None, which it would turn into NaN.
-bool holds_numbers(nb::handle array) {
+// Reads a list or a scalar that is to become `dtype`, and refuses what an integer cannot hold.
+nb::object read_numbers(nb::handle object, DType dtype) {
+  nb::object array = numpy().attr("asarray")(object);
   const auto letter = nb::cast<std::string>(array.attr("dtype").attr("kind"));
-  if (letter != "O") return letter.find_first_of("iuf") == 0;
-  for (const nb::handle item : array.attr("flat")) {
-    if (!is_python_number(item)) return false;
+  const auto read_again = [&] {
+    return numpy().attr("asarray")(object, numpy_dtype(is_numpy_type(dtype) ? dtype : float64));
+  };
+  if (letter == "O") {
+    // Integers beyond 64 bits are objects to NumPy, but so is None, which it would turn into NaN.
+    for (const nb::handle item : array.attr("flat")) {
+      if (!is_python_number(item)) return array;
+    }
+    return read_again();
   }
-  return true;
+  const bool whole = kind(dtype) == Kind::Signed || kind(dtype) == Kind::Unsigned;
+  if (!whole || letter.find_first_of("iuf") != 0 || nb::cast<Index>(array.attr("size")) == 0)
+    return array;
+  (*ScalarArg{array.attr("min")()}).to(dtype);
+  const Scalar highest = *ScalarArg{array.attr("max")()};
+  // A mix of small integers and those beyond int64 has been rounded to floats.
+  if (dtype == uint64 && letter == "f" && highest.as<double>() >= 0x1p63) return read_again();
+  highest.to(dtype);
+  return array;
 }
 
 bool is_numpy_array(nb::handle object) {
@@ -55,12 +70,8 @@ Imported import_tensor(nb::handle object, std::optional<DType> hint) {
 
   const bool has_memory = !numpy_scalar && (nb::hasattr(object, "__array__") ||
                                             nb::hasattr(object, "__array_interface__"));
-  nb::object array = numpy().attr("asarray")(object);
-  // Reading numbers again under the type checks the integers' range, and keeps large ones exact.
-  if (hint && is_numpy_type(*hint) && !has_memory && holds_numbers(array)) {
-    array = numpy().attr("asarray")(object, numpy_dtype(*hint));
-  }
-  Imported imported = from_numpy(array);
+  Imported imported = from_numpy(hint && !has_memory ? read_numbers(object, *hint)
+                                                     : numpy().attr("asarray")(object));
   if (!has_memory) imported.not_shared = "it is a list or a scalar, which has no memory to share";
   return imported;
 }

@@ -11,7 +11,8 @@ struct Imported {
   const char* not_shared = nullptr;
 };
 
-// Lists and scalars get the type `hint` if there is one. Data that must be converted is pending.
+// Lists and scalars must fit the type `hint`, if there is one. Data that must be converted is
+// pending.
 Imported import_tensor(nb::handle object, std::optional<DType> hint = std::nullopt);
 
 }  // namespace plica::python

@@ -56,8 +56,9 @@ void bind_views(nb::module_& module, TensorClass& tensor) {
 >>> plica.zeros((480, 640, 3)).permute((2, 0, 1)).shape
 (3, 480, 640)
 )");
-  def_with_list<&Tensor::expand>(tensor, "expand", "shape",
-                                 R"(A read-only view, broadcast to `shape`.
+  def_with_list<&Tensor::expand>(
+      tensor, "expand", "shape",
+      R"(A view broadcast to `shape`. Repeated elements cannot be written.
 
 >>> plica.arange(3).expand((2, 3)).strides
 (0, 1)

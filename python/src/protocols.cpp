@@ -61,9 +61,26 @@ nb::object to_list(const Tensor& self) {
       .attr("tolist")();
 }
 
-// Without these two, `t[0] == 3` would compare identities, and always be false.
-Tensor compare(const char* comparison, const Tensor& self, nb::handle other) {
-  return *TensorArg{to_numpy(self, nb::none(), std::nullopt).attr(comparison)(other)};
+// Lets NumPy answer a question, which leaves a pending tensor pending. Without this, `t[0] == 3`
+// would compare identities, and always be false.
+nb::object ask_numpy(const char* method, const Tensor& self, nb::handle other) {
+  const Tensor values = self.is_pending() ? work_on(self, [&] { return self.copy(); }) : self;
+  return to_numpy(values, nb::none(), std::nullopt).attr(method)(other);
+}
+
+nb::object compare(const char* comparison, const Tensor& self, nb::handle other) {
+  const nb::object operand = nb::hasattr(other, "__dlpack__")
+                                 ? to_numpy(*TensorArg{other}, nb::none(), std::nullopt)
+                                 : nb::borrow(other);
+  nb::object result = ask_numpy(comparison, self, operand);
+  return result.is(nb::not_implemented()) ? result : nb::cast(*TensorArg{result});
+}
+
+bool truth(const Tensor& self) {
+  if (self.size() != 1) {
+    fail("the truth of shape {} is ambiguous; use numpy.any or numpy.all", to_string(self.shape()));
+  }
+  return static_cast<bool>(nb::bool_(item(self)));
 }
 
 }  // namespace
@@ -83,11 +100,10 @@ void bind_protocols(TensorClass& tensor) {
           [](const Tensor& self, KeyArg key, TensorArg values) {
             assign(self.index(*key), values.object);
           },
-          "key"_a.none(), "values"_a)
+          "key"_a.none(), "values"_a.none())
       .def("__contains__",
            [](const Tensor& self, nb::handle value) {
-             return nb::cast<bool>(
-                 to_numpy(self, nb::none(), std::nullopt).attr("__contains__")(value));
+             return nb::cast<bool>(ask_numpy("__contains__", self, value));
            })
       .def(
           "__eq__",
@@ -97,7 +113,7 @@ void bind_protocols(TensorClass& tensor) {
           "__ne__",
           [](const Tensor& self, nb::handle other) { return compare("__ne__", self, other); },
           "other"_a.none(), nb::sig("def __ne__(self, other: object) -> typing.Any"))
-      .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
+      .def("__bool__", truth)
       .def("__int__", [](const Tensor& self) { return nb::int_(number(self, PyLong_Type)); })
       .def("__float__", [](const Tensor& self) { return nb::float_(number(self, PyFloat_Type)); })
       .def(

@@ -19,6 +19,7 @@ void bind_properties(TensorClass& tensor) {
       .def_prop_ro("ndim", &Tensor::ndim)
       .def_prop_ro("size", &Tensor::size, "The number of elements.")
       .def_prop_ro("dtype", [](const Tensor& self) { return to_python(self.dtype()); })
+      .def_prop_ro("__numpy_dtype__", [](const Tensor& self) { return numpy_dtype(self.dtype()); })
       .def_prop_ro("itemsize", [](const Tensor& self) { return itemsize(self.dtype()); })
       .def_prop_ro("nbytes",
                    [](const Tensor& self) {
@@ -48,10 +49,11 @@ void bind_properties(TensorClass& tensor) {
 void assign(const Tensor& destination, nb::handle values) {
   if (is_python_number(values)) {
     const Scalar value = *ScalarArg{values};
-    work_on(destination, [&] { destination.assign(value); });
+    write_to(destination, [&] { destination.assign(value); });
   } else {
     const Tensor source = import_tensor(values, destination.dtype()).tensor;
-    work_on(destination, [&] { destination.assign(source); });
+    const auto work = [&] { destination.assign(source); };
+    is_short(source) ? write_to(destination, work) : without_gil(work);
   }
 }
 
@@ -89,7 +91,7 @@ Tensor([[2, 5],
 )")
       .def(
           "assign", [](const Tensor& self, TensorArg values) { assign(self, values.object); },
-          "values"_a,
+          "values"_a.none(),
           R"(Writes `values`, broadcast and converted. They are read first, however they overlap.
 
 >>> t = plica.arange(4)

@@ -149,7 +149,7 @@ SharedMemory Tensor::share(bool for_writing) const {
   materialize(*self.source);
   shared.data = first_element(self);
   shared.strides = self.layout.top().strides();
-  shared.owner = self.source;
+  shared.owner = self.source->memory.owner;
   return shared;
 }
 

@@ -31,9 +31,10 @@ def test_pytorch_takes_any_chain_after_contiguous():
 def test_pytorchs_lazy_flags_are_never_misread():
     z = torch.tensor([1 + 2j])
     assert plica.asarray(z.conj().imag).tolist() == [-2]
-    for lazy in [z.conj(), torch.ones(1, requires_grad=True)]:
-        with pytest.raises((BufferError, RuntimeError)):
-            plica.asarray(lazy)
+    assert plica.asarray(z.conj()).tolist() == [1 - 2j]
+    with pytest.raises((BufferError, RuntimeError), match="detach"):
+        plica.asarray(torch.ones(1, requires_grad=True))
+    assert (plica.zeros(2) == torch.zeros(2)).tolist() == [True, True]
 
 
 class Frames(torch.utils.data.Dataset):
@@ -67,3 +68,7 @@ def test_jax_shares_every_type_and_stays_immutable(name):
     back = jnp.from_dlpack(mine)
     assert back.tolist() == x[:, ::-1].T.tolist()
     assert back.unsafe_buffer_pointer() == np.asarray(mine).ctypes.data
+
+
+def test_jax_takes_any_view_through_numpy():
+    assert jnp.asarray(np.asarray(plica.arange(3).flip())).tolist() == [2, 1, 0]

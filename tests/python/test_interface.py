@@ -57,6 +57,7 @@ def test_types_and_devices_mix_with_their_names():
         assert plica.zeros(1, spelling).dtype is plica.float32
         assert plica.float32 == spelling
     assert plica.float64 != None  # noqa: E711 - NumPy's float64 does equal None.
+    assert plica.float64 in {np.dtype("f8")}
     assert np.zeros(1, plica.uint16).dtype == np.uint16
     assert pickle.loads(pickle.dumps(plica.bfloat16)) is plica.bfloat16
     assert plica.zeros(1, device="cpu").device == pickle.loads(pickle.dumps(plica.devices()[0]))
@@ -113,6 +114,14 @@ def test_views_and_layouts_can_be_inspected():
         ("t.pad(1, 'mirror')", ValueError, "reflect"),
         ("t.assign(300)", OverflowError, "300 does not fit uint8"),
         ("t.assign([1, 2, 300])", OverflowError, "300"),
+        ("t.assign(np.int64(300))", OverflowError, "300"),
+        ("t.assign(np.float64('nan'))", OverflowError, "nan"),
+        ("t.assign([np.full(3, -1.0)])", OverflowError, "-1"),
+        ("t.assign(None)", TypeError, "cannot hold"),
+        ("plica.asarray([1j], float)", TypeError, "imaginary"),
+        ("plica.zeros(1, '>f4')", TypeError, "byte order"),
+        ("bool(t)", ValueError, "ambiguous"),
+        ("plica.copyto(np.zeros(2), np.ones(2), 'bogus')", ValueError, "casting"),
         ("t.assign(1j)", TypeError, "imaginary"),
         ("plica.full(1, -2**63 - 1, int)", OverflowError, "int64"),
         ("t.astype('U3')", TypeError, "no element type"),

@@ -19,9 +19,21 @@ def run_python(code):
     return result.stdout
 
 
+def write_under_a_reader(tensor):
+    reader = tensor.roll(1, 0)
+    tensor[0, 0] = 1
+    return reader
+
+
 @pytest.mark.parametrize(
     "work",
-    [plica.Tensor.copy, plica.Tensor.contiguous, plica.zeros_like, lambda t: t.assign(1)],
+    [
+        plica.Tensor.copy,
+        plica.Tensor.contiguous,
+        plica.zeros_like,
+        lambda t: t.assign(1),
+        write_under_a_reader,
+    ],
 )
 def test_long_work_releases_the_gil(work):
     """With forced switches off, the other thread can run only if the work lets it."""

@@ -27,6 +27,30 @@ def test_the_owner_lives_as_long_as_anything_uses_it(take):
     assert alive() is None
 
 
+@pytest.mark.parametrize("export", [np.asarray, np.from_dlpack, memoryview])
+def test_a_long_chain_of_round_trips_is_freed_without_recursion(export):
+    a = np.zeros(3)
+    alive, t = weakref.ref(a), plica.asarray(a)
+    for _ in range(50000):
+        t = plica.asarray(export(t))
+    del a, t
+    assert alive() is None
+
+
+def test_round_trips_through_numpy_pile_up_nothing():
+    first = plica.zeros(3)
+    gone, second = weakref.ref(first), plica.asarray(np.asarray(first)[1:])
+    del first
+    assert gone() is None
+    assert second.tolist() == [0, 0]
+
+
+def test_copyto_fills_what_plica_cannot_show_to_be_writable():
+    interleaved = np.lib.stride_tricks.as_strided(np.zeros(20), (3, 2), (16, 24))
+    plica.copyto(interleaved, np.ones((3, 2)))
+    assert interleaved.all()
+
+
 def test_an_export_outlives_release():
     t = plica.arange(3)
     exported = np.asarray(t)
@@ -77,6 +101,7 @@ def test_asarray_copies_only_when_asked_or_forced():
     a = np.arange(6).reshape(2, 3)
     copies = [plica.asarray(a, copy=True), plica.asarray(a, "f4"), plica.asarray(a, order="F")]
     assert np.shares_memory(plica.asarray(a, plica.int64, "C"), a)
+    assert plica.asarray(a.T, copy=True).is_col_major_contiguous
     a[0, 0] = 9
     assert [t[0, 0].item() for t in copies] == [0, 0, 0]
     for obj, options in [([1], {}), (1.5, {}), (a, {"dtype": "f4"}), (a, {"order": "F"})]:

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <plica/tensor.h>
+
+namespace plica {
+
+// Whether a write to `tensor` would first have to detach pending work, which can take long.
+bool has_pending_readers(const Tensor& tensor);
+
+}  // namespace plica
