@@ -31,6 +31,9 @@ endif()
 if(SKBUILD)
   set_target_properties(_core plica_cli PROPERTIES
     INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+  # With RUNPATH, the loader would skip the interpreter's own folders. In a conda environment it would
+  # then take the system's older C++ library, on which libraries imported later fail.
+  target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
   install(TARGETS _core plica plica_cli DESTINATION plica)
   install(FILES ${package}/_core.pyi DESTINATION plica)
   # Libraries that are bundled into the wheel afterwards bring their licences.

@@ -1,5 +1,8 @@
 """Sharing memory with the real PyTorch and JAX. `./dev exchange` runs this."""
 
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -72,3 +75,7 @@ def test_jax_shares_every_type_and_stays_immutable(name):
 
 def test_jax_takes_any_view_through_numpy():
     assert jnp.asarray(np.asarray(plica.arange(3).flip())).tolist() == [2, 1, 0]
+
+
+def test_both_can_be_imported_after_plica():
+    subprocess.run([sys.executable, "-c", "import plica, jax, torch"], check=True)
