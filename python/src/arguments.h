@@ -31,12 +31,14 @@ auto parsed(const std::optional<Argument<Parser>>& argument) {
 }
 
 // Declares `Name`, an argument that gives a `Type` and appears as `annotation` in the stubs.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #define PLICA_ARGUMENT(Name, Type, annotation)                        \
   struct Name##Parser {                                               \
     static constexpr auto kName = nb::detail::const_name(annotation); \
     static Type parse(nb::handle object);                             \
   };                                                                  \
   using Name = Argument<Name##Parser>
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define PLICA_PAIRS "collections.abc.Sequence[collections.abc.Sequence[int]]"
 PLICA_ARGUMENT(IntArg, Index, "typing.SupportsIndex");

@@ -18,7 +18,7 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   const std::optional<DType> wanted = parsed(dtype);
   const std::optional<Order> layout = parsed(order);
   const Imported imported = import_tensor(object.object, wanted);
-  const Tensor tensor = imported.tensor.to(parsed(device).value_or(imported.tensor.device()));
+  Tensor tensor = imported.tensor.to(parsed(device).value_or(imported.tensor.device()));
   const DType type = wanted.value_or(tensor.dtype());
   if (kind(tensor.dtype()) == Kind::Complex && kind(type) != Kind::Complex) {
     fail<TypeError>("asarray: {} would lose the imaginary parts; say so with astype", name(type));
@@ -43,7 +43,7 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
 
 // Large memory is filled without the GIL.
 template <class Build>
-Tensor build(const Shape& shape, Build builder) {
+Tensor build(const Shape& shape, const Build& builder) {
   double count = 1;
   for (const Index size : shape) count *= static_cast<double>(size);
   return count < kShortWork ? builder() : without_gil(builder);

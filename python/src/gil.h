@@ -5,8 +5,6 @@
 #include <plica/tensor.h>
 #include <unistd.h>
 
-#include <utility>
-
 #include "tensor/readers.h"
 
 namespace plica::python {
@@ -31,7 +29,7 @@ class ReleasedGil {
 };
 
 template <class Work>
-auto without_gil(Work work) {
+auto without_gil(const Work& work) {
   const ReleasedGil released;
   return work();
 }
@@ -45,14 +43,14 @@ inline bool is_short(const Tensor& tensor) {
 
 // Runs work that reads `tensor`.
 template <class Work>
-auto work_on(const Tensor& tensor, Work work) {
-  return is_short(tensor) ? work() : without_gil(std::move(work));
+auto work_on(const Tensor& tensor, const Work& work) {
+  return is_short(tensor) ? work() : without_gil(work);
 }
 
 // Runs work that writes `tensor`, or hands it out for writing.
 template <class Work>
-auto write_to(const Tensor& tensor, Work work) {
-  return is_short(tensor) && !has_pending_readers(tensor) ? work() : without_gil(std::move(work));
+auto write_to(const Tensor& tensor, const Work& work) {
+  return is_short(tensor) && !has_pending_readers(tensor) ? work() : without_gil(work);
 }
 
 }  // namespace plica::python

@@ -150,9 +150,9 @@ void bind_views(nb::module_& module, TensorClass& tensor) {
 )");
 }
 
-// Any of these evaluates an operand that is too deep in pending work, so they go through `defer`.
+// Any of these evaluates an operand that is too deep in pending work, which takes long.
 template <class Work>
-Tensor defer(const Tensor& operand, Work work) {
+Tensor make_pending(const Tensor& operand, const Work& work) {
   return operand.is_pending() ? without_gil(work) : work();
 }
 
@@ -161,7 +161,7 @@ void bind_joins(nb::module_& module, TensorClass& tensor) {
       .def(
           "pad",
           [](const Tensor& self, WidthsArg pairs, std::string_view mode, ScalarArg value) {
-            return defer(self, [&, cells = paddings_for(pairs, self.ndim()), fill = *value] {
+            return make_pending(self, [&, cells = paddings_for(pairs, self.ndim()), fill = *value] {
               return self.pad(cells, parse_pad_mode(mode), fill);
             });
           },
@@ -179,7 +179,7 @@ symmetric, wrap and edge.
           [](const Tensor& self, IntsArg shifts, std::optional<IntsArg> axes) {
             const Axes along = parsed(axes).value_or(Axes());
             // An empty list of axes rolls none, while no list rolls the flattened tensor.
-            return defer(self, [&, by = axes && along.empty() ? Indices() : *shifts] {
+            return make_pending(self, [&, by = axes && along.empty() ? Indices() : *shifts] {
               return self.roll(by, along);
             });
           },
@@ -193,8 +193,9 @@ symmetric, wrap and edge.
           "astype",
           [](const Tensor& self, DTypeArg dtype, bool copy) {
             const DType type = *dtype;
-            return !copy && type == self.dtype() ? self
-                                                 : defer(self, [&] { return self.astype(type); });
+            return !copy && type == self.dtype()
+                       ? self
+                       : make_pending(self, [&] { return self.astype(type); });
           },
           "dtype"_a, nb::kw_only(), "copy"_a = true,
           R"(A pending tensor of another type. Floats saturate to integers, and NaN becomes 0.
@@ -207,7 +208,7 @@ With `copy=False`, a tensor that has the type already is shared.
   def_both(
       module, tensor, "tile",
       +[](const Tensor& x, IntsArg repetitions) {
-        return defer(x, [&, counts = *repetitions] { return x.tile(counts); });
+        return make_pending(x, [&, counts = *repetitions] { return x.tile(counts); });
       },
       "repetitions"_a, R"(A pending tensor, repeated along each axis.
 
