@@ -10,6 +10,7 @@
 #include "plan/plan.h"
 #include "plan/regions.h"
 #include "plan/trace.h"
+#include "plan/traffic.h"
 
 namespace plica::plan {
 namespace {
@@ -19,6 +20,8 @@ constexpr Index kScratchRatio = 4;
 // A gather whose runs are contiguous and this long copies faster than two passes do.
 constexpr Index kLongRunBytes = 1024;
 constexpr Index kSampledRuns = 16;
+constexpr Index kUncachedBytes = Index{1} << 20;
+constexpr double kWastefulTraffic = 8;
 
 // All of a destination view, visited in the order of its memory.
 Box whole_box(const Runs& destination) {
@@ -53,6 +56,13 @@ bool has_long_runs(const Expression& expression, const Gather& gather, int items
     if (to.step == 1 && from.step == 1) bytes += std::min(from.count * itemsize, 2 * kLongRunBytes);
   }
   return bytes >= kSampledRuns * kLongRunBytes;
+}
+
+// Two passes move each byte four times. Thin boxes that use a few bytes of each cache line can move
+// many more, which matters once the data is beyond the nearest caches.
+bool wastes_cache_lines(const Pass& pass) {
+  return pass.bytes() >= kUncachedBytes && traffic_of(pass.regions, pass.itemsize) >
+                                               kWastefulTraffic * static_cast<double>(pass.bytes());
 }
 
 class Planner {
@@ -109,15 +119,23 @@ class Planner {
       if (!prefers_runs) prefers_runs = has_long_runs(expression_, gather, pass.itemsize);
       return !*prefers_runs && fits_scratch(node);
     };
-    auto boxes = trace(expression_, below, kWritten, {{whole, {}}}, budget_, in_scratch_,
-                       [](NodeId) { return false; });
-    if (boxes)
-      boxes = trace(expression_, value, kValue, std::move(*boxes), budget_, in_scratch_, may_store);
-    if (boxes) {
-      add_regions(pass, std::move(*boxes), below == memory ? &whole : nullptr);
-    } else {
-      add_gather(pass, std::move(gather));
+    const auto written = trace(expression_, below, kWritten, {{whole, {}}}, budget_, in_scratch_,
+                               [](NodeId) { return false; });
+    while (written) {
+      auto read =
+          trace(expression_, value, kValue, written->boxes, budget_, in_scratch_, may_store);
+      if (!read) break;
+      // Until the slots are settled below, each read names its node.
+      pass.regions =
+          regions_of(std::move(read->boxes), pass.itemsize, below == memory ? &whole : nullptr);
+      if (read->busiest == kNoNode || !wastes_cache_lines(pass) || !may_store(read->busiest)) {
+        settle_slots(pass);
+        return pass;
+      }
+      in_scratch_[read->busiest] = true;
+      pass.regions.clear();
     }
+    add_gather(pass, std::move(gather));
     return pass;
   }
 
@@ -126,24 +144,31 @@ class Planner {
            expression_.nodes[expression_.value].size;
   }
 
-  void add_regions(Pass& pass, std::vector<Traced> boxes, const Box* whole) {
-    std::set<int> inputs;
+  std::vector<Region> regions_of(std::vector<Traced> boxes, int itemsize, const Box* whole) const {
     std::vector<Part> parts;
     for (Traced& traced : boxes) {
-      const Read read{slot_of(traced.node), itemsize_of(traced.node)};
-      inputs.insert(read.slot);
+      const Read read{traced.node, itemsize_of(traced.node)};
       Box& box = traced.box;
-      box.tracks[kDestination] = in_bytes(box.tracks[kWritten], pass.itemsize);
+      box.tracks[kDestination] = in_bytes(box.tracks[kWritten], itemsize);
       box.tracks[kFirstRead] = in_bytes(box.tracks[kValue], read.itemsize);
       parts.push_back({std::move(box), {}, program_for(read, traced.conversions)});
     }
     std::optional<Runs> destination;
     if (whole != nullptr) {
-      const Track bytes = in_bytes(whole->tracks[kWritten], pass.itemsize);
+      const Track bytes = in_bytes(whole->tracks[kWritten], itemsize);
       destination.emplace(View(whole->sizes, bytes.strides, bytes.offset));
     }
+    return make_regions(std::move(parts), destination, itemsize);
+  }
+
+  void settle_slots(Pass& pass) {
+    std::set<int> inputs;
+    for (Region& region : pass.regions) {
+      for (Part& part : region.parts) {
+        for (Read& read : part.program.reads) inputs.insert(read.slot = slot_of(read.slot));
+      }
+    }
     pass.inputs.assign(inputs.begin(), inputs.end());
-    pass.regions = make_regions(std::move(parts), destination, pass.itemsize);
   }
 
   // Turns every node that the gather reads from scratch memory into plain memory.

@@ -14,6 +14,8 @@ namespace {
 constexpr Index kCutBudget = 1024;
 // The pieces of a join are boxes that the user asked for, so each raises the budget.
 constexpr Index kCutsPerPiece = 32;
+// As many as a roll or a range that is out of step with the rows may need.
+constexpr Index kFewCuts = 16;
 
 // Takes boxes through one node.
 class Tracer {
@@ -62,6 +64,11 @@ class Tracer {
   Splitter splitter_;
 };
 
+bool is_unmasked_view(const Node& node) {
+  const auto* viewed = std::get_if<Viewed>(&node.op);
+  return viewed != nullptr && std::ranges::none_of(viewed->view.axes, &View::Axis::is_masked);
+}
+
 Index pieces_of(const Node& node) {
   const auto* join = std::get_if<Joined>(&node.op);
   return join != nullptr ? std::ssize(join->pieces) : 0;
@@ -76,13 +83,13 @@ Index cut_budget(const Expression& expression) {
 }
 
 // Nodes are taken from the top down, so that each gets all its boxes at once.
-std::optional<std::vector<Traced>> trace(const Expression& expression, NodeId root,
-                                         std::size_t track, std::vector<Traced> boxes, Index budget,
-                                         std::vector<bool>& in_scratch,
-                                         const std::function<bool(NodeId)>& may_store) {
+std::optional<Trace> trace(const Expression& expression, NodeId root, std::size_t track,
+                           std::vector<Traced> boxes, Index budget, std::vector<bool>& in_scratch,
+                           const std::function<bool(NodeId)>& may_store) {
   std::map<NodeId, std::vector<Traced>> waiting;
   waiting[root] = std::move(boxes);
-  std::vector<Traced> done;
+  Trace done;
+  Index most_cuts = kFewCuts;
   while (!waiting.empty()) {
     auto entry = waiting.extract(std::prev(waiting.end()));
     const NodeId id = entry.key();
@@ -107,9 +114,14 @@ std::optional<std::vector<Traced>> trace(const Expression& expression, NodeId ro
       in_scratch[id] = true;
       tracer.sent.clear();
     } else {
-      budget -= share - tracer.budget();
+      const Index cuts = share - tracer.budget();
+      budget -= cuts;
+      if (cuts > most_cuts && id != root && is_unmasked_view(node)) {
+        most_cuts = cuts;
+        done.busiest = id;
+      }
     }
-    if (tracer.sent.empty()) std::ranges::move(arrived, std::back_inserter(done));
+    if (tracer.sent.empty()) std::ranges::move(arrived, std::back_inserter(done.boxes));
     for (Traced& traced : tracer.sent) waiting[traced.node].push_back(std::move(traced));
   }
   return done;

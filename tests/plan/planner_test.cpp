@@ -60,6 +60,13 @@ TEST(Planner, AChainWithoutAffineSplitTakesTwoPasses) {
   EXPECT_THAT(checked_plan({1103, 1200}, kTransposeTwice), HasSubstr("2 passes"));
 }
 
+TEST(Planner, TwoPassesReplaceBoxesThatWasteTheirCacheLines) {
+  const auto move = [](const auto& x) {
+    return x.permute({1, 0}).reshape({10007, 31}).permute({1, 0});
+  };
+  EXPECT_THAT(checked_plan({10007, 31}, move), HasSubstr("2 passes"));
+}
+
 TEST(Planner, ASmallPartOfSuchAChainIsGathered) {
   const auto part = [](const auto& x) {
     if constexpr (requires { x.cells(); }) {
