@@ -93,7 +93,7 @@ class Planner {
 
   // The slot that holds the values of `node`, which is memory or is to be put in scratch memory.
   int slot_of(NodeId node) {
-    if (const auto* stored = std::get_if<Stored>(&expression_.nodes[node].op)) {
+    while (const auto* stored = std::get_if<Stored>(&expression_.nodes[node].op)) {
       node = stored->source;
     }
     if (const auto* memory = std::get_if<Memory>(&expression_.nodes[node].op)) return memory->slot;

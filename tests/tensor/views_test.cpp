@@ -182,9 +182,14 @@ TEST(Bitcast, IsAViewWhateverTheStrides) {
   EXPECT_TRUE(swapped.bitcast(uint8).strides());
 }
 
+TEST(Bitcast, BetweenTwoCastsMayPassThroughASmallerType) {
+  const Tensor bytes = counting({600}, int16).astype(int32).bitcast(uint8).astype(uint8);
+  EXPECT_EQ(values(bytes.bitcast(int32).astype(int64)), values(counting({600})));
+}
+
 TEST(Bitcast, MixesWithEveryOperation) {
   const ScopedTuning tuning(ScopedTuning::miniature());
-  for (int seed = 0; seed < seeds(500); ++seed) {
+  for (int seed = 0; seed < seeds(3000); ++seed) {
     Random random(seed);
     Tensor lazy = counting(random.shape(3, Cells{2, 4, 6, 8, 12}, 300), int32);
     Tensor eager = lazy.copy();
