@@ -20,6 +20,7 @@ constexpr Index kScratchRatio = 4;
 // A gather whose runs are contiguous and this long copies faster than two passes do.
 constexpr Index kLongRunBytes = 1024;
 constexpr Index kSampledRuns = 16;
+// Boxes give way to two passes from this size on, if they move twice as much as those would.
 constexpr Index kUncachedBytes = Index{1} << 20;
 constexpr double kWastefulTraffic = 8;
 

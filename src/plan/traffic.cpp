@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/cache_line.h"
+
 namespace plica::plan {
 namespace {
-
-constexpr Index kLine = 64;
 
 double touched(Box box, std::size_t track, int itemsize) {
   box.order_by(track);
@@ -13,13 +13,13 @@ double touched(Box box, std::size_t track, int itemsize) {
   double runs = 1;
   for (std::size_t i = box.sizes.size(); i-- > 0;) {
     const Index stride = box.tracks[track].strides[i];
-    if (stride - run < kLine) {
+    if (stride - run < kCacheLine) {
       run += (box.sizes[i] - 1) * stride;
     } else {
       runs *= static_cast<double>(box.sizes[i]);
     }
   }
-  return runs * static_cast<double>(std::max(run, kLine));
+  return runs * static_cast<double>(std::max(run, kCacheLine));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <list>
 #include <mutex>
 
+#include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/fail.h"
 #include "base/text.h"
@@ -18,7 +19,6 @@
 namespace plica {
 namespace {
 
-constexpr Index kCacheLine = 64;
 constexpr Index kHugePage = Index{2} << 20;
 // Below this the C library's allocator reuses memory well enough.
 constexpr Index kSmallestPooled = Index{512} << 10;

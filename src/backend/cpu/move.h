@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "base/cache_line.h"
 #include "layout/box.h"
 
 namespace plica::cpu {
 
-inline constexpr Index kCacheLine = 64;
 // Byte shuffles and transposes work within blocks of this many bytes on every instruction set.
 inline constexpr Index kBlock = 16;
 
