@@ -21,6 +21,7 @@ constexpr const char* kInfoExamples = "  plica info frames.npy --json\n";
 constexpr const char* kConvertExamples =
     "  plica convert frames.npy planar.npy --flip 2 --permute 0,3,1,2 --cast float32\n"
     "  plica convert photo.npy framed.npy --pad 8:8,8:8,0:0@reflect --slice ::2,::2\n"
+    "  plica convert photo.npy planar.npy --rearrange 'h w c -> c h w'\n"
     "  plica convert volume.npy fortran.npy --order F\n";
 constexpr const char* kExplainExamples = "  plica explain frames.npy --permute 0,3,1,2\n";
 

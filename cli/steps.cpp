@@ -122,7 +122,25 @@ Step window_step(Text text) {
   return [=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); };
 }
 
+template <Tensor (*kApply)(const Tensor&, Text, const Sizes&)>
+Step pattern_step(Text text) {
+  const std::vector<Text> parts = split(text, ',');
+  Sizes sizes;
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const std::vector<Text> pair = split(parts[i], '=');
+    if (pair.size() != 2) throw UsageError(fmt::format("{:?} is not NAME=SIZE", parts[i]));
+    sizes.push_back({std::string(pair[0]), integer(pair[1])});
+  }
+  const std::string pattern(parts.empty() ? "" : parts[0]);
+  static_cast<void>(Transform(pattern, sizes));  // Finds the faults that no file could mend.
+  return [=](const Tensor& tensor) { return kApply(tensor, pattern, sizes); };
+}
+
 constexpr StepKind kStepKinds[] = {
+    {"--rearrange", "PATTERN[,NAME=SIZE...]", "'(h p) w c -> p h w c, p=2'",
+     "Split, reorder and merge axes as in einops", pattern_step<rearrange>},
+    {"--repeat", "PATTERN[,NAME=SIZE...]", "'h w -> h w c, c=3'",
+     "The same, with new axes that repeat the values", pattern_step<repeat>},
     {"--permute", "AXES", "2,0,1", "Reorder the axes", list_step<&Tensor::permute>},
     {"--flip", "AXES", "0,2", "Reverse these axes", list_step<&Tensor::flip>},
     {"--reshape", "SHAPE", "3,-1", "Change the shape; one size may be -1",
@@ -149,8 +167,10 @@ Step parse_step(const StepKind& kind, std::string_view text) {
   try {
     return kind.parse(trimmed(text));
   } catch (const std::runtime_error& error) {
-    throw UsageError(fmt::format("{0} {1:?}: {2}; write {0} {3}, such as {0} {4}", kind.flag, text,
-                                 error.what(), kind.syntax, kind.example));
+    // A message of several lines ends in a mark, which nothing may follow on its line.
+    const Text separator = Text(error.what()).find('\n') == Text::npos ? "; " : "\n";
+    throw UsageError(fmt::format("{0} {1:?}: {2}{3}write {0} {4}, such as {0} {5}", kind.flag, text,
+                                 error.what(), separator, kind.syntax, kind.example));
   }
 }
 

@@ -5,10 +5,11 @@ plica_set_warnings(plica_oracle)
 target_include_directories(plica_oracle PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(plica_oracle PUBLIC plica::plica fmt::fmt)
 
-set(suites base layout plan runtime backend tensor io)
+set(suites base layout symbolic plan runtime backend tensor io)
 list(TRANSFORM suites APPEND /*_test.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-add_executable(plica_tests ${sources} support/chains.cpp support/checks.cpp support/guarded.cpp)
+add_executable(plica_tests ${sources} support/chains.cpp support/checks.cpp support/guarded.cpp
+  support/symbolic_chains.cpp)
 plica_set_warnings(plica_tests)
 target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy GTest::gmock GTest::gtest_main)
 # The tests themselves spend longer compiling than running.

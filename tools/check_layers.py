@@ -9,10 +9,11 @@ from pathlib import Path
 LAYERS = {
     "base": ["dtype", "error", "scalar", "shape", "small_vector", "version"],
     "layout": ["layout", "view"],
+    "symbolic": ["dim", "splice", "transform"],
     "plan": [],
     "runtime": ["device"],
     "backend": [],
-    "tensor": ["builders", "subscript", "tensor"],
+    "tensor": ["builders", "patterns", "subscript", "tensor"],
     "io": ["files", "plica"],
 }
 RANKS = {folder: rank for rank, folder in enumerate(LAYERS)}

@@ -3,13 +3,17 @@
 
 #include <plica/builders.h>
 #include <plica/device.h>
+#include <plica/dim.h>
 #include <plica/dtype.h>
 #include <plica/error.h>
 #include <plica/files.h>
 #include <plica/layout.h>
+#include <plica/patterns.h>
 #include <plica/scalar.h>
 #include <plica/shape.h>
+#include <plica/splice.h>
 #include <plica/subscript.h>
 #include <plica/tensor.h>
+#include <plica/transform.h>
 #include <plica/version.h>
 #include <plica/view.h>

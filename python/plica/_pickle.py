@@ -19,3 +19,24 @@ def load_dtype(name: str) -> _core.DType:
 
 def load_device(name: str) -> _core.Device:
     return _core.Device(name)
+
+
+def load_dim(operation: str, *operands: Any) -> _core.Dim | int:
+    """A "variable" from its name and bounds, or one of + * / // % min max on the operands."""
+    return _core.unpickle_dim(operation, *operands)
+
+
+def load_pattern(pattern: str, sizes: dict[str, int]) -> _core.Transform:
+    return _core.Transform(pattern, **sizes)
+
+
+def load_transform(
+    shape: Any,
+    steps: Any,
+    stated_shape: Any,
+    requirements: Any,
+    pattern: str,
+    sizes: dict[str, int],
+) -> _core.Transform:
+    """Each step is a name, axes and sizes; each requirement a variable and a value in its bounds."""
+    return _core.unpickle_transform(shape, steps, stated_shape, requirements, pattern, sizes)

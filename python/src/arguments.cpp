@@ -24,14 +24,26 @@ std::optional<nb::tuple> items_of(nb::handle object) {
   return nb::tuple(object);
 }
 
-template <class Pair>
-SmallVector<Pair> pairs_of(nb::handle object) {
+// A sequence, or one item alone.
+template <class ItemArg>
+auto list_of(nb::handle object) {
+  PerAxis<decltype(*ItemArg())> list;
+  if (const std::optional<nb::tuple> items = items_of(object)) {
+    for (const nb::handle item : *items) list.push_back(*ItemArg{item});
+  } else {
+    list.push_back(*ItemArg{object});
+  }
+  return list;
+}
+
+template <class Pair, class ItemArg = IntArg>
+PerAxis<Pair> pairs_of(nb::handle object) {
   const std::optional<nb::tuple> items = items_of(object);
   if (!items)
     fail<TypeError>("expected one pair of integers per axis, but got {}", type_of(object));
-  SmallVector<Pair> pairs;
+  PerAxis<Pair> pairs;
   for (const nb::handle item : *items) {
-    const Indices pair = *IntsArg{item};
+    const auto pair = list_of<ItemArg>(item);
     if (pair.size() != 2) fail("expected a pair of integers, but got {}", to_string(pair));
     pairs.push_back({pair[0], pair[1]});
   }
@@ -90,14 +102,21 @@ Index IntArgParser::parse(nb::handle object) {
   return value;
 }
 
-Indices IntsArgParser::parse(nb::handle object) {
-  const std::optional<nb::tuple> items = items_of(object);
-  if (!items) return {*IntArg{object}};
-  Indices integers;
-  for (const nb::handle item : *items) integers.push_back(*IntArg{item});
-  return integers;
+Dim DimArgParser::parse(nb::handle object) {
+  return nb::isinstance<Dim>(object) ? nb::cast<Dim>(object) : Dim(*IntArg{object});
 }
 
+Dims DimsArgParser::parse(nb::handle object) { return list_of<DimArg>(object); }
+
+DimRanges DimRangesArgParser::parse(nb::handle object) {
+  return pairs_of<BasicRange<Dim>, DimArg>(object);
+}
+
+DimPaddings DimPaddingsArgParser::parse(nb::handle object) {
+  return pairs_of<BasicPadding<Dim>, DimArg>(object);
+}
+
+Indices IntsArgParser::parse(nb::handle object) { return list_of<IntArg>(object); }
 Ranges RangesArgParser::parse(nb::handle object) { return pairs_of<Range>(object); }
 Paddings PaddingsArgParser::parse(nb::handle object) { return pairs_of<Padding>(object); }
 nb::handle WidthsArgParser::parse(nb::handle object) { return object; }
@@ -174,6 +193,34 @@ IntTuple to_tuple(const Indices& integers) {
 
 std::optional<IntTuple> to_tuple(const std::optional<Indices>& integers) {
   return integers ? std::optional(to_tuple(*integers)) : std::nullopt;
+}
+
+DimObject to_size(const Dim& dim) {
+  const std::optional<Index> value = dim.value();
+  return value ? nb::cast(*value) : nb::cast(dim);
+}
+
+DimTuple to_tuple(const Dims& dims) {
+  nb::list list;
+  for (const Dim& dim : dims) list.append(to_size(dim));
+  return nb::tuple(list);
+}
+
+std::optional<DimTuple> to_tuple(const std::optional<Dims>& dims) {
+  return dims ? std::optional(to_tuple(*dims)) : std::nullopt;
+}
+
+Sizes sizes_of(const nb::kwargs& keywords) {
+  Sizes sizes;
+  for (const auto& [key, value] : keywords) {
+    std::string name;
+    if (!nb::try_cast(key, name)) fail("{} is no name of a size", nb::repr(key).c_str());
+    if (PyIndex_Check(value.ptr()) == 0) {
+      fail<TypeError>("the size {} must be an integer, not {}", name, type_of(value));
+    }
+    sizes.push_back({std::move(name), *IntArg{value}});
+  }
+  return sizes;
 }
 
 nb::object to_python(const Scalar& value) {

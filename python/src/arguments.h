@@ -6,10 +6,12 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <plica/plica.h>
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace plica::python {
@@ -58,6 +60,14 @@ PLICA_ARGUMENT(KeyArg, std::vector<Subscript>,
                "tuple[typing.SupportsIndex | slice | types.EllipsisType | None, ...]");
 // What `numpy.pad` takes: pairs, or one pair or one integer for all axes.
 PLICA_ARGUMENT(WidthsArg, nb::handle, "int | collections.abc.Sequence[int] | " PLICA_PAIRS);
+#define PLICA_DIM "int | plica._core.Dim"
+#define PLICA_DIM_PAIRS "collections.abc.Sequence[collections.abc.Sequence[" PLICA_DIM "]]"
+PLICA_ARGUMENT(DimArg, Dim, PLICA_DIM);
+PLICA_ARGUMENT(DimsArg, Dims, PLICA_DIM " | collections.abc.Sequence[" PLICA_DIM "]");
+PLICA_ARGUMENT(DimRangesArg, DimRanges, PLICA_DIM_PAIRS);
+PLICA_ARGUMENT(DimPaddingsArg, DimPaddings, PLICA_DIM_PAIRS);
+#undef PLICA_DIM_PAIRS
+#undef PLICA_DIM
 #undef PLICA_PAIRS
 #undef PLICA_ARGUMENT
 
@@ -66,6 +76,16 @@ Paddings paddings_for(const WidthsArg& widths, int ndim);
 using IntTuple = nb::typed<nb::tuple, int, nb::ellipsis>;
 IntTuple to_tuple(const Indices& integers);
 std::optional<IntTuple> to_tuple(const std::optional<Indices>& integers);
+
+// A constant is an int.
+using DimObject = nb::typed<nb::object, std::variant<Index, Dim>>;
+using DimTuple = nb::typed<nb::tuple, std::variant<Index, Dim>, nb::ellipsis>;
+DimObject to_size(const Dim& dim);
+inline Index to_size(Index integer) { return integer; }
+DimTuple to_tuple(const Dims& dims);
+std::optional<DimTuple> to_tuple(const std::optional<Dims>& dims);
+
+Sizes sizes_of(const nb::kwargs& keywords);
 
 // Python's bool, int, float or complex.
 nb::object to_python(const Scalar& value);

@@ -9,6 +9,7 @@ using TensorClass = nb::class_<Tensor>;
 
 void bind_dtypes(nb::module_& module);
 void bind_devices(nb::module_& module);
+void bind_dim(nb::module_& module);
 void bind_layouts(nb::module_& module);
 TensorClass bind_tensor(nb::module_& module);
 void bind_moves(nb::module_& module, TensorClass& tensor);
@@ -16,6 +17,8 @@ void bind_protocols(TensorClass& tensor);
 void bind_pickle(nb::module_& module, TensorClass& tensor);
 void bind_dlpack(nb::module_& module, TensorClass& tensor);
 void bind_builders(nb::module_& module);
+void bind_transforms(nb::module_& module);
+void bind_transform_pickles(nb::module_& module);
 void bind_files(nb::module_& module);
 
 }  // namespace plica::python

@@ -46,6 +46,7 @@ NB_MODULE(_core, module) {
   bind_errors(module);
   bind_dtypes(module);
   bind_devices(module);
+  bind_dim(module);
   bind_layouts(module);
   TensorClass tensor = bind_tensor(module);
   bind_moves(module, tensor);
@@ -53,5 +54,7 @@ NB_MODULE(_core, module) {
   bind_pickle(module, tensor);
   bind_dlpack(module, tensor);
   bind_builders(module);
+  bind_transforms(module);
+  bind_transform_pickles(module);
   bind_files(module);
 }

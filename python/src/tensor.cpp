@@ -105,17 +105,6 @@ Tensor([[2, 5],
       .def("cpu", &Tensor::cpu)
       .def("release", &Tensor::release,
            "Invalidates every view of the source. Arrays and pending work that use it stay valid.");
-
-  module.def(
-      "explain",
-      [](TensorArg x, OrderArg order) {
-        return without_gil([value = *x, chosen = *order] { return explain(value, chosen); });
-      },
-      "x"_a, "order"_a = "C", R"(How `x.copy(order)` would run: views, boxes, kernels and bytes.
-
->>> "kernel: transpose" in plica.explain(plica.zeros((64, 64)).T)
-True
-)");
   return tensor;
 }
 

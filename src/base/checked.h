@@ -1,7 +1,10 @@
-// Integer arithmetic on sizes.
+// Integer arithmetic on sizes. Code that is written over the index type finds the same functions
+// for `Dim` in symbolic/arithmetic.h.
 #pragma once
 
 #include <plica/shape.h>
+
+#include <optional>
 
 namespace plica {
 
@@ -19,7 +22,24 @@ inline Index checked_mul(const char* operation, Index a, Index b) {
   return product;
 }
 
+// `a + b * c`, or none if that overflows.
+inline std::optional<Index> try_add_product(Index a, Index b, Index c) {
+  if (__builtin_mul_overflow(b, c, &b) || __builtin_add_overflow(a, b, &a)) return std::nullopt;
+  return a;
+}
+
+// Whether the two are known not to be equal. For a `Dim`, `!=` only says that they may differ.
+constexpr bool differ(Index a, Index b) { return a != b; }
+
 // The divisors below are positive.
+constexpr std::optional<Index> try_divide(Index a, Index divisor) {
+  return a % divisor == 0 ? std::optional(a / divisor) : std::nullopt;
+}
+
+constexpr Index floor_div(Index a, Index divisor) {
+  return a / divisor - (a % divisor < 0 ? 1 : 0);
+}
+
 constexpr Index floor_mod(Index a, Index divisor) {
   const Index remainder = a % divisor;
   return remainder < 0 ? remainder + divisor : remainder;

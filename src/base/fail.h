@@ -13,4 +13,21 @@ template <class ErrorType = ValueError, class... Args>
   throw ErrorType(fmt::format(text, std::forward<Args>(args)...));
 }
 
+// Runs `work`. If that refuses its arguments, the error gets `context()` in front and keeps its
+// type.
+template <class Context, class Work>
+auto in_context(const Context& context, const Work& work) {
+  try {
+    return work();
+  } catch (const AxisError& error) {
+    fail<AxisError>("{}: {}", context(), error.what());
+  } catch (const IndexError& error) {
+    fail<IndexError>("{}: {}", context(), error.what());
+  } catch (const OverflowError& error) {
+    fail<OverflowError>("{}: {}", context(), error.what());
+  } catch (const ValueError& error) {
+    fail("{}: {}", context(), error.what());
+  }
+}
+
 }  // namespace plica

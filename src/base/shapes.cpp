@@ -12,10 +12,12 @@ std::string to_string(const Shape& shape) {
   return text + (shape.size() == 1 ? ",)" : ")");
 }
 
+void check_rank(const char* operation, std::size_t rank) {
+  if (rank > kMaxRank) fail("{}: {} axes are more than the limit of {}", operation, rank, kMaxRank);
+}
+
 Index checked_numel(const char* operation, const Shape& shape) {
-  if (shape.size() > kMaxRank) {
-    fail("{}: {} axes are more than the limit of {}", operation, shape.size(), kMaxRank);
-  }
+  check_rank(operation, shape.size());
   Index nonzero = 1;
   bool empty = false;
   for (const Index size : shape) {
@@ -31,14 +33,7 @@ Index checked_numel(const char* operation, const Shape& shape) {
 
 Strides contiguous_strides(const Shape& shape, Order order) {
   checked_numel("strides", shape);
-  Strides strides(shape.size(), 0);
-  Index stride = 1;
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    const std::size_t axis = order == Order::C ? shape.size() - 1 - i : i;
-    strides[axis] = stride;
-    stride *= std::max<Index>(shape[axis], 1);
-  }
-  return strides;
+  return gapless_strides<Index>(shape, order);
 }
 
 Index product(const Shape& shape, std::size_t begin, std::size_t end) {
@@ -57,7 +52,7 @@ int checked_axis(const char* operation, Index axis, int ndim) {
 }
 
 std::uint64_t checked_axis_set(const char* operation, const Axes& axes, int ndim) {
-  if (ndim > kMaxRank) fail("{}: {} axes are more than the limit of {}", operation, ndim, kMaxRank);
+  check_rank(operation, ndim);
   std::uint64_t set = 0;
   for (const Index given : axes) {
     const int axis = checked_axis(operation, given, ndim);
@@ -74,15 +69,6 @@ void check_one_per_axis(const char* operation, const char* entries, std::size_t 
     fail("{}: the number of {} is {}, but the rank is {}; give one per axis", operation, entries,
          count, ndim);
   }
-}
-
-Indices unflatten(Index flat, const Shape& shape) {
-  Indices index(shape.size(), 0);
-  for (std::size_t i = shape.size(); i-- > 0 && flat != 0;) {
-    index[i] = flat % shape[i];
-    flat /= shape[i];
-  }
-  return index;
 }
 
 bool next_index(Indices& index, const Shape& shape) {

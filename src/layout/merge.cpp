@@ -32,7 +32,9 @@ Ranges valid_ranges(const View& view) {
 std::optional<View> guess(const View& top, std::span<const View> below, const Ranges& valid) {
   Index corner = top.offset();
   for (std::size_t i = 0; i < valid.size(); ++i) corner += valid[i].begin * top.axes()[i].stride;
-  const auto at = [&](Index shift) { return position_through(below, corner + shift).value_or(0); };
+  const auto at = [&](Index shift) {
+    return position_through<Index>(below, corner + shift).value_or(0);
+  };
   const Index origin = at(0);
   Index offset = origin;
   Strides strides(valid.size(), 0);
@@ -100,7 +102,9 @@ std::optional<Ranges> filled_ranges(const Shape& shape, const std::vector<Box>& 
 bool agrees(const View& view, const Box& box) {
   const Track& index = box.tracks[kIndex];
   const Track& position = box.tracks[kPosition];
-  const auto at = [&](Index shift) { return position_through({&view, 1}, index.offset + shift); };
+  const auto at = [&](Index shift) {
+    return position_through<Index>({&view, 1}, index.offset + shift);
+  };
   for (std::size_t i = 0; i < box.sizes.size(); ++i) {
     if (box.sizes[i] > 1 && at(index.strides[i]) != position.offset + position.strides[i]) {
       return false;
@@ -115,22 +119,6 @@ View all_padding(const Shape& shape) {
 }
 
 }  // namespace
-
-std::optional<Index> position_through(std::span<const View> views, Index flat) {
-  for (std::size_t v = views.size(); v-- > 0;) {
-    if (views[v].is_all_padding()) return std::nullopt;
-    Index position = views[v].offset();
-    for (std::size_t i = views[v].axes().size(); i-- > 0;) {
-      const View::Axis& axis = views[v].axes()[i];
-      const Index index = flat % axis.size;
-      if (!axis.valid.contains(index)) return std::nullopt;
-      position += index * axis.stride;
-      flat /= axis.size;
-    }
-    flat = position;
-  }
-  return flat;
-}
 
 void check_stackable(const char* operation, const View& view, const View& below) {
   const Range positions = reach(view);
@@ -158,11 +146,6 @@ std::optional<View> merge_views(const View& top, std::span<const View> below) {
   }
   const auto confirms = [&](const Box& box) { return view && agrees(*view, box); };
   return std::ranges::all_of(*boxes, confirms) ? view : std::nullopt;
-}
-
-std::optional<View> View::merge(const View& below) const {
-  check_stackable("merge", *this, below);
-  return merge_views(*this, {&below, 1});
 }
 
 }  // namespace plica

@@ -12,9 +12,9 @@
 #include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/fail.h"
+#include "base/process_state.h"
 #include "base/text.h"
 #include "runtime/environment.h"
-#include "runtime/process_state.h"
 
 namespace plica {
 namespace {

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/process_state.h"
 #include "runtime/environment.h"
-#include "runtime/process_state.h"
 
 namespace plica {
 namespace {

@@ -95,6 +95,11 @@ struct detail::Internals {
   static Claim& claim(const char* operation, const Tensor& tensor);
   static Operand operand(const char* operation, const Tensor& tensor);
   static Tensor tensor(Operand operand, bool read_only = false);
+  // `tensor` under a layout that moves have made of its own. They may repeat positions if
+  // `repeats`.
+  static Tensor viewed(const char* operation, const Tensor& tensor, Layout layout, bool repeats) {
+    return tensor.viewed(operation, std::move(layout), repeats);
+  }
 };
 using detail::Internals;
 

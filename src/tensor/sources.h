@@ -8,7 +8,7 @@
 #include <new>
 #include <vector>
 
-#include "runtime/process_state.h"
+#include "base/process_state.h"
 #include "tensor/reader_index.h"
 
 namespace plica {

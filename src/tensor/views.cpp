@@ -12,29 +12,6 @@
 namespace plica {
 namespace {
 
-Shape with_inferred_size(const Shape& from, Index count, Shape shape) {
-  Index* const unknown = std::ranges::find(shape, -1);
-  if (unknown == shape.end()) return shape;
-  const Shape given = shape;
-  if (std::ranges::count(given, -1) > 1) {
-    fail("reshape: cannot infer more than one size of {}; use -1 once", to_string(given));
-  }
-  if (std::ranges::min(given) < -1)
-    fail("reshape: shape {} has a negative size; only -1 is inferred", to_string(given));
-  *unknown = 1;
-  const Index known = checked_numel("reshape", shape);
-  if (known == 0) {
-    fail("reshape: cannot infer the size -1 in {}, because another size is 0; give it",
-         to_string(given));
-  }
-  if (count % known != 0) {
-    fail("reshape: cannot fit {}, which has {} elements, into {}: {} is not a multiple of {}",
-         to_string(from), count, to_string(given), count, known);
-  }
-  *unknown = count / known;
-  return shape;
-}
-
 Shape bitcast_shape(Shape shape, DType from, DType to) {
   if (itemsize(to) < itemsize(from)) shape.push_back(itemsize(from) / itemsize(to));
   if (itemsize(to) > itemsize(from)) {
@@ -59,7 +36,8 @@ Tensor Tensor::viewed(const char* operation, Layout layout, bool repeats) const 
 }
 
 Tensor Tensor::reshape(const Shape& shape) const {
-  return viewed("reshape", layout_.reshape(with_inferred_size(this->shape(), size(), shape)));
+  return viewed("reshape",
+                layout_.reshape(with_inferred_size<Index>(this->shape(), size(), shape)));
 }
 
 Tensor Tensor::permute(const Axes& axes) const { return viewed("permute", layout_.permute(axes)); }

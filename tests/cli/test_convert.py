@@ -134,3 +134,18 @@ def test_public_npy_files_load_or_are_refused_by_name(command, tmp_path, shared)
             "shape": list(result.shape),
             "sha256": hashlib.sha256(result.tobytes()).hexdigest(),
         }, name
+
+
+def test_patterns_take_sizes_and_mark_their_faults(command, tmp_path):
+    source = np.arange(24).reshape(4, 6)
+    np.save(tmp_path / "in.npy", source)
+    steps = ["--rearrange", "(h p) w -> p (w h), p = 2", "--repeat", "... -> 3 ..."]
+    command("convert", "in.npy", "out.npy", *steps)
+    expected = source.reshape(2, 2, 6).transpose(1, 2, 0).reshape(2, 12)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), [expected] * 3, strict=True)
+
+    malformed = command("explain", "in.npy", "--rearrange", "h (w -> h w", status=2)
+    assert "\n  h (w -> h w\n    ^\n" in malformed
+    assert "NAME=SIZE" in command("explain", "in.npy", "--repeat", "a -> a, 3", status=2)
+    misfit = command("explain", "in.npy", "--rearrange", "(h p) w -> h p w, p=3", status=1)
+    assert "on (4, 6): axis 0 has size 4, which p=3 does not divide" in misfit

@@ -13,6 +13,7 @@ import pytest
 def test_every_docstring_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     documented = [plica, *vars(plica).values(), *vars(plica.Tensor).values()]
+    documented += vars(plica.Transform).values()
     text = "\n\n".join(filter(None, (each.__doc__ for each in documented)))
     examples = doctest.DocTestParser().get_doctest(text, {"plica": plica, "np": np}, "", None, None)
     failed, attempted = doctest.DocTestRunner().run(examples)
@@ -22,7 +23,8 @@ def test_every_docstring_example_runs(tmp_path, monkeypatch):
 
 def test_the_package_offers_all_of_the_extension():
     public = {name for name in dir(plica._core) if not name.startswith("_")}
-    assert public - set(plica.__all__) == {"boolean", "unpickle", "version"}
+    hidden = {"boolean", "unpickle", "unpickle_dim", "unpickle_transform", "version"}
+    assert public - set(plica.__all__) == hidden
 
 
 def test_repr_shows_values_and_type():

@@ -1,0 +1,97 @@
+// Transforms and patterns, applied to tensors.
+#include <plica/patterns.h>
+#include <plica/transform.h>
+
+#include <utility>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "symbolic/binding.h"
+#include "symbolic/pattern.h"
+#include "tensor/source.h"
+
+namespace plica {
+namespace {
+
+using namespace symbolic;
+
+bool may_repeat(const BasicStep<Index>& step, const Layout& before, const Layout& after) {
+  if (step.move == Move::kWindow) return step.sizes[1] < step.sizes[0];
+  return step.move == Move::kPush || (step.move == Move::kExpand && after.numel() > before.numel());
+}
+
+Tensor applied(const char* operation, const Tensor& tensor,
+               std::span<const BasicStep<Index>> steps) {
+  Layout layout = tensor.layout();
+  bool repeats = false;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].move == Move::kPad) {
+      const Tensor inside = Internals::viewed(operation, tensor, std::move(layout), repeats);
+      return applied(operation, inside.pad(steps[i].pairs<Padding>()), steps.subspan(i + 1));
+    }
+    Layout next = steps[i].apply(layout);
+    repeats |= may_repeat(steps[i], layout, next);
+    layout = std::move(next);
+  }
+  return Internals::viewed(operation, tensor, std::move(layout), repeats);
+}
+
+Tensor by_pattern(const char* operation, NewAxes new_axes, const Tensor& tensor,
+                  std::string_view pattern, const Sizes& sizes) {
+  return applied(operation, tensor,
+                 bound(operation, pattern, new_axes, tensor.shape(), sizes)->steps);
+}
+
+Sizes named_sizes(const Side& side, const Shape& shape) {
+  const Index skipped = ellipsis_rank(side, std::ssize(shape));
+  Sizes sizes;
+  Index axis = 0;
+  for (const Group& group : side) {
+    if (group.is_open()) {
+      axis += skipped;
+      continue;
+    }
+    const Item item = group.items.empty() ? Item{Item::Kind::kNumber, "1", 1} : group.items[0];
+    if (group.items.size() > 1 || item.kind == Item::Kind::kEllipsis) {
+      fail("a shape cannot settle the sizes in a group; use one name for axis {}", axis);
+    }
+    if (item.kind == Item::Kind::kNumber && item.number != shape[axis]) {
+      fail("axis {} has size {}, but should have {}", axis, shape[axis], item.number);
+    }
+    if (item.kind == Item::Kind::kName && item.text != "_")
+      sizes.push_back({item.text, shape[axis]});
+    ++axis;
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Tensor Transform::operator()(const Tensor& tensor, const Sizes& sizes) const {
+  return applied("Transform", tensor, bound(*this, tensor.shape(), sizes)->steps);
+}
+
+Tensor rearrange(const Tensor& tensor, std::string_view pattern, const Sizes& sizes) {
+  return by_pattern("rearrange", NewAxes::kRefused, tensor, pattern, sizes);
+}
+
+Tensor rearrange(const std::vector<Tensor>& tensors, std::string_view pattern, const Sizes& sizes) {
+  return rearrange(stack(tensors), pattern, sizes);
+}
+
+Tensor repeat(const Tensor& tensor, std::string_view pattern, const Sizes& sizes) {
+  return by_pattern("repeat", NewAxes::kAllowed, tensor, pattern, sizes);
+}
+
+Tensor repeat(const std::vector<Tensor>& tensors, std::string_view pattern, const Sizes& sizes) {
+  return repeat(stack(tensors), pattern, sizes);
+}
+
+Sizes parse_shape(const Shape& shape, std::string_view pattern) {
+  check_length("parse_shape", pattern);
+  return in_context(
+      [&] { return fmt::format("parse_shape {} on {}", in_quotes(pattern), to_string(shape)); },
+      [&] { return named_sizes(parse_side(pattern), shape); });
+}
+
+}  // namespace plica
