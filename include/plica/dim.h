@@ -71,6 +71,9 @@ using Dims = std::vector<Dim>;
 using DimRanges = std::vector<BasicRange<Dim>>;
 using DimPaddings = std::vector<BasicPadding<Dim>>;
 
+/// The integers as constants, such as a tensor's shape for `Transform::reshape`.
+Dims to_dims(const Indices& integers);
+
 Dim operator-(const Dim& a);
 Dim operator+(const Dim& a, const Dim& b);
 Dim operator-(const Dim& a, const Dim& b);

@@ -76,6 +76,8 @@ std::optional<ReshapeThenPermute> interchange(const Axes& axes, const Reshape& r
 
 /// The splice as "(2, 1, (7, 11))".
 std::string to_string(const Splice& splice);
+/// The reshape as "(6, 77) with (1, 1, (7, 11))".
+std::string to_string(const Reshape& reshape);
 
 // Row-major index arithmetic. Each function takes integers or `Dim`s, and throws `IndexError` for
 // an index that is sure to lie outside its shape.

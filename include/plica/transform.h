@@ -27,7 +27,7 @@ class Transform {
   /// The identity on `shape`.
   explicit Transform(const Dims& shape);
   template <std::same_as<Shape> Integers>
-  explicit Transform(const Integers& shape) : Transform(Dims(shape.begin(), shape.end())) {}
+  explicit Transform(const Integers& shape) : Transform(to_dims(shape)) {}
   /// An einops pattern, such as "b (h p) w -> b h (p w)". An axis that is only on the right repeats
   /// the values, and needs its size here. A pattern with "..." takes any rank: it can be applied,
   /// bound and inverted, and for the rest `for_rank` fixes its rank.
@@ -61,7 +61,8 @@ class Transform {
   Transform batched(Index count = 1) const;
   /// The transform that undoes this one. Throws `ValueError`, naming the step, if there is none.
   Transform inverse() const;
-  /// The fewest steps that the rules find. They may accept shapes that the present ones refuse.
+  /// The fewest steps that the rules find. The steps that go take with them their conditions, and
+  /// their say in settling variables.
   Transform simplify() const;
 
   // The moves of `Layout`. In `reshape`, one size may be -1.
@@ -77,6 +78,7 @@ class Transform {
   Transform diagonal(const Dim& offset = 0, Index axis1 = 0, Index axis2 = 1) const;
   Transform window(Index axis, const Dim& size, const Dim& step = 1) const;
   Transform push(const SymbolicView& view) const;
+  Transform push(const View& view) const { return push(to_symbolic(view)); }
 
   // The questions of `Layout`, about the result for a row-major input. Where the bounds cannot
   // decide, the answer is no or none.

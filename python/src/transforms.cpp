@@ -141,11 +141,8 @@ void bind_algebra(nb::class_<Transform>& transform) {
             return self.splice(*axis, *count, *dims);
           },
           "axis"_a, "count"_a, "dims"_a, "Reshapes only the `count` axes from `axis` on.")
-      .def("push", &Transform::push, "view"_a)
-      .def(
-          "push",
-          [](const Transform& self, const View& view) { return self.push(to_symbolic(view)); },
-          "view"_a);
+      .def("push", nb::overload_cast<const SymbolicView&>(&Transform::push, nb::const_), "view"_a)
+      .def("push", nb::overload_cast<const View&>(&Transform::push, nb::const_), "view"_a);
 }
 
 void bind_questions(nb::class_<Transform>& transform) {

@@ -28,7 +28,6 @@ Dim ceil_div(const Dim& a, const Dim& divisor);
 Dim product(std::span<const Dim> sizes);
 Dim checked_numel(const char* operation, const Dims& shape);
 
-Dims to_dims(const Indices& integers);
 // The values, if all are constants.
 std::optional<Indices> to_integers(const Dims& dims);
 

@@ -60,12 +60,11 @@ Binding make_binding(const State& state, const std::optional<Shape>& shape, cons
     checked_numel("shape", *shape);
     axes = equations_for(chain.stated_input, to_dims(*shape));
   }
-  std::vector<Equation> equations = axes;
-  for (Equation& equation : equations_for(chain)) equations.push_back(std::move(equation));
+  const std::vector<Equation> equations = with_reshapes(axes, chain);
   solve(axes, values);
   solve(equations, values);
   check_solved(axes, values);
-  check_settled(chain, axes, values);
+  check_settled(chain, equations, values);
 
   // Simplifying drops conditions along with steps, so the steps as written have to fit.
   Binding binding{integers_of(replaced(chain, values).input, values), {}};

@@ -15,11 +15,28 @@ namespace {
 
 constexpr std::size_t kLongestPattern = 4096;
 constexpr std::string_view kArrow = "->";
+constexpr std::string_view kEllipsis = "\xE2\x80\xA6";  // As one character.
 constexpr std::string_view kSpaces = " \t\r\n";
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text) {}
+  explicit Parser(std::string_view text) : text_(text) {
+    // A stray character comes first, as it is often the cause of what looks like another fault.
+    while (at_ < text_.size()) {
+      if (take(kArrow) || take("...") || take(kEllipsis)) continue;
+      // The no-break space, and the block of UTF-8 that has punctuation, arrows and symbols.
+      const std::string_view rest = text_.substr(at_);
+      const std::size_t symbol = rest.starts_with("\xC2\xA0") ? 2 : rest[0] == '\xE2' ? 3 : 0;
+      if (symbol > 0 || !(is_name_character(rest[0]) || rest[0] == '(' || rest[0] == ')' ||
+                          kSpaces.find(rest[0]) != std::string_view::npos)) {
+        fault(at_, 1,
+              in_quotes(rest.substr(0, std::max<std::size_t>(symbol, 1))) +
+                  " has no meaning here; use names, numbers, brackets, \"...\" and one \"->\"");
+      }
+      ++at_;
+    }
+    at_ = 0;
+  }
 
   [[noreturn]] void fault(std::size_t at, std::size_t length, std::string_view problem) const {
     const auto width = [](std::string_view part) {
@@ -84,14 +101,9 @@ class Parser {
 
   Item item(bool underscore_allowed) {
     const std::size_t begin = at_;
-    if (take("...") || take("\xE2\x80\xA6")) return {Item::Kind::kEllipsis, "..."};
-    while (at_ < text_.size() && is_name_character(text_[at_])) ++at_;
+    if (take("...") || take(kEllipsis)) return {Item::Kind::kEllipsis, "..."};
+    while (at_ < text_.size() && is_name_character(text_[at_]) && text_[at_] != kEllipsis[0]) ++at_;
     const std::string word(text_.substr(begin, at_ - begin));
-    if (word.empty()) {
-      fault(begin, 1,
-            in_quotes(text_.substr(begin, 1)) +
-                " has no meaning here; use names, numbers, brackets, \"...\" and one \"->\"");
-    }
     if (is_name(word)) {
       if ((word.starts_with('_') || word.ends_with('_')) && !(underscore_allowed && word == "_")) {
         fault(begin, word.size(), "a name cannot begin or end with an underscore");

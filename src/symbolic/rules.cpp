@@ -151,6 +151,29 @@ Offer permute_before_flip(const Site& site) {
   return Rewrite{2, {permute, make_step(permute.shape, Move::kFlip, axes, {})}};
 }
 
+Offer permute_before_pad(const Site& site) {
+  if (!site.is(0, Move::kPad) || !site.is(1, Move::kPermute)) return std::nullopt;
+  const Step permute = make_step(site.before, Move::kPermute, site.steps[1].axes, {});
+  const Dims& cells = site.steps[0].sizes;
+  Dims moved;
+  for (const Index axis : permute.axes)
+    moved.insert(moved.end(), {cells[2 * axis], cells[2 * axis + 1]});
+  return Rewrite{2, {permute, make_step(permute.shape, Move::kPad, {}, moved)}};
+}
+
+// A pad takes in another, and a shrink that removes only padding.
+Offer fuse_borders(const Site& site) {
+  const bool shrinks = site.is(1, Move::kShrink);
+  if (!site.is(0, Move::kPad) || !(shrinks || site.is(1, Move::kPad))) return std::nullopt;
+  Dims cells = site.steps[0].sizes;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const Dim& size = site.steps[1].sizes[i];
+    cells[i] += !shrinks ? size : i % 2 == 0 ? -size : size - site.steps[0].shape[i / 2];
+    if (!(cells[i] >= 0)) return std::nullopt;
+  }
+  return Rewrite{2, {make_step(site.before, Move::kPad, {}, cells)}};
+}
+
 Offer unit_permute_as_splice(const Site& site) {
   if (!site.is(0, Move::kPermute)) return std::nullopt;
   Axes moved;
@@ -226,6 +249,8 @@ constexpr Rule kRules[] = {
     {"fuse permutes", fuse_permutes},
     {"fuse flips", fuse_flips},
     {"permute before flipping", permute_before_flip},
+    {"fuse padding with padding or its removal", fuse_borders},
+    {"permute before padding", permute_before_pad},
     {"splice in place of moving unit axes", unit_permute_as_splice},
     {"splice in place of windows that tile their axis", tiling_window_as_splice},
     {"permute before reshaping", permute_before_reshape},

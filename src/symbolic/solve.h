@@ -9,17 +9,20 @@
 
 namespace plica::symbolic {
 
-// `expression == value`. The variables of `value` are never solved for, whatever their names.
+// `expression == value`, solved for a variable of `expression`.
 struct Equation {
   Dim expression;
   Dim value;
-  std::string fact;  // For errors: "axis 1 has size 225".
+  std::string subject;  // For errors, before the value: "axis 1 has size".
+  // Whether `value` is over the same variables. If not, its own are left alone, whatever their
+  // names.
+  bool is_internal = false;
 };
 
 // That `stated` is `shape`. Throws if the ranks differ.
 std::vector<Equation> equations_for(const Dims& stated, const Dims& shape);
-// That each splice keeps the number of elements, where that is not plain.
-std::vector<Equation> equations_for(const Chain& chain);
+// Adds that each splice of `chain` keeps the number of elements, where that is not plain.
+std::vector<Equation> with_reshapes(std::vector<Equation> equations, const Chain& chain);
 
 // Adds to `values` each variable that is the only unknown of an equation, and linear in it, until
 // none is. Throws if such a variable cannot be whole.

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/shapes.h"
+#include "base/text.h"
 #include "symbolic/arithmetic.h"
 #include "symbolic/simplify.h"
 
@@ -52,6 +53,12 @@ Dims Splice::apply(const Dims& shape) const {
 
 std::string to_string(const Splice& splice) {
   return fmt::format("({}, {}, {})", splice.axis, splice.count, to_string(splice.dims));
+}
+
+std::string to_string(const Reshape& reshape) {
+  const std::string splices =
+      joined(reshape.splices(), ", ", [](const Splice& splice) { return to_string(splice); });
+  return to_string(reshape.from()) + " with " + (splices.empty() ? "no splice" : splices);
 }
 
 Reshape::Reshape(Dims from, std::vector<Splice> splices)

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "symbolic/polynomial.h"
 
 namespace plica::symbolic {
 namespace {
@@ -24,6 +25,22 @@ void Chain::add(Move move, Axes axes, Dims sizes) {
   steps.push_back(make_step(shape(), move, std::move(axes), std::move(sizes)));
 }
 
+void Chain::require(const Dim& variable, const Dim& value) {
+  const Index lower = variable.lower_bound();
+  const Index upper = variable.upper_bound();
+  if ((lower == -Dim::kUnbounded || value >= lower) &&
+      (upper == Dim::kUnbounded || value <= upper) && Fraction::of(value)->is_polynomial()) {
+    return;
+  }
+  requirements.push_back({variable, value});
+}
+
+Values Chain::meanings() const {
+  Values values = values_of(fixed);
+  for (const Dim& variable : variables()) values.emplace(to_string(variable), variable);
+  return values;
+}
+
 Dims Chain::variables() const {
   Dims found;
   for (const Dim& size : input) collect_variables(size, found);
@@ -36,6 +53,12 @@ Dims Chain::variables() const {
 
 Chain replaced(const Chain& chain, const Values& values) {
   Chain result{replaced(chain.input, values), {}, chain.stated_input, chain.fixed};
+  for (std::size_t i = 0; i < result.input.size(); ++i) {
+    if (result.input[i] < 0) {
+      fail("the size {} is negative for {}", chain.input[i],
+           describe_values({chain.input[i]}, values));
+    }
+  }
   checked_numel("shape", result.input);
   for (const auto& [variable, old_value] : chain.requirements) {
     const Dim value = replaced(old_value, values);

@@ -15,7 +15,7 @@
 
 namespace plica::symbolic {
 
-// A variable that composition has replaced. Its bounds still hold for `value`.
+// A variable that has been replaced. `value` must still be whole, and within its bounds.
 struct Requirement {
   Dim variable;
   Dim value;
@@ -35,6 +35,11 @@ struct Chain {
   const Dims& shape() const { return shape_after(input, steps); }
   // Checks a step and appends it.
   void add(Move move, Axes axes, Dims sizes);
+  // Notes that `variable` stands for `value`, unless that is sure to be whole and within its
+  // bounds.
+  void require(const Dim& variable, const Dim& value);
+  // What each name means here: a variable, or a fixed size.
+  Values meanings() const;
   // Every variable, once for each pair of bounds that it has.
   Dims variables() const;
 };

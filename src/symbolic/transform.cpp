@@ -18,7 +18,12 @@ using namespace symbolic;
 Transform moved(const Transform& transform, Move move, Axes axes, Dims sizes) {
   Chain chain = State::closed(kMoveNames[static_cast<int>(move)].data(), transform).chain;
   chain.pattern.clear();
-  chain.add(move, std::move(axes), std::move(sizes));
+  // A name that the chain has already keeps its meaning, even if it comes with other bounds.
+  const Values meanings = chain.meanings();
+  Dims variables;
+  for (const Dim& size : sizes) collect_variables(size, variables);
+  for (const Dim& variable : variables) chain.require(variable, replaced(variable, meanings));
+  chain.add(move, std::move(axes), replaced(std::move(sizes), meanings));
   return State::make(std::move(chain));
 }
 

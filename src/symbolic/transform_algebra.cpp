@@ -20,17 +20,17 @@ using namespace symbolic;
 Values unified(const Chain& first, const Chain& next) {
   Values values;
   if (next.input == first.shape()) return values;
-  Values shared = values_of(first.fixed);
-  for (const Dim& variable : first.variables()) shared.emplace(to_string(variable), variable);
-
+  const Values shared = first.meanings();
   values = values_of(next.fixed);
-  const std::vector<Equation> equations = equations_for(next.stated_input, first.shape());
+  const std::vector<Equation> axes = equations_for(next.stated_input, first.shape());
+  const std::vector<Equation> equations = with_reshapes(axes, next);
+  solve(axes, values);
   solve(equations, values);
   for (const std::string& name : names_in(next.variables())) {
     if (!shared.contains(name) || !values.emplace(name, shared.at(name)).second) continue;
     solve(equations, values);
   }
-  check_solved(equations, values);
+  check_solved(axes, values);
   return values;
 }
 
@@ -50,12 +50,10 @@ Chain composed(const Chain& first, const Chain& next) {
 
   chain.requirements.insert(chain.requirements.end(), second.requirements.begin(),
                             second.requirements.end());
-  for (const Dim& variable : next.variables()) {
-    const Dim value = replaced(variable, values);
-    const bool below = variable.upper_bound() == Dim::kUnbounded || value <= variable.upper_bound();
-    const bool above =
-        variable.lower_bound() == -Dim::kUnbounded || value >= variable.lower_bound();
-    if (!below || !above) chain.requirements.push_back({variable, value});
+  for (const Dim& variable : next.variables()) chain.require(variable, replaced(variable, values));
+  const Values taken = chain.meanings();
+  for (const NamedSize& size : next.fixed) {
+    if (!taken.contains(size.name)) chain.fixed.push_back(size);
   }
   return chain;
 }
@@ -159,6 +157,7 @@ Transform Transform::inverse() const {
     const Steps& steps = state_->simple().steps;
     back = undoing(chain.input, steps);
     if (back.size() < steps.size()) {
+      if (is_identity()) return *this;
       const std::size_t at = steps.size() - back.size() - 1;
       const Dims& before = shape_after(chain.input, std::span(steps).first(at));
       fail("inverse: the step {}, from {} to {}, {}", describe(before, steps[at]),

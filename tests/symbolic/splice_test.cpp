@@ -17,6 +17,7 @@ TEST(Splice, BuildersSayWhichAxesChange) {
   const Reshape inner = Reshape::inner({a, 6}, 1, {2, 3});
   EXPECT_EQ(inner.lifted({b}), Reshape({b, a, 6}, {{2, 1, {2, 3}}}));
   EXPECT_EQ(inner.inverse(), Reshape({a, 2, 3}, {{1, 2, {6}}}));
+  EXPECT_EQ(to_string(inner), "(a, 6) with (1, 1, (2, 3))");
   EXPECT_FALSE(inner.is_coercion());
   EXPECT_TRUE(Reshape::coercion({a, 6}, {b, 6}).is_coercion());
   EXPECT_EQ((Splice{1, 0, {1}}).apply({a, b}), Dims({a, 1, b}));

@@ -130,6 +130,34 @@ TEST(Transform, ComposingSolvesForTheSecondsVariables) {
   EXPECT_FAILS(Transform({3}).then(swapped), ValueError, "must have 2 axes");
 }
 
+TEST(Transform, ComposingKeepsTheSecondsConditionsAndSizes) {
+  const Dim n("n");
+  EXPECT_FAILS(Transform({n}).then(Transform({2 * Dim("m")}).window(0, 2, 2)).bind({5}), ValueError,
+               "n/2 is not whole for n=5");
+  const Transform rows = Transform({n}).reshape({Dim("a"), 4});
+  EXPECT_EQ(Transform("a b -> (a b)").then(rows).bind({2, 6}).shape(), Shape({3, 4}));
+  const Transform both = Transform("a b -> b a").then(Transform("(x p) b -> x p b", {{"p", 2}}));
+  EXPECT_EQ(both.then(Transform("x y (z p) -> x y z p")).bind({4, 4}, {{"p", 2}}).ndim(), 4);
+  EXPECT_FAILS(Transform("a b -> (a b)").then(Transform("(x y) -> x y")).bind({2, 3}, {{"x", 4}}),
+               ValueError, "have size 6, which x=4 does not divide");
+}
+
+TEST(Transform, ANameInAMoveKeepsItsMeaning) {
+  const Dim small("n", 0, 4);
+  const Transform split("n (h d) -> n h d", {{"h", 12}});
+  EXPECT_EQ(split.reshape({small, Dim("h"), Dim("d")}), split);
+  EXPECT_FAILS(split.reshape({small, -1}).bind({5, 12}), ValueError, "n=5 is out of bounds");
+}
+
+TEST(Transform, CroppingOnlyPaddingLosesNothing) {
+  const Dim n("n");
+  const Transform framed = Transform({n, 3}).pad({{1, 1}, {0, 0}}).pad({{1, 1}, {0, 0}});
+  const Transform cropped = framed.permute({1, 0}).shrink({{0, 3}, {1, n + 2}});
+  EXPECT_EQ(to_string(cropped.simplify()),
+            "Transform((n, 3)).permute((1, 0)).pad([(0, 0), (1, 0)])");
+  EXPECT_TRUE(cropped.then(cropped.inverse()).is_identity());
+}
+
 TEST(Transform, AnEllipsisLeavesTheRankOpen) {
   const Transform last("c ... -> ... c");
   EXPECT_EQ(last(empty({2})).shape(), Shape({2}));

@@ -38,6 +38,8 @@ TEST(Patterns, AMalformedPatternIsShownWithAMark) {
   expect_mark("a b", "   ^");
   expect_mark("a b -> b a -> a b", "           ^^");
   expect_mark("a, b -> a b", " ^");
+  expect_mark("a b → b a", "    ^");
+  expect_mark("a p -> p a p=2", "            ^");
   expect_mark("a .. -> a", "  ^");
   expect_mark("... a ... -> a", "      ^^^");
   expect_mark("ab ab -> ab", "   ^^");
