@@ -3,6 +3,7 @@
 #include <plica/shape.h>
 #include <plica/view.h>
 
+#include <concepts>
 #include <optional>
 #include <string>
 #include <utility>
@@ -69,8 +70,19 @@ class BasicLayout {
   friend bool operator==(const BasicLayout&, const BasicLayout&) = default;
 
  private:
-  BasicLayout(std::vector<View> below, View top) : below_(std::move(below)), top_(std::move(top)) {}
-  static BasicLayout merged(std::vector<View> below, View top);
+  friend class Tensor;
+  // The top view is made where it stays, because copying it would cost as much as a move.
+  template <std::invocable MakeTop>
+  BasicLayout(const std::vector<View>& below, const MakeTop& make_top) : top_(make_top()) {
+    if (!below.empty()) below_ = below;
+  }
+  template <class MakeTop>
+  BasicLayout merged(const MakeTop& make_top) const {
+    BasicLayout layout(below_, make_top);
+    if (!below_.empty()) layout.merge_top();
+    return layout;
+  }
+  void merge_top();
 
   std::vector<View> below_;
   View top_;

@@ -191,9 +191,16 @@ class Tensor {
 
  private:
   friend struct detail::Internals;
-  Tensor(std::shared_ptr<detail::Claim> claim, Layout layout, DType dtype,
+  Tensor(std::shared_ptr<detail::Claim> claim, Layout&& layout, DType dtype,
          std::shared_ptr<const detail::Parts> parts, bool one_to_one);
-  Tensor viewed(const char* operation, Layout layout, bool repeats = false) const;
+  // A view of `source`. Its layout is made where it stays, and may repeat positions if `repeats`.
+  template <class MakeLayout>
+  Tensor(const Tensor& source, const MakeLayout& make_layout, bool repeats)
+      : claim_(source.claim_),
+        layout_(make_layout()),
+        dtype_(source.dtype_),
+        one_to_one_(source.one_to_one_ && !repeats),
+        parts_(source.parts_) {}
   void* pointer(DType dtype, std::size_t alignment, bool for_writing) const;
 
   std::shared_ptr<detail::Claim> claim_;

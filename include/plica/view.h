@@ -8,6 +8,10 @@
 
 namespace plica {
 
+class Tensor;
+template <class I>
+class BasicLayout;
+
 /// An immutable map from indices to positions: a shape, strides, an offset and an optional mask.
 /// Indices outside the mask are padding. Arguments are checked, sizes never overflow unnoticed, and
 /// up to rank 6 a move allocates nothing, except for a masked reshape that has to search.
@@ -91,11 +95,17 @@ class BasicView {
   friend bool operator==(const BasicView&, const BasicView&) = default;
 
  private:
+  friend class Tensor;
+  friend class BasicLayout<I>;
   using AxisList = PerAxis<Axis>;
 
-  // Checks the sizes for `operation`, and makes the view canonical.
-  BasicView(const char* operation, AxisList axes, const I& offset, bool all_padding);
-  BasicView moved(const char* operation, AxisList axes, const I& offset) const;
+  // Makes `result`, which must be of shape (), the reshaped view, if there is one.
+  bool reshape_into(const List& shape, BasicView& result) const;
+  // Checks the sizes for `operation`, and makes the view canonical. `all_padding` is what the view
+  // was before its axes changed.
+  void settle(const char* operation, bool all_padding);
+  // The same after a move that reaches no new position, and so cannot overflow.
+  void settle_within(bool all_padding);
 
   AxisList axes_;
   I offset_ = 0;

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "dtypes.h"
 #include "gil.h"
+#include "ndarray.h"
 #include "owners.h"
 #include "tensor/byte_order.h"
 
@@ -78,8 +79,7 @@ struct Export {
 // does not pile up arrays.
 std::shared_ptr<void> owner_of(const std::shared_ptr<HeldBuffer>& held) {
   nb::object base = nb::borrow(held->view.obj);
-  while (base && Py_TYPE(base.ptr())->tp_name == std::string_view("numpy.ndarray"))
-    base = base.attr("base");
+  while (base && is_exactly_ndarray(base)) base = base.attr("base");
   if (base && PyMemoryView_Check(base.ptr()) &&
       nb::isinstance<Tensor>(nb::getattr(base, "obj", nb::none()))) {
     return static_cast<const Export*>(PyMemoryView_GET_BUFFER(base.ptr())->internal)->memory.owner;

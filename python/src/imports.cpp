@@ -4,6 +4,7 @@
 #include "buffers.h"
 #include "dlpack.h"
 #include "dtypes.h"
+#include "ndarray.h"
 
 namespace plica::python {
 namespace {
@@ -51,15 +52,14 @@ nb::object read_numbers(nb::handle object, DType dtype) {
 }
 
 bool is_numpy_array(nb::handle object) {
-  // Asking by name spares the usual case a look-up of the module.
-  return std::string_view(Py_TYPE(object.ptr())->tp_name) == "numpy.ndarray" ||
-         nb::isinstance(object, numpy().attr("ndarray"));
+  return is_exactly_ndarray(object) || nb::isinstance(object, numpy().attr("ndarray"));
 }
 
 }  // namespace
 
 Imported import_tensor(nb::handle object, std::optional<DType> hint) {
   if (nb::isinstance<Tensor>(object)) return {nb::cast<Tensor>(object)};
+  if (std::optional<Tensor> shared = share_ordinary_ndarray(object)) return {std::move(*shared)};
   if (is_numpy_array(object)) return from_numpy(object);
   // NumPy's scalars have buffers too, but a date's holds bare bytes.
   const bool numpy_scalar = nb::isinstance(object, numpy().attr("generic"));

@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "gil.h"
 #include "index_maps.h"
+#include "ndarray.h"
 
 namespace plica::python {
 namespace {
@@ -33,6 +34,11 @@ void def_pattern(nb::module_& module, const char* name, const char* doc) {
   module.def(
       name,
       [](nb::handle x, std::string_view pattern, const nb::kwargs& sizes) {
+        // Small calls are spared a copy of the handle.
+        if (nb::isinstance<Tensor>(x))
+          return kApply(nb::cast<const Tensor&>(x), pattern, sizes_of(sizes));
+        if (const std::optional<Tensor> shared = share_ordinary_ndarray(x))
+          return kApply(*shared, pattern, sizes_of(sizes));
         return kApply(tensor_or_stack(x), pattern, sizes_of(sizes));
       },
       nb::sig(signature(name, ", **sizes: int) -> plica._core.Tensor").c_str()), doc);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "layout/merge.h"
 
@@ -15,15 +16,14 @@ namespace plica {
 inline constexpr std::size_t kMergeDepth = 3;
 
 template <class I>
-BasicLayout<I> BasicLayout<I>::merged(std::vector<View> below, View top) {
-  for (std::size_t count = 1; count <= std::min(below.size(), kMergeDepth); ++count) {
-    if (std::optional<View> view = merge_views(top, std::span(below).last(count))) {
-      top = std::move(*view);
-      below.resize(below.size() - count);
+void BasicLayout<I>::merge_top() {
+  for (std::size_t count = 1; count <= std::min(below_.size(), kMergeDepth); ++count) {
+    if (std::optional<View> view = merge_views(top_, std::span<const View>(below_).last(count))) {
+      top_ = std::move(*view);
+      below_.resize(below_.size() - count);
       count = 0;
     }
   }
-  return {std::move(below), std::move(top)};
 }
 
 template <class I>
@@ -65,68 +65,75 @@ bool BasicLayout<I>::is_contiguous() const {
 template <class I>
 BasicLayout<I> BasicLayout<I>::push(const View& view) const {
   check_stackable("push", view, top_);
-  return {views(), view};
+  return {views(), [&] { return view; }};
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::simplify() const {
-  std::vector<View> stack;
-  for (const View& view : views()) {
-    BasicLayout layout = merged(std::move(stack), view);
-    stack = std::move(layout.below_);
-    stack.push_back(std::move(layout.top_));
+  const std::vector<View> stack = views();
+  BasicLayout simple(stack[0]);
+  for (std::size_t i = 1; i < stack.size(); ++i) {
+    simple.below_.push_back(std::exchange(simple.top_, stack[i]));
+    simple.merge_top();
   }
-  View top = std::move(stack.back());
-  stack.pop_back();
-  return {std::move(stack), std::move(top)};
+  return simple;
 }
 
 // These three read the same positions along the same lines, so they enable no merge.
 template <class I>
 BasicLayout<I> BasicLayout<I>::permute(const Axes& axes) const {
-  return {below_, top_.permute(axes)};
+  return {below_, [&] { return top_.permute(axes); }};
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::flip(const Axes& axes) const {
-  return {below_, top_.flip(axes)};
+  return {below_, [&] { return top_.flip(axes); }};
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::pad(const PerAxis<BasicPadding<I>>& pairs) const {
-  return {below_, top_.pad(pairs)};
+  return {below_, [&] { return top_.pad(pairs); }};
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::expand(const List& shape) const {
-  return merged(below_, top_.expand(shape));
+  return merged([&] { return top_.expand(shape); });
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::shrink(const PerAxis<BasicRange<I>>& bounds) const {
-  return merged(below_, top_.shrink(bounds));
+  return merged([&] { return top_.shrink(bounds); });
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::step(const List& steps) const {
-  return merged(below_, top_.step(steps));
+  return merged([&] { return top_.step(steps); });
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::diagonal(const I& offset, Index axis1, Index axis2) const {
-  return merged(below_, top_.diagonal(offset, axis1, axis2));
+  return merged([&] { return top_.diagonal(offset, axis1, axis2); });
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::window(Index axis, const I& size, const I& step) const {
-  if (auto view = top_.window(axis, size, step)) return merged(below_, std::move(*view));
-  return merged(views(), BasicLayout(shape()).window(axis, size, step).top_);
+  const std::optional<View> view = top_.window(axis, size, step);
+  BasicLayout layout(view ? below_ : views(), [&] {
+    return view ? *view : View(shape()).window(axis, size, step).value_or(View());
+  });
+  layout.merge_top();
+  return layout;
 }
 
 template <class I>
 BasicLayout<I> BasicLayout<I>::reshape(const List& shape) const {
-  if (auto view = top_.reshape(shape)) return merged(below_, std::move(*view));
-  return merged(views(), View(shape));
+  BasicLayout layout(below_, [] { return View(); });
+  if (!top_.reshape_into(shape, layout.top_)) {
+    layout.below_.push_back(top_);
+    layout.top_ = View(shape);
+  }
+  if (!layout.below_.empty()) layout.merge_top();
+  return layout;
 }
 
 template <class I>

@@ -52,7 +52,7 @@ Range reach(const View& view, Range indices) {
 
 bool is_one_to_one(const Layout& layout) {
   if (layout.numel() == 0) return true;
-  if (layout.depth() == 1) return is_nested(layout.top());
+  if (layout.depth() == 1) return layout.top().is_contiguous() || is_nested(layout.top());
   return std::ranges::all_of(layout.views(), is_nested);
 }
 

@@ -35,35 +35,56 @@ std::optional<Axis> take_inner(Axis& run, const I& size) {
 // A view of the new shape exists exactly when every run is a product of whole new axes. Over
 // `Dim`s, what is left of a run may be a fraction, and the run ends only if that comes to 1.
 template <class I>
-std::optional<BasicView<I>> BasicView<I>::reshape(const List& shape) const {
+bool BasicView<I>::reshape_into(const List& shape, BasicView& result) const {
   const I count = checked_numel("reshape", shape);
   if (differ(count, numel_)) {
     fail("reshape: cannot fit {}, which has {} elements, into {}, which has {}",
          to_string(this->shape()), numel_, to_string(shape), count);
   }
-  if (numel_ == 0 || count == 0) return BasicView(shape);
-  if (is_all_padding()) return moved("reshape", BasicView(shape).axes_, 0);
+  if (count == 0 || is_all_padding() || is_contiguous()) {
+    I stride = 1;
+    result.axes_.resize(shape.size(), Axis{});
+    for (std::size_t i = shape.size(); i-- > 0;) {
+      result.axes_[i] = {shape[i], stride, {0, shape[i]}};
+      if (shape[i] != 0) stride *= shape[i];
+    }
+    result.offset_ = offset_;
+    result.settle_within(is_all_padding());
+    return true;
+  }
 
   // A mask can hide the places where the runs do not line up.
-  const auto by_merging = [&] { return masked_ ? BasicView(shape).merge(*this) : std::nullopt; };
+  const auto by_merging = [&] {
+    const std::optional<BasicView> merged = masked_ ? BasicView(shape).merge(*this) : std::nullopt;
+    if (merged) result = *merged;
+    return merged.has_value();
+  };
   const BasicRuns<I> runs(*this);
-  AxisList axes(shape.size(), Axis{});
+  result.axes_.resize(shape.size(), Axis{});
+  result.offset_ = runs.first;
   Axis run{1, 1, {0, 1}};
   std::size_t next = 0;
-  I offset = runs.first;
   for (std::size_t i = shape.size(); i-- > 0;) {
     if (run.size == 1 && !run.is_masked() && shape[i] != 1 && next < runs.axes.size()) {
       run = runs.axes[next++];
     }
     const std::optional<Axis> axis = take_inner(run, shape[i]);
     if (!axis) return by_merging();
-    const std::optional<I> start = try_add_product(offset, -axis->valid.begin, axis->stride);
-    if (!start) return std::nullopt;
-    offset = *start;
-    axes[i] = *axis;
+    const std::optional<I> start =
+        try_add_product(result.offset_, -axis->valid.begin, axis->stride);
+    if (!start) return false;
+    result.offset_ = *start;
+    result.axes_[i] = *axis;
   }
   if (next < runs.axes.size() || run.is_masked()) return by_merging();
-  return moved("reshape", std::move(axes), offset);
+  masked_ ? result.settle("reshape", false) : result.settle_within(false);
+  return true;
+}
+
+template <class I>
+std::optional<BasicView<I>> BasicView<I>::reshape(const List& shape) const {
+  BasicView result;
+  return reshape_into(shape, result) ? std::optional(std::move(result)) : std::nullopt;
 }
 
 }  // namespace plica

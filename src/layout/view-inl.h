@@ -66,30 +66,36 @@ BasicView<I>::BasicView(const List& shape, Order order) : numel_(checked_numel("
 template <class I>
 BasicView<I>::BasicView(const List& shape, const List& strides, const I& offset,
                         const PerAxis<BasicRange<I>>& mask)
-    : BasicView("view", axes_from<I>(shape, strides, mask), offset, false) {}
-
-template <class I>
-BasicView<I>::BasicView(const char* operation, AxisList axes, const I& offset, bool all_padding)
-    : axes_(std::move(axes)), offset_(offset), numel_(checked_numel(operation, shape())) {
-  for (const Axis& axis : axes_) {
-    masked_ |= axis.is_masked();
-    all_padding |= axis.valid.size() == 0;
-  }
-  if (numel_ == 0) {
-    for (Axis& axis : axes_) axis.valid = {0, axis.size};
-    offset_ = 0;
-    masked_ = false;
-  } else if (all_padding) {
-    for (Axis& axis : axes_) axis = {axis.size, 0, {0, 0}};
-    offset_ = 0;
-    masked_ = true;
-  }
-  if constexpr (std::is_integral_v<I>) check_reach(operation, this->axes(), offset_);
+    : axes_(axes_from<I>(shape, strides, mask)), offset_(offset) {
+  settle_within(false);
+  if constexpr (std::is_integral_v<I>) check_reach("view", axes(), offset_);
 }
 
 template <class I>
-BasicView<I> BasicView<I>::moved(const char* operation, AxisList axes, const I& offset) const {
-  return {operation, std::move(axes), offset, is_all_padding()};
+void BasicView<I>::settle(const char* operation, bool all_padding) {
+  checked_numel(operation, shape());
+  settle_within(all_padding);
+  if constexpr (std::is_integral_v<I>) check_reach(operation, axes(), offset_);
+}
+
+template <class I>
+void BasicView<I>::settle_within(bool all_padding) {
+  I numel = 1;
+  bool masked = false;
+  for (const Axis& axis : axes_) {
+    numel *= axis.size;
+    masked |= axis.is_masked();
+    all_padding |= axis.valid.size() == 0;
+  }
+  if (numel == 0) {
+    for (Axis& axis : axes_) axis.valid = {0, axis.size};
+    offset_ = 0;
+  } else if (all_padding) {
+    for (Axis& axis : axes_) axis = {axis.size, 0, {0, 0}};
+    offset_ = 0;
+  }
+  masked_ = numel != 0 && (masked || all_padding);
+  numel_ = std::move(numel);
 }
 
 template <class I>

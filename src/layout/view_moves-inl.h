@@ -63,78 +63,81 @@ BasicView<I> BasicView<I>::expand(const List& shape) const {
          to_string(shape));
   }
   const std::size_t added = shape.size() - axes_.size();
-  AxisList expanded;
+  BasicView expanded;
+  expanded.offset_ = offset_;
   for (std::size_t i = 0; i < shape.size(); ++i) {
     const Axis axis = i < added ? Axis{1, 0, {0, 1}} : axes_[i - added];
     if (differ(axis.size, shape[i]) && differ(axis.size, 1)) {
       fail("expand: cannot expand {} to {}: axis {} has size {}, and only size 1 can become {}",
            to_string(this->shape()), to_string(shape), i - added, axis.size, shape[i]);
     }
-    expanded.push_back(axis.size == shape[i] ? axis : broadcast(axis, shape[i]));
+    expanded.axes_.push_back(axis.size == shape[i] ? axis : broadcast(axis, shape[i]));
   }
-  return moved("expand", std::move(expanded), offset_);
+  expanded.settle_within(is_all_padding());
+  return expanded;
 }
 
 template <class I>
 BasicView<I> BasicView<I>::shrink(const PerAxis<BasicRange<I>>& bounds) const {
   check_one_per_axis("shrink", "ranges", bounds.size(), ndim());
-  AxisList shrunk = axes_;
-  I offset = offset_;
-  for (std::size_t i = 0; i < shrunk.size(); ++i) {
+  BasicView shrunk = *this;
+  for (std::size_t i = 0; i < shrunk.axes_.size(); ++i) {
     const auto& [begin, end] = bounds[i];
     if (begin < 0 || begin > end || end > axes_[i].size) {
       fail<IndexError>("shrink: [{}, {}) is no range of axis {}; use 0 <= begin <= end <= {}",
                        begin, end, i, axes_[i].size);
     }
-    if (begin != end) offset += begin * axes_[i].stride;
-    shrunk[i] = part_of(axes_[i], begin, end - begin);
+    if (begin != end) shrunk.offset_ += begin * axes_[i].stride;
+    shrunk.axes_[i] = part_of(axes_[i], begin, end - begin);
   }
-  return moved("shrink", std::move(shrunk), offset);
+  shrunk.settle_within(is_all_padding());
+  return shrunk;
 }
 
 template <class I>
 BasicView<I> BasicView<I>::step(const List& steps) const {
   check_one_per_axis("step", "steps", steps.size(), ndim());
-  AxisList thinned = axes_;
+  BasicView thinned = *this;
   for (std::size_t i = 0; i < axes_.size(); ++i) {
     if (steps[i] < 1) fail("step: axis {} has step {}; use 1 or more", i, steps[i]);
-    thinned[i] = stepped(axes_[i], steps[i]);
+    thinned.axes_[i] = stepped(axes_[i], steps[i]);
   }
-  return moved("step", std::move(thinned), offset_);
+  thinned.settle_within(is_all_padding());
+  return thinned;
 }
 
 template <class I>
 BasicView<I> BasicView<I>::pad(const PerAxis<BasicPadding<I>>& pairs) const {
   check_one_per_axis("pad", "pairs", pairs.size(), ndim());
-  AxisList padded = axes_;
-  I offset = offset_;
-  for (std::size_t i = 0; i < padded.size(); ++i) {
+  BasicView padded = *this;
+  for (std::size_t i = 0; i < padded.axes_.size(); ++i) {
     const auto& [before, after] = pairs[i];
     if (before < 0 || after < 0) {
       fail("pad: axis {} has the negative padding ({}, {}); slice to remove cells", i, before,
            after);
     }
-    Axis& axis = padded[i];
+    Axis& axis = padded.axes_[i];
     axis.size = checked_add("pad", checked_add("pad", axis.size, before), after);
     axis.valid = {axis.valid.begin + before, axis.valid.end + before};
-    offset = checked_add("pad", offset, checked_mul("pad", -before, axis.stride));
+    padded.offset_ = checked_add("pad", padded.offset_, checked_mul("pad", -before, axis.stride));
   }
-  return moved("pad", std::move(padded), offset);
+  padded.settle("pad", is_all_padding());
+  return padded;
 }
 
 // Reversing an axis starts at its last element and mirrors its mask.
 template <class I>
 BasicView<I> BasicView<I>::flip(const Axes& axes) const {
   const std::uint64_t chosen = checked_axis_set("flip", axes, ndim());
-  AxisList flipped = axes_;
-  I offset = offset_;
-  for (std::size_t i = 0; i < flipped.size(); ++i) {
+  BasicView flipped = *this;
+  for (std::size_t i = 0; i < flipped.axes_.size(); ++i) {
     if (!has_axis(chosen, i)) continue;
     const auto& [size, stride, valid] = axes_[i];
-    if (size != 0) offset += (size - 1) * stride;
-    flipped[i] = {size, -stride, {size - valid.end, size - valid.begin}};
+    if (size != 0) flipped.offset_ += (size - 1) * stride;
+    flipped.axes_[i] = {size, -stride, {size - valid.end, size - valid.begin}};
   }
-  return moved("flip", std::move(flipped), offset);
+  if (masked_ || numel_ == 0) flipped.settle_within(is_all_padding());
+  return flipped;
 }
 
 // A step along the diagonal is a step along both axes, and is valid where both are.
@@ -152,13 +155,14 @@ BasicView<I> BasicView<I>::diagonal(const I& offset, Index axis1, Index axis2) c
   const I begin = max(a.begin, b.begin);
   const I end = rows.is_masked() || columns.is_masked() ? max(begin, min(a.end, b.end)) : size;
 
-  AxisList kept;
+  BasicView kept;
   for (std::size_t i = 0; i < axes_.size(); ++i) {
-    if (!has_axis(chosen, i)) kept.push_back(axes_[i]);
+    if (!has_axis(chosen, i)) kept.axes_.push_back(axes_[i]);
   }
-  kept.push_back({size, size <= 1 ? 1 : rows.stride + columns.stride, {begin, end}});
-  return moved("diagonal", std::move(kept),
-               size == 0 ? 0 : offset_ + row * rows.stride + column * columns.stride);
+  kept.axes_.push_back({size, size <= 1 ? 1 : rows.stride + columns.stride, {begin, end}});
+  kept.offset_ = size == 0 ? 0 : offset_ + row * rows.stride + column * columns.stride;
+  kept.settle_within(is_all_padding());
+  return kept;
 }
 
 template <class I>
@@ -185,23 +189,24 @@ std::optional<BasicView<I>> BasicView<I>::window(Index axis, const I& size, cons
       if (!(first < end) || inside != part_of(whole, (end - 1) * step, size)) return std::nullopt;
     }
   }
-  AxisList windows = axes_;
-  windows[along] = starts;
-  windows.push_back(inside);
-  return moved("window", std::move(windows), offset_);
+  BasicView windows = *this;
+  windows.axes_[along] = starts;
+  windows.axes_.push_back(inside);
+  windows.settle("window", is_all_padding());
+  return windows;
 }
 
 template <class I>
 BasicView<I> BasicView<I>::simplify() const {
-  AxisList simple = axes_;
-  I offset = offset_;
-  for (Axis& axis : simple) {
+  BasicView simple = *this;
+  for (Axis& axis : simple.axes_) {
     if (axis.valid.size() <= 1 || numel_ == 0) {
-      offset += axis.valid.begin * axis.stride;
+      simple.offset_ += axis.valid.begin * axis.stride;
       axis.stride = 0;
     }
   }
-  return moved("simplify", std::move(simple), offset);
+  simple.settle_within(is_all_padding());
+  return simple;
 }
 
 }  // namespace plica

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -15,6 +16,11 @@ namespace {
 
 // A box that writes runs this long loses nothing by running alone.
 constexpr Index kLongRunBytes = 16384;
+
+// Runs in a source that are shorter share too many of their cache lines to be read apart.
+constexpr Index kSharedRunBytes = 512;
+// Each tile of a region asks each part whether they meet.
+constexpr std::size_t kMostSharingParts = 64;
 
 const Track& ordinal(const Part& part) { return part.box.tracks.back(); }
 
@@ -32,6 +38,26 @@ bool writes_short_runs(const Part& part, int itemsize) {
     run *= part.box.sizes[i];
   }
   return run * itemsize < kLongRunBytes;
+}
+
+// Whether the part leaves short gaps in its source, whose cache lines another part may read too.
+bool reads_short_runs(const Part& part) {
+  Box box = part.box;
+  box.order_by(kFirstRead);
+  Index run = part.program.reads[0].itemsize;
+  for (std::size_t i = box.sizes.size(); i-- > 0 && run < kSharedRunBytes;) {
+    const Index stride = box.tracks[kFirstRead].strides[i];
+    if (box.sizes[i] > 1 && stride > run) return stride < 2 * kSharedRunBytes;
+    run += (box.sizes[i] - 1) * stride;
+  }
+  return false;
+}
+
+bool share_source_lines(std::span<const Part> parts) {
+  std::set<int> slots;
+  return parts.size() <= kMostSharingParts && std::ranges::any_of(parts, [&](const Part& part) {
+           return reads_short_runs(part) && !slots.insert(part.program.reads[0].slot).second;
+         });
 }
 
 Region alone(Part part) {
@@ -120,6 +146,11 @@ std::vector<Region> make_regions(std::vector<Part> parts, const std::optional<Ru
                                  int itemsize) {
   std::ranges::sort(parts, {}, [](const Part& part) { return ordinal(part).offset; });
   std::vector<Region> regions;
+  if (destination && share_source_lines(parts)) {
+    const Range all{0, end_of(std::ranges::max(parts, {}, end_of))};
+    if (std::optional<Region> region = together(parts, all, *destination))
+      return {std::move(*region)};
+  }
   for (auto first = parts.begin(); first != parts.end();) {
     // The parts that begin before an earlier one ends cover a range of the destination exactly.
     Range span{ordinal(*first).offset, end_of(*first)};

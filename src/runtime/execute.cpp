@@ -1,5 +1,6 @@
 #include "runtime/execute.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -8,15 +9,17 @@
 namespace plica {
 namespace {
 
-// An entry weighs one for each box and node, which take some hundreds of bytes each.
-using Executables = Cache<Executable, 16384>;
+// An entry weighs about as many kilobytes as it takes.
+using Executables = Cache<Executable, 32768>;
 
-std::size_t count_boxes(const plan::Plan& plan) {
-  std::size_t boxes = 0;
+// The tables that a back end builds grow with the tile, and so with the pass, up to a limit.
+std::size_t weight_of(const plan::Plan& plan) {
+  std::size_t weight = 0;
   for (const plan::Pass& pass : plan.passes) {
-    for (const plan::Region& region : pass.regions) boxes += region.parts.size();
+    weight += std::min<Index>(pass.bytes() / 2048, 128);
+    for (const plan::Region& region : pass.regions) weight += 2 * region.parts.size();
   }
-  return boxes;
+  return weight;
 }
 
 }  // namespace
@@ -27,7 +30,7 @@ std::shared_ptr<const Executable> executable_for(Backend& backend, plan::Express
   const std::size_t nodes = expression.nodes.size();
   std::shared_ptr<const Executable> executable =
       backend.compile(plan::make_plan(std::move(expression)));
-  Executables::add(std::move(key), executable, nodes + count_boxes(executable->plan()));
+  Executables::add(std::move(key), executable, nodes + weight_of(executable->plan()));
   return executable;
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstdlib>
 #include <list>
+#include <memory>
 #include <mutex>
 
 #include "base/cache_line.h"
@@ -121,8 +121,11 @@ Buffer allocate_pooled(Index bytes) {
 Buffer allocate_host(Index bytes) {
   Buffer buffer;
   if (bytes < kSmallestPooled) {
-    buffer.base = std::aligned_alloc(kCacheLine, round_up(std::max<Index>(bytes, 1), kCacheLine));
-    buffer.owner.reset(buffer.base, [](void* memory) { std::free(memory); });
+    // One allocation holds the bytes and their count of owners.
+    const auto memory = std::make_shared_for_overwrite<std::byte[]>(bytes + kCacheLine);
+    buffer.base =
+        memory.get() + floor_mod(-reinterpret_cast<std::intptr_t>(memory.get()), kCacheLine);
+    buffer.owner = memory;
   } else if (bytes <= kLargestRequest) {
     buffer = allocate_pooled(size_class(bytes));
   }

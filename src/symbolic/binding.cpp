@@ -1,7 +1,5 @@
 #include "symbolic/binding.h"
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "base/cache.h"
@@ -18,16 +16,15 @@ namespace {
 // An entry weighs one for each step, and for each 256 bytes of its key.
 using Bindings = Cache<Binding, 16384>;
 
-// A key is built for every call, so it stays on the stack.
+// A key is built for every call, so it usually stays on the stack.
 class Key {
  public:
+  void add(Index number) { words_.push_back(number); }
   void add(std::string_view text) {
     add(std::ssize(text));
-    bytes_.append(text.data(), text.data() + text.size());
-  }
-  void add(Index number) {
-    const auto* const first = reinterpret_cast<const char*>(&number);
-    bytes_.append(first, first + sizeof(number));
+    const std::size_t first = words_.size();
+    words_.resize(first + ceil_div(std::ssize(text), sizeof(Index)));
+    std::ranges::copy(text, reinterpret_cast<char*>(words_.data() + first));
   }
   void add(const Shape& shape, const Sizes& sizes) {
     add(std::ssize(shape));
@@ -37,10 +34,12 @@ class Key {
       add(value);
     }
   }
-  std::string_view text() const { return {bytes_.data(), bytes_.size()}; }
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(words_.data()), words_.size() * sizeof(Index)};
+  }
 
  private:
-  fmt::memory_buffer bytes_;
+  SmallVector<Index, 48> words_;
 };
 
 Indices integers_of(const Dims& dims, const Values& values) {
@@ -103,8 +102,7 @@ std::shared_ptr<const Binding> bound(const Transform& transform, const Shape& sh
                                      const Sizes& sizes) {
   const State& state = State::of(transform);
   Key key;
-  key.add("Transform");
-  key.add(static_cast<Index>(state.id));
+  key.add(-1 - static_cast<Index>(state.id));  // A pattern's key starts with no negative number.
   key.add(shape, sizes);
   return cached(key, [&] {
     return in_context([&] { return title_of(state.chain) + " on " + to_string(shape); },
@@ -120,7 +118,7 @@ std::shared_ptr<const Binding> bound(const char* operation, std::string_view pat
                                      NewAxes new_axes, const Shape& shape, const Sizes& sizes) {
   check_length(operation, pattern);
   Key key;
-  key.add(operation);
+  key.add(static_cast<Index>(new_axes));
   key.add(pattern);
   key.add(shape, sizes);
   const auto context = [&] {

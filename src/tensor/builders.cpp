@@ -50,7 +50,7 @@ Tensor build_like(const char* operation, const Tensor& model, const std::optiona
 Tensor borrow(void* data, DType dtype, const Shape& shape, const Strides& strides,
               std::shared_ptr<void> owner, bool read_only) {
   const char* const operation = "from_memory";
-  checked_numel(operation, shape);
+  if (strides.empty()) checked_numel(operation, shape);
   Layout layout = strides.empty() ? Layout(shape) : strided_layout(operation, shape, strides);
   if (data == nullptr && layout.numel() > 0) {
     fail("{}: the pointer is null, but shape {} has elements", operation, to_string(shape));

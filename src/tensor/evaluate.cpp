@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "backend/cpu/cpu_backend.h"
-#include "backend/cpu/tiny_copy.h"
+#include "backend/cpu/plain_copy.h"
 #include "backend/cpu/tuning.h"
 #include "base/fail.h"
 #include "base/shapes.h"
@@ -150,8 +150,9 @@ void write_unshared(const Operand& destination, const Operand& value) {
   SourcesLock lock;
   if (is_tiny(destination, value)) {
     lock.unlock();
-    return cpu::tiny_copy(value.layout.top(), value.source->memory.host(), destination.layout.top(),
-                          destination.source->memory.host(), itemsize(value.dtype));
+    return cpu::copy_views(value.layout.top(), value.source->memory.host(),
+                           destination.layout.top(), destination.source->memory.host(),
+                           itemsize(value.dtype));
   }
   work = lower(destination, value);
   std::optional<Announcement> announcement;

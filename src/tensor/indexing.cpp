@@ -1,4 +1,4 @@
-// NumPy's basic indexing, as a shrink, a flip, a step and a reshape.
+// NumPy's basic indexing.
 #include <plica/tensor.h>
 
 #include <algorithm>
@@ -6,41 +6,36 @@
 
 #include "base/checked.h"
 #include "base/fail.h"
+#include "base/shapes.h"
 #include "tensor/indexing.h"
+#include "tensor/source.h"
 
 namespace plica {
 namespace {
 
 using SubscriptKind = Subscript::Kind;
 
-struct Selection {
-  Ranges bounds;
-  Axes flipped;
-  Strides steps;
-  Shape shape;
-
-  void take_index(Index index, Index size) {
-    index = checked_index(index, bounds.size(), size);
-    bounds.push_back({index, index + 1});
-    steps.push_back(1);
-  }
-
-  void take_slice(const Slice& slice, Index size) {
-    if (slice.step == 0) fail("index: the slice of axis {} has step 0; use another", bounds.size());
-    // Walking backwards starts and stops one cell lower than the range that it covers.
-    const Index shift = slice.step < 0 ? 1 : 0;
-    const auto edge = [&](std::optional<Index> bound, Index otherwise) {
-      if (!bound) return otherwise;
-      return std::clamp(*bound < 0 ? *bound + size : *bound, -shift, size - shift) + shift;
-    };
-    const Index begin = edge(shift == 0 ? slice.start : slice.stop, 0);
-    const Index end = std::max(begin, edge(shift == 0 ? slice.stop : slice.start, size));
-    if (shift != 0) flipped.push_back(std::ssize(bounds));
-    bounds.push_back({begin, end});
-    steps.push_back(std::abs(std::max(slice.step, -std::numeric_limits<Index>::max())));
-    shape.push_back(ceil_div(end - begin, steps.back()));
-  }
+// The indices that a slice takes: `count` of them from `first` on, `step` apart.
+struct Taken {
+  Index first;
+  Index count;
+  Index step;
 };
+
+Taken taken_by(const Slice& slice, std::size_t axis, Index size) {
+  if (slice.step == 0) fail("index: the slice of axis {} has step 0; use another", axis);
+  // Walking backwards starts and stops one cell lower than the range that it covers.
+  const Index shift = slice.step < 0 ? 1 : 0;
+  const auto edge = [&](std::optional<Index> bound, Index otherwise) {
+    if (!bound) return otherwise;
+    return std::clamp(*bound < 0 ? *bound + size : *bound, -shift, size - shift) + shift;
+  };
+  const Index begin = edge(shift == 0 ? slice.start : slice.stop, 0);
+  const Index end = std::max(begin, edge(shift == 0 ? slice.stop : slice.start, size));
+  const Index pace = std::abs(std::max(slice.step, -std::numeric_limits<Index>::max()));
+  const Index count = pace == 1 ? end - begin : ceil_div(end - begin, pace);
+  return {count == 0 ? 0 : shift == 0 ? begin : end - 1, count, count > 1 ? slice.step : 1};
+}
 
 }  // namespace
 
@@ -52,45 +47,43 @@ Index checked_index(Index index, std::size_t axis, Index size) {
 }
 
 Tensor Tensor::index(std::span<const Subscript> subscripts) const {
-  const auto count = [&](SubscriptKind kind) {
-    return std::ranges::count(subscripts, kind, &Subscript::kind);
-  };
-  const Index named = count(SubscriptKind::Integer) + count(SubscriptKind::Slice);
+  Index named = 0;
+  Index ellipses = 0;
+  for (const Subscript& subscript : subscripts) {
+    named += subscript.kind == SubscriptKind::Integer || subscript.kind == SubscriptKind::Slice;
+    ellipses += subscript.kind == SubscriptKind::Ellipsis;
+  }
   if (named > ndim()) {
     fail<IndexError>("index: {} indices are too many for shape {}", named, to_string(shape()));
   }
-  if (count(SubscriptKind::Ellipsis) > 1) fail<IndexError>("index: only one ellipsis is allowed");
+  if (ellipses > 1) fail<IndexError>("index: only one ellipsis is allowed");
 
-  Selection selection;
-  const auto next_size = [&] { return dim(std::ssize(selection.bounds)); };
-  const auto take_whole = [&](Index axes) {
-    for (; axes > 0; --axes) selection.take_slice({}, next_size());
-  };
-  for (const Subscript& subscript : subscripts) {
-    switch (subscript.kind) {
-      case SubscriptKind::Integer:
-        selection.take_index(subscript.index, next_size());
-        break;
-      case SubscriptKind::Slice:
-        selection.take_slice(subscript.slice, next_size());
-        break;
-      case SubscriptKind::NewAxis:
-        selection.shape.push_back(1);
-        break;
-      case SubscriptKind::Ellipsis:
-        take_whole(ndim() - named);
-        break;
+  // A tensor's own views have no mask, so each subscript only rewrites one axis.
+  const auto make_top = [&] {
+    const std::span<const View::Axis> axes = layout_.top().axes();
+    View top;
+    top.offset_ = layout_.offset();
+    std::size_t axis = 0;
+    for (const Subscript& subscript : subscripts) {
+      if (subscript.kind == SubscriptKind::Integer) {
+        top.offset_ += checked_index(subscript.index, axis, axes[axis].size) * axes[axis].stride;
+        ++axis;
+      } else if (subscript.kind == SubscriptKind::Slice) {
+        const auto [first, count, step] = taken_by(subscript.slice, axis, axes[axis].size);
+        top.offset_ += first * axes[axis].stride;
+        top.axes_.push_back({count, step * axes[axis++].stride, {0, count}});
+      } else if (subscript.kind == SubscriptKind::NewAxis) {
+        top.axes_.push_back({1, 0, {0, 1}});
+      } else {
+        for (Index left = ndim() - named; left > 0; --left) top.axes_.push_back(axes[axis++]);
+      }
     }
-  }
-  take_whole(ndim() - std::ssize(selection.bounds));
-
-  Layout layout = layout_.shrink(selection.bounds);
-  if (!selection.flipped.empty()) layout = layout.flip(selection.flipped);
-  if (std::ranges::any_of(selection.steps, [](Index step) { return step > 1; })) {
-    layout = layout.step(selection.steps);
-  }
-  if (layout.shape() != selection.shape) layout = layout.reshape(selection.shape);
-  return viewed("index", std::move(layout));
+    while (axis < axes.size()) top.axes_.push_back(axes[axis++]);
+    check_rank("index", top.axes_.size());
+    top.settle_within(false);
+    return top;
+  };
+  return Internals::viewed("index", *this, [&] { return layout_.merged(make_top); });
 }
 
 }  // namespace plica

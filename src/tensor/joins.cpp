@@ -124,7 +124,8 @@ Tensor Tensor::tile(const Shape& repeats) const {
     Index& size = sizes[sizes.size() - repeats.size() + i];
     size = checked_mul("tile", size, repeats[i]);
   }
-  return cycled("tile", viewed("tile", layout_.reshape(padded)), Indices(sizes.size(), 0), sizes);
+  return cycled("tile", Internals::viewed("tile", *this, [&] { return layout_.reshape(padded); }),
+                Indices(sizes.size(), 0), sizes);
 }
 
 Tensor Tensor::astype(DType dtype) const {

@@ -15,20 +15,27 @@ namespace {
 
 using plan::NodeId;
 
+// Those of a plain copy. More would be beyond the sizes that the C library allocates quickly.
+constexpr std::size_t kUsualNodes = 4;
+
 // Moves do not care about types, so everything between two conversions is planned in one unit: the
 // smallest element that a bitcast there makes.
 class Lowering {
  public:
-  explicit Lowering(Demand demand) : demand_(std::move(demand)) {}
+  explicit Lowering(Demand demand) : demand_(std::move(demand)) {
+    result.expression.nodes.reserve(kUsualNodes);
+    result.slots.reserve(kUsualNodes);
+    result.read.reserve(kUsualNodes);
+  }
 
   NodeId operand(const Operand& operand, int unit) {
-    const Layout layout = operand.in_units(unit);
-    if (operand.source->pending) return through(layout.views(), pending(*operand.source, unit));
+    const bool is_plain = !operand.parts && unit == itemsize(operand.dtype);
+    std::vector<View> views = is_plain ? operand.layout.views() : operand.in_units(unit).views();
+    if (operand.source->pending) return through(views, pending(*operand.source, unit));
 
     // The offset goes into the slot, so that a plan serves every slice of one shape.
-    std::vector<View> views = layout.views();
     result.slots.push_back(operand.source->memory.shifted(views[0].offset() * unit));
-    views[0] = View(views[0].shape(), views[0].strides());
+    if (views[0].offset() != 0) views[0] = View(views[0].shape(), views[0].strides());
     result.read.push_back(footprint_of(operand));
     return through(views, add({plan::Memory{result.expression.slots++}, 0, unit}));
   }

@@ -8,7 +8,7 @@
 namespace plica {
 
 Tensor scalar_tensor(const char* operation, const Scalar& value, DType dtype, Device device) {
-  const Operand cell = allocate(operation, Backend::of(Device()), {}, dtype);
+  Operand cell = allocate(operation, Backend::of(Device()), {}, dtype);
   try {
     std::memcpy(cell.source->memory.host(), value.to(dtype).data(), itemsize(dtype));
   } catch (const OverflowError& error) {
@@ -16,7 +16,7 @@ Tensor scalar_tensor(const char* operation, const Scalar& value, DType dtype, De
   } catch (const TypeError& error) {
     fail<TypeError>("{}: {}", operation, error.what());
   }
-  return Internals::tensor(cell).to(device);
+  return Internals::tensor(std::move(cell)).to(device);
 }
 
 }  // namespace plica

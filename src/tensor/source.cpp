@@ -57,7 +57,7 @@ Operand Internals::operand(const char* operation, const Tensor& tensor) {
   return operand;
 }
 
-Tensor Internals::tensor(Operand operand, bool read_only) {
+Tensor Internals::tensor(Operand&& operand, bool read_only) {
   const bool one_to_one = !operand.parts && is_one_to_one(operand.layout);
   return {std::make_shared<Claim>(std::move(operand.source), read_only), std::move(operand.layout),
           operand.dtype, std::move(operand.parts), one_to_one};

@@ -94,11 +94,13 @@ struct detail::Internals {
   // Throws if the tensor has been released or moved from.
   static Claim& claim(const char* operation, const Tensor& tensor);
   static Operand operand(const char* operation, const Tensor& tensor);
-  static Tensor tensor(Operand operand, bool read_only = false);
-  // `tensor` under a layout that moves have made of its own. They may repeat positions if
-  // `repeats`.
-  static Tensor viewed(const char* operation, const Tensor& tensor, Layout layout, bool repeats) {
-    return tensor.viewed(operation, std::move(layout), repeats);
+  static Tensor tensor(Operand&& operand, bool read_only = false);
+  // `tensor` under a layout that moves make of its own. They may repeat positions if `repeats`.
+  template <class MakeLayout>
+  static Tensor viewed(const char* operation, const Tensor& tensor, const MakeLayout& make_layout,
+                       bool repeats = false) {
+    claim(operation, tensor);
+    return {tensor, make_layout, repeats};
   }
 };
 using detail::Internals;

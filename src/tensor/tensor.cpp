@@ -33,7 +33,7 @@ bool is_gapless(const Tensor& tensor, Order order) {
 
 Tensor::Tensor() : Tensor(empty({0})) {}
 
-Tensor::Tensor(std::shared_ptr<detail::Claim> claim, Layout layout, DType dtype,
+Tensor::Tensor(std::shared_ptr<detail::Claim> claim, Layout&& layout, DType dtype,
                std::shared_ptr<const detail::Parts> parts, bool one_to_one)
     : claim_(std::move(claim)),
       layout_(std::move(layout)),
@@ -65,7 +65,9 @@ bool Tensor::is_row_major_contiguous() const { return is_gapless(*this, Order::C
 bool Tensor::is_col_major_contiguous() const { return is_gapless(*this, Order::F); }
 
 // The CPU is the only device, so every tensor is where it is asked to go.
-Tensor Tensor::to(Device /*device*/) const { return viewed("to", layout_); }
+Tensor Tensor::to(Device /*device*/) const {
+  return Internals::viewed("to", *this, [&] { return layout_; });
+}
 
 void Tensor::release() const {
   if (!claim_) return;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/shapes.h"
 #include "base/text.h"
 #include "symbolic/binding.h"
 #include "symbolic/pattern.h"
@@ -15,30 +16,30 @@ namespace {
 
 using namespace symbolic;
 
-bool may_repeat(const BasicStep<Index>& step, const Layout& before, const Layout& after) {
+bool may_repeat(const BasicStep<Index>& step, const Layout& before) {
   if (step.move == Move::kWindow) return step.sizes[1] < step.sizes[0];
-  return step.move == Move::kPush || (step.move == Move::kExpand && after.numel() > before.numel());
+  return step.move == Move::kPush ||
+         (step.move == Move::kExpand && product(step.shape) > before.numel());
 }
 
-Tensor applied(const char* operation, const Tensor& tensor,
+// Each layout is made where it is used, because copying one costs as much as a move.
+Tensor applied(const char* operation, const Tensor& tensor, const Layout& layout, bool repeats,
                std::span<const BasicStep<Index>> steps) {
-  Layout layout = tensor.layout();
-  bool repeats = false;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].move == Move::kPad) {
-      const Tensor inside = Internals::viewed(operation, tensor, std::move(layout), repeats);
-      return applied(operation, inside.pad(steps[i].pairs<Padding>()), steps.subspan(i + 1));
-    }
-    Layout next = steps[i].apply(layout);
-    repeats |= may_repeat(steps[i], layout, next);
-    layout = std::move(next);
+  if (steps.empty() || steps[0].move == Move::kPad) {
+    Tensor inside = Internals::viewed(operation, tensor, [&] { return layout; }, repeats);
+    if (steps.empty()) return inside;
+    const Tensor padded = inside.pad(steps[0].pairs<Padding>());
+    return applied(operation, padded, padded.layout(), false, steps.subspan(1));
   }
-  return Internals::viewed(operation, tensor, std::move(layout), repeats);
+  const auto next = [&] { return steps[0].apply(layout); };
+  repeats |= may_repeat(steps[0], layout);
+  if (steps.size() == 1) return Internals::viewed(operation, tensor, next, repeats);
+  return applied(operation, tensor, next(), repeats, steps.subspan(1));
 }
 
 Tensor by_pattern(const char* operation, NewAxes new_axes, const Tensor& tensor,
                   std::string_view pattern, const Sizes& sizes) {
-  return applied(operation, tensor,
+  return applied(operation, tensor, tensor.layout(), false,
                  bound(operation, pattern, new_axes, tensor.shape(), sizes)->steps);
 }
 
@@ -68,7 +69,8 @@ Sizes named_sizes(const Side& side, const Shape& shape) {
 }  // namespace
 
 Tensor Transform::operator()(const Tensor& tensor, const Sizes& sizes) const {
-  return applied("Transform", tensor, bound(*this, tensor.shape(), sizes)->steps);
+  return applied("Transform", tensor, tensor.layout(), false,
+                 bound(*this, tensor.shape(), sizes)->steps);
 }
 
 Tensor rearrange(const Tensor& tensor, std::string_view pattern, const Sizes& sizes) {

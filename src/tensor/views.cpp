@@ -30,40 +30,42 @@ Shape bitcast_shape(Shape shape, DType from, DType to) {
 
 }  // namespace
 
-Tensor Tensor::viewed(const char* operation, Layout layout, bool repeats) const {
-  Internals::claim(operation, *this);
-  return {claim_, std::move(layout), dtype_, parts_, one_to_one_ && !repeats};
-}
-
 Tensor Tensor::reshape(const Shape& shape) const {
-  return viewed("reshape",
-                layout_.reshape(with_inferred_size<Index>(this->shape(), size(), shape)));
+  if (std::ranges::count(shape, -1) > 0)
+    return reshape(with_inferred_size<Index>(this->shape(), size(), shape));
+  return Internals::viewed("reshape", *this, [&] { return layout_.reshape(shape); });
 }
 
-Tensor Tensor::permute(const Axes& axes) const { return viewed("permute", layout_.permute(axes)); }
-Tensor Tensor::flip(const Axes& axes) const { return viewed("flip", layout_.flip(axes)); }
+Tensor Tensor::permute(const Axes& axes) const {
+  return Internals::viewed("permute", *this, [&] { return layout_.permute(axes); });
+}
+Tensor Tensor::flip(const Axes& axes) const {
+  return Internals::viewed("flip", *this, [&] { return layout_.flip(axes); });
+}
 Tensor Tensor::expand(const Shape& shape) const {
-  Layout expanded = layout_.expand(shape);
-  const bool repeats = expanded.numel() > size();
-  return viewed("expand", std::move(expanded), repeats);
+  return Internals::viewed(
+      "expand", *this, [&] { return layout_.expand(shape); },
+      checked_numel("expand", shape) > size());
 }
 
 Tensor Tensor::shrink(const Ranges& bounds) const {
-  return viewed("shrink", layout_.shrink(bounds));
+  return Internals::viewed("shrink", *this, [&] { return layout_.shrink(bounds); });
 }
 
 Tensor Tensor::window(Index axis, Index size, Index step) const {
-  return viewed("window", layout_.window(axis, size, step), step < size);
+  return Internals::viewed(
+      "window", *this, [&] { return layout_.window(axis, size, step); }, step < size);
 }
 
 Tensor Tensor::diagonal(Index offset, Index axis1, Index axis2) const {
-  return viewed("diagonal", layout_.diagonal(offset, axis1, axis2));
+  return Internals::viewed("diagonal", *this,
+                           [&] { return layout_.diagonal(offset, axis1, axis2); });
 }
 
 Tensor Tensor::transpose() const {
   Axes axes;
   for (int axis = ndim(); axis-- > 0;) axes.push_back(axis);
-  return viewed("transpose", layout_.permute(axes));
+  return Internals::viewed("transpose", *this, [&] { return layout_.permute(axes); });
 }
 
 Tensor Tensor::moveaxis(const Axes& from, const Axes& to) const {
@@ -82,7 +84,7 @@ Tensor Tensor::moveaxis(const Axes& from, const Axes& to) const {
     while (has_axis(moved, axis)) ++axis;
     axes[place] = axis++;
   }
-  return viewed("moveaxis", layout_.permute(axes));
+  return Internals::viewed("moveaxis", *this, [&] { return layout_.permute(axes); });
 }
 
 Tensor Tensor::squeeze(const Axes& axes) const {
@@ -96,7 +98,7 @@ Tensor Tensor::squeeze(const Axes& axes) const {
            to_string(shape()), dim(axis));
     }
   }
-  return viewed("squeeze", layout_.reshape(kept));
+  return Internals::viewed("squeeze", *this, [&] { return layout_.reshape(kept); });
 }
 
 Tensor Tensor::squeeze() const {
@@ -114,13 +116,14 @@ Tensor Tensor::expand_dims(const Axes& axes) const {
   for (int place = 0, axis = 0; place < rank; ++place) {
     expanded.push_back(has_axis(added, place) ? 1 : dim(axis++));
   }
-  return viewed("expand_dims", layout_.reshape(expanded));
+  return Internals::viewed("expand_dims", *this, [&] { return layout_.reshape(expanded); });
 }
 
 Tensor Tensor::bitcast(DType dtype) const {
   const Operand self = Internals::operand("bitcast", *this);
   const Shape shape = bitcast_shape(this->shape(), dtype_, dtype);
-  if (itemsize(dtype) == itemsize(dtype_)) return {claim_, layout_, dtype, parts_, one_to_one_};
+  if (itemsize(dtype) == itemsize(dtype_))
+    return {claim_, Layout(layout_), dtype, parts_, one_to_one_};
   if (size() == 0) return {claim_, Layout(shape), dtype, nullptr, one_to_one_};
 
   const int unit = std::min(self.unit(), itemsize(dtype));

@@ -120,11 +120,30 @@ class Contract : public ::testing::TestWithParam<std::int64_t> {
   }
 };
 
+// Rows that run on from tile to tile, and strips of many squares, need more than a miniature tile.
+TEST_P(Contract, FullTilesStreamToAnyAlignment) {
+  cpu::Tuning streaming = cpu::tuning();
+  streaming.streaming_from = 0;
+  streaming.largest_tile = streaming.threads_from = Index{64} << 10;
+  const ScopedTuning tuning(streaming);
+  for (int seed = 0; seed < seeds(15) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const DType dtype = kOneOfEachSize[seed % 5];
+    const Index rows = random.one_in(2) ? random.between(130, 500) : 256;
+    const Shape shape = {rows, (seed < 5 ? 200000 : 60000) / rows};
+    SCOPED_TRACE(fmt::format("seed {}: {} {}", seed, name(dtype), to_string(shape)));
+    const Input input(random, shape, dtype);
+    const Oracle oracle = Oracle::numbered(shape).flip({seed % 2}).permute({1, 0});
+    check_assign(random, input.tensor.flip({seed % 2}).permute({1, 0}),
+                 expected_values(input, oracle), oracle.shape, nullptr);
+  }
+}
+
 TEST_P(Contract, ShortChainsReachEveryKernel) {
   std::map<std::string, int> seen;
-  const std::vector<std::string> kernels = {"rows of",        "strided elements",  "fill",
-                                            ": transpose of", "grouped transpose", "reversal",
-                                            ": interleave",   "de-interleave",     "staged"};
+  const std::vector<std::string> kernels = {
+      "rows of",  "strided elements", "fill",          ": transpose of", "grouped transpose",
+      "reversal", ": interleave",     "de-interleave", "staged",         "from the tray"};
   for_each_seed(1500, [&](Random& random) {
     const std::string plan = explain(check_chain(random, Moves::kLayout, 3, 6000));
     for (const std::string& kernel : kernels)

@@ -46,6 +46,31 @@ TEST(Planner, BordersShareARegionWithTheirRows) {
   EXPECT_EQ(text.find("region"), text.rfind("region"));
 }
 
+TEST(Planner, BoxesThatShareLinesOfTheirSourceShareARegion) {
+  const auto planes = [](const auto& x) { return x.roll({1}, {2}).permute({2, 0, 1}); };
+  const std::string text = checked_plan({100, 100, 3}, planes);
+  EXPECT_THAT(text, HasSubstr("2 boxes"));
+  EXPECT_EQ(text.find("region"), text.rfind("region"));
+}
+
+TEST(Planner, PlanesAreInterleavedTogether) {
+  const Tensor plane = zeros({100, 100}, uint8);
+  EXPECT_THAT(explain(stack({plane, plane, plane}, -1)), HasSubstr("from the tray, interleave"));
+  EXPECT_THAT(explain(stack(std::vector(300, plane), -1)), HasSubstr("from the tray, transpose"));
+}
+
+// Threads take equal shares of the tiles, so with four tiles each none has a quarter more to do.
+TEST(Planner, ManyThreadsShareTheWorkOfAShortOuterAxis) {
+  set_num_threads(64);
+  for (const Axes& axes : {Axes{0, 1, 2}, Axes{0, 2, 1}, Axes{1, 0, 2}, Axes{2, 1, 0}}) {
+    const std::string text = explain(empty({2, 3, 1 << 22}, float32).permute(axes));
+    EXPECT_THAT(text, HasSubstr("on 64 threads"));
+    const std::size_t count = text.rfind(' ', text.find(" tiles of") - 1);
+    EXPECT_GE(std::stoi(text.substr(count)), 4 * 64) << text;
+  }
+  set_num_threads(2);
+}
+
 TEST(Planner, APlanDoesNotGrowWithTheTensor) {
   const auto boxes = [](Index side) {
     const Tensor image = zeros({1}, uint8).expand({side * side}).reshape({side, side});

@@ -262,3 +262,18 @@ def test_dlpack_export_follows_the_consumers_version():
         t.__dlpack__(max_version=(0, 8), copy=False)
     with pytest.raises(BufferError, match="CPU"):
         t.__dlpack__(dl_device=(2, 0))
+
+
+@pytest.mark.parametrize("code", "?bBhHiIlLqQefdFD")
+def test_an_array_arrives_as_its_buffer_does(code):
+    array = np.arange(24).astype(code).reshape(4, 6)
+    for view in [
+        array,
+        array[::-1, 1::2].T,
+        array[:0],
+        array[1, 2, ...],
+        np.broadcast_to(array, (2, 4, 6)),
+    ]:
+        ours, theirs = plica.asarray(view), plica.asarray(memoryview(view))
+        assert (ours.dtype, ours.is_writable) == (theirs.dtype, theirs.is_writable)
+        assert ours.tolist() == theirs.tolist() == view.tolist()

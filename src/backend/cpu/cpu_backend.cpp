@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "backend/cpu/gather.h"
@@ -37,6 +38,30 @@ class Scratch {
   std::unique_ptr<std::byte[]> memory_;
 };
 
+// Lends scratch memory to tasks, so that there is no more of it than there are threads at work.
+class ScratchStack {
+ public:
+  explicit ScratchStack(Index bytes) : bytes_(bytes) {}
+
+  Scratch take() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return Scratch(bytes_);
+    Scratch scratch = std::move(idle_.back());
+    idle_.pop_back();
+    return scratch;
+  }
+
+  void give_back(Scratch scratch) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(scratch));
+  }
+
+ private:
+  Index bytes_;
+  std::mutex mutex_;
+  std::vector<Scratch> idle_;
+};
+
 // The work of a pass is a line of equal units: bytes of tiles, or elements of a gather.
 class CpuPass {
  public:
@@ -56,11 +81,14 @@ class CpuPass {
   }
 
   void run(std::span<const Buffer> slots) const {
-    if (most_tasks_ == 1) return run_share({0, work_}, slots);
+    if (most_tasks_ == 1) return run_share({0, work_}, slots, Scratch(scratch_bytes_));
     const Index tasks = std::min(most_tasks_, kTasksPerThread * num_threads());
     const Index share = ceil_div(work_, tasks);
+    ScratchStack stack(scratch_bytes_);
     parallel_for(ceil_div(work_, share), [&](Index task) {
-      run_share({task * share, std::min((task + 1) * share, work_)}, slots);
+      Scratch scratch = stack.take();
+      run_share({task * share, std::min((task + 1) * share, work_)}, slots, scratch);
+      stack.give_back(std::move(scratch));
     });
   }
 
@@ -74,9 +102,8 @@ class CpuPass {
 
  private:
   // A tile belongs to the share in which it starts.
-  void run_share(Range share, std::span<const Buffer> slots) const {
+  void run_share(Range share, std::span<const Buffer> slots, const Scratch& scratch) const {
     if (pass_.gather) return run_gather(*pass_.gather, share, slots);
-    const Scratch scratch(scratch_bytes_);
     std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
     for (; r < regions_.size() && starts_[r] < share.end; ++r) {
       const TiledRegion& region = regions_[r];

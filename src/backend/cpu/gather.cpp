@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/cpu/plain_copy.h"
 #include "backend/cpu/run_move.h"
 #include "base/shapes.h"
 #include "plan/follow.h"
@@ -53,16 +54,12 @@ class Gatherer {
             line.count > 1 ? line.step * node.itemsize : 0, node.itemsize};
   }
 
-  void move(const Place& from, const Place& to, Index count) {
-    const bool adjacent = from.stride == to.itemsize && to.stride == to.itemsize;
-    rows_.element = adjacent ? count * to.itemsize : to.itemsize;
-    rows_.inner = Loop::over(adjacent ? 1 : count, from.stride, to.stride);
-    run_move(rows_, from.first, to.first);
+  static void move(const Place& from, const Place& to, Index count) {
+    copy_line(from.first, from.stride, to.first, to.stride, count, to.itemsize);
   }
 
   const plan::Expression& expression_;
   std::span<const Buffer> slots_;
-  Move rows_;
   std::array<std::byte, 2 * kRegisterBytes> registers_{};
 };
 

@@ -12,39 +12,43 @@
 namespace plica::cpu {
 namespace {
 
-// A kernel's inner loop should have this many turns, or its start-up shows.
-constexpr Index kShortLoop = 8;
-
 bool fits_block_evenly(Index element) {
   return element <= kBlock && std::has_single_bit(static_cast<std::uint64_t>(element));
 }
 
 std::optional<Move> fill_move(const Box& box, Index element) {
   if (box.sizes.empty() || box.tracks[kFrom].strides.back() != 0 ||
-      box.tracks[kTo].strides.back() != element || box.sizes.back() * element < kBlock) {
+      box.tracks[kTo].strides.back() != element) {
     return std::nullopt;
   }
   Shape widths(box.sizes.size(), 1);
   widths.back() = box.sizes.back();
-  Move move = move_over(Family::kFill, box, widths);
-  move.length = box.sizes.back() * element;
+  Move move = move_over(Family::kFill, box, widths, element);
+  move.cell_cost = 10 + static_cast<double>(move.cell_bytes) / kBlock;
   return move;
 }
 
-std::optional<Move> vector_move(const Box& box, Index element) {
-  if (fits_block_evenly(element)) {
-    if (std::optional<Move> move = fill_move(box, element)) return move;
-    if (std::optional<Move> move = transpose_move(box, element)) return move;
+// A row takes its two offsets, and a load and a store, or two of each if its size is odd.
+Move rows_move(const Box& box, Index element) {
+  Move move = move_over(Family::kRows, box, Shape(box.sizes.size(), 1), element);
+  move.cell_cost = (fits_block_evenly(element) ? 4 : 6) + static_cast<double>(element) / 8;
+  return move;
+}
+
+// Orders and fuses the axes, and takes a contiguous inner run off the box as one wider element.
+Index widest_element(Box& box, Index itemsize) {
+  box.order_by(kTo);
+  box.fuse();
+  if (box.sizes.empty() || box.tracks[kTo].strides.back() != itemsize ||
+      box.tracks[kFrom].strides.back() != itemsize) {
+    return itemsize;
   }
-  return element < kBlock ? shuffle_move(box, element) : std::nullopt;
+  const Index element = itemsize * box.sizes.back();
+  box.erase(box.sizes.size() - 1);
+  return element;
 }
 
 }  // namespace
-
-Loop Loop::over(Index count, Index from, Index to, Index width) {
-  return {ceil_div(count, width), from * width, to * width, (count - width) * from,
-          (count - width) * to};
-}
 
 Axes axes_by_stride(const Box& box, std::size_t track) {
   const Strides& strides = box.tracks[track].strides;
@@ -57,45 +61,25 @@ Axes axes_by_stride(const Box& box, std::size_t track) {
   return axes;
 }
 
-Move move_over(Family family, const Box& box, const Shape& widths) {
-  Move move;
-  move.family = family;
-  move.from = box.tracks[kFrom].offset;
-  move.to = box.tracks[kTo].offset;
-  for (std::size_t i = 0; i < box.sizes.size(); ++i) {
-    if (widths[i] == box.sizes[i]) continue;
-    move.outer.push_back(Loop::over(box.sizes[i], box.tracks[kFrom].strides[i],
-                                    box.tracks[kTo].strides[i], widths[i]));
+Move prepare_move(Box box, Index itemsize) {
+  const Index element = widest_element(box, itemsize);
+  Move best = rows_move(box, element);
+  const auto consider = [&](std::optional<Move> move) {
+    if (move && cost_per_byte(*move) < cost_per_byte(best)) best = std::move(*move);
+  };
+  if (fits_block_evenly(element)) {
+    consider(transpose_move(box, element));
+    consider(fill_move(box, element));
   }
-  // The destination's order, except that a long loop goes inside a short one.
-  for (Loop* loop : {&move.inner, &move.middle}) {
-    if (move.outer.empty()) break;
-    const Loop* chosen = &move.outer.back();
-    for (std::size_t i = move.outer.size(); loop == &move.inner && i-- > 0;) {
-      if (chosen->size < kShortLoop && move.outer[i].size > chosen->size) chosen = &move.outer[i];
-    }
-    *loop = *chosen;
-    move.outer.erase(chosen);
-  }
-  return move;
+  // Shuffles take long to prepare, and seldom beat a whole block per store.
+  const bool fast = best.family != Family::kRows && best.cell_bytes >= kBlock;
+  if (element < kBlock && !fast) consider(shuffle_move(box, element));
+  return best;
 }
 
-Move prepare_move(Box box, Index itemsize, bool streaming) {
-  box.order_by(kTo);
-  box.fuse();
-  Index element = itemsize;
-  if (!box.sizes.empty() && box.tracks[kTo].strides.back() == element &&
-      box.tracks[kFrom].strides.back() == element) {
-    element *= box.sizes.back();
-    box.erase(box.sizes.size() - 1);
-  }
-  std::optional<Move> move = vector_move(box, element);
-  if (!move) {
-    const Family family = streaming && element >= kCacheLine ? Family::kStream : Family::kRows;
-    move = move_over(family, box, Shape(box.sizes.size(), 1));
-  }
-  move->element = element;
-  return std::move(*move);
+Move prepare_stream(Box box, Index itemsize) {
+  const Index element = widest_element(box, itemsize);
+  return move_over(Family::kStream, box, Shape(box.sizes.size(), 1), element);
 }
 
 std::string describe(const Move& move) {

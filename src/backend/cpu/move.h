@@ -20,38 +20,46 @@ inline constexpr Index kBlock = 16;
 inline constexpr std::size_t kTo = 0;
 inline constexpr std::size_t kFrom = 1;
 
-// A loop with strides in bytes. Its last turn may start early and redo part of the one before.
-struct Loop {
-  Index size = 1;
+// Offsets in bytes.
+struct Turn {
   Index from = 0;
   Index to = 0;
-  Index last_from = 0;
-  Index last_to = 0;
 
-  // Covers `count` items, `width` at a time.
-  static Loop over(Index count, Index from, Index to, Index width = 1);
+  friend Turn operator+(Turn a, Turn b) { return {a.from + b.from, a.to + b.to}; }
+};
 
-  Index from_at(Index turn) const { return turn + 1 == size ? last_from : turn * from; }
-  Index to_at(Index turn) const { return turn + 1 == size ? last_to : turn * to; }
+// Its last turn may start early, and redo part of the one before.
+struct Loop {
+  Index size;
+  Turn stride;
+  Turn last;
+
+  Turn at(Index turn) const {
+    return turn + 1 == size ? last : Turn{turn * stride.from, turn * stride.to};
+  }
 };
 
 // One block of output, whose bytes are picked out of a few blocks of input.
 struct Pick {
   static constexpr int kMostLoads = 8;
+  static constexpr int kMostShared = 4;  // Their shuffles just fit the registers.
   static constexpr std::uint8_t kNothing = 0x80;
 
-  std::array<std::array<std::uint8_t, kBlock>, kMostLoads> bytes;
+  alignas(kBlock) std::array<std::array<std::uint8_t, kBlock>, kMostLoads> bytes;
   std::array<Index, kMostLoads> from;
   Index to;
   int loads;
 };
+
+// The picks of a cell share their input, so they take turns while it is in the first-level cache.
+inline constexpr std::size_t kShuffleBatch = 32;
 
 enum class Family : std::uint8_t {
   // Copies `element` bytes.
   kRows,
   // Does the same, but whole cache lines bypass the cache.
   kStream,
-  // Repeats `element` bytes, a power of two up to a block, over `length` bytes.
+  // Repeats `element` bytes, a power of two up to a block, over the cell.
   kFill,
   // Element `b` of the row at `from_rows[a]` becomes element `a` of the row at `to_rows[b]`. Rows
   // are a block long or more.
@@ -60,25 +68,31 @@ enum class Family : std::uint8_t {
   kShuffle,
 };
 
-// The kernel of `family` runs `middle` and `inner` itself, inside the `outer` loops.
+// The kernel of `family` moves one cell for each of `turns`, inside the `loops`.
 struct Move {
   Family family = Family::kRows;
-  Index from = 0;
-  Index to = 0;
-  SmallVector<Loop, 2> outer;  // Outermost first.
-  Loop middle;
-  Loop inner;
+  Turn start;
+  SmallVector<Loop, 2> loops;  // Outermost first.
+  std::vector<Turn> turns;
+  Index cell_bytes = 0;
+  double cell_cost = 0;  // Roughly, in instructions.
 
   Index element = 0;
-  Index length = 0;
   std::vector<Index> from_rows;
   std::vector<Index> to_rows;
   std::vector<Pick> picks;
+  bool shares_loads = false;  // All picks take their bytes from the same blocks.
   const char* purpose = "";
 };
 
+inline double cost_per_byte(const Move& move) {
+  return move.cell_cost / static_cast<double>(move.cell_bytes);
+}
+
 // Chooses how to copy the elements of `box`, which have `itemsize` bytes each.
-Move prepare_move(Box box, Index itemsize, bool streaming);
+Move prepare_move(Box box, Index itemsize);
+// The same, for a box of contiguous rows that are to bypass the cache.
+Move prepare_stream(Box box, Index itemsize);
 
 std::string describe(const Move& move);
 

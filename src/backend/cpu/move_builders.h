@@ -11,8 +11,8 @@ namespace plica::cpu {
 std::optional<Move> transpose_move(Box box, Index element);
 std::optional<Move> shuffle_move(const Box& box, Index element);
 
-// A move whose loops cover `box` in blocks of `widths`.
-Move move_over(Family family, const Box& box, const Shape& widths);
+// A move whose turns cover `box` in cells of this shape.
+Move move_over(Family family, const Box& box, const Shape& cell, Index element);
 
 // The axes along which `track` moves, from the shortest stride up.
 Axes axes_by_stride(const Box& box, std::size_t track);

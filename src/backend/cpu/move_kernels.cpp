@@ -27,7 +27,7 @@ MoveKernel select_move_kernel(const Move& move) {
     case Family::kTranspose:
       return transpose_kernel(move);
     case Family::kShuffle:
-      return shuffle;
+      return shuffle_kernel(move);
   }
   return nullptr;
 }

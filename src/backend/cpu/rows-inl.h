@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -18,10 +19,39 @@ namespace plica::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// Often enough that a lookahead fetches only a few lines at once.
+inline constexpr Index kReportBytes = 512;
+// A line that a streamed row shares is fetched this many rows before it is written.
+inline constexpr Index kSharedLineLead = 8;
+
 HWY_INLINE const std::uint8_t* lanes(const std::byte* bytes) {
   return reinterpret_cast<const std::uint8_t*>(bytes);
 }
 HWY_INLINE std::uint8_t* lanes(std::byte* bytes) { return reinterpret_cast<std::uint8_t*>(bytes); }
+
+#if HWY_TARGET != HWY_SCALAR
+// The block at `first`, and beside it the one at `second` if the vector has room for two.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_blocks(Tag d, const std::byte* first, const std::byte* second) {
+  const hn::Full128<std::uint8_t> block;
+  if constexpr (hn::MaxLanes(d) == kBlock) {
+    return hn::LoadU(d, lanes(first));
+  } else {
+    return hn::Combine(d, hn::LoadU(block, lanes(second)), hn::LoadU(block, lanes(first)));
+  }
+}
+
+template <class Tag>
+HWY_INLINE void store_blocks(hn::Vec<Tag> blocks, Tag d, std::byte* first, std::byte* second) {
+  const hn::Full128<std::uint8_t> block;
+  if constexpr (hn::MaxLanes(d) == kBlock) {
+    hn::StoreU(blocks, d, lanes(first));
+  } else {
+    hn::StoreU(hn::LowerHalf(blocks), block, lanes(first));
+    hn::StoreU(hn::UpperHalf(block, blocks), block, lanes(second));
+  }
+}
+#endif
 
 // Copies a fixed number of bytes, in the widest vectors that fit.
 template <Index kBytes>
@@ -46,31 +76,43 @@ HWY_INLINE void copy_at_least(const std::byte* from, std::byte* to, Index bytes)
   copy_bytes<kBytes>(from + bytes - kBytes, to + bytes - kBytes);
 }
 
-// Calls `body(from, to)` for each turn of the middle and inner loops, neither of which overlaps.
+// Copies fewer than `2 * kBytes`.
+template <Index kBytes = kCacheLine / 2>
+HWY_INLINE void copy_short(const std::byte* from, std::byte* to, Index bytes) {
+  if (bytes >= kBytes) return copy_at_least<kBytes>(from, to, bytes);
+  if constexpr (kBytes > 1) copy_short<kBytes / 2>(from, to, bytes);
+}
+
+// Calls `body(from, to)` for each turn, and reports progress about once in `kReportBytes`.
 template <class Body>
-HWY_INLINE void for_each_turn(const Move& move, const std::byte* from, std::byte* to, Body body) {
-  const Loop middle = move.middle;
-  const Loop inner = move.inner;
-  for (Index m = 0; m < middle.size; ++m) {
-    const std::byte* source = from + m * middle.from;
-    std::byte* target = to + m * middle.to;
-    for (Index i = 0; i < inner.size; ++i) body(source + i * inner.from, target + i * inner.to);
+HWY_INLINE void for_each_turn(const Move& move, const std::byte* from, std::byte* to, Flow& flow,
+                              Index bytes, Body body) {
+  Lookahead ahead = flow.ahead;
+  const Index batch = bytes < kReportBytes ? kReportBytes / bytes : 1;
+  const Turn* const end = move.turns.data() + move.turns.size();
+  for (const Turn* turn = move.turns.data(); turn != end;) {
+    const Index count = std::min(batch, end - turn);
+    _Pragma("GCC unroll 4") for (const Turn* const stop = turn + count; turn != stop; ++turn) {
+      body(from + turn->from, to + turn->to);
+    }
+    ahead.progress(count * bytes);
   }
+  flow.ahead = ahead;
 }
 
 template <Index kBytes>
-void exact_rows(const Move& move, const std::byte* from, std::byte* to) {
-  for_each_turn(move, from, to, [](const std::byte* source, std::byte* target) HWY_ATTR {
-    copy_bytes<kBytes>(source, target);
-  });
+void exact_rows(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  for_each_turn(move, from, to, flow, kBytes,
+                [](const std::byte* source, std::byte* target)
+                    HWY_ATTR { copy_bytes<kBytes>(source, target); });
 }
 
 template <Index kBytes>
-void longer_rows(const Move& move, const std::byte* from, std::byte* to) {
+void longer_rows(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
   const Index bytes = move.element;
-  for_each_turn(move, from, to, [bytes](const std::byte* source, std::byte* target) HWY_ATTR {
-    copy_at_least<kBytes>(source, target, bytes);
-  });
+  for_each_turn(move, from, to, flow, bytes,
+                [bytes](const std::byte* source, std::byte* target)
+                    HWY_ATTR { copy_at_least<kBytes>(source, target, bytes); });
 }
 
 template <Index kBytes = kCacheLine>
@@ -82,28 +124,57 @@ MoveKernel rows_kernel(Index element) {
   return exact_rows<kBytes>;
 }
 
-// A line that the row shares with its neighbours gets plain stores.
-inline void stream_rows(const Move& move, const std::byte* from, std::byte* to) {
+HWY_INLINE Index place_in_line(const std::byte* address) {
+  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
+}
+
+// A line that a row shares with other memory gets plain stores, which cost as much as reading it
+// and hold up the streaming stores behind them.
+inline void stream_rows(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  const hn::ScalableTag<std::uint8_t> d;
+  Lookahead ahead = flow.ahead;
+  const bool takes_over = flow.takes_over;
+  const bool hands_on = flow.hands_on;
   const Index bytes = move.element;
-  for_each_turn(move, from, to, [bytes](const std::byte* source, std::byte* target) HWY_ATTR {
-    const hn::ScalableTag<std::uint8_t> d;
-    Index i = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(target) % kCacheLine);
-    if (i > 0) std::memcpy(target, source, i);
+  const Turn* const end = move.turns.data() + move.turns.size();
+  for (const Turn* turn = move.turns.data(); turn != end; ++turn) {
+    if (end - turn > kSharedLineLead) {
+      const std::byte* const later = to + turn[kSharedLineLead].to;
+      if (!takes_over && place_in_line(later) != 0) __builtin_prefetch(later, 1);
+      if (!hands_on && place_in_line(later + bytes) != 0) __builtin_prefetch(later + bytes, 1);
+    }
+    const std::byte* const source = from + turn->from;
+    std::byte* const target = to + turn->to;
+    Index i = -place_in_line(target);
+    if (i < 0 && !takes_over) {
+      i = std::min(i + kCacheLine, bytes);
+      copy_short(source, target, i);
+    }
     for (; i + kCacheLine <= bytes; i += kCacheLine) {
       for (std::size_t k = 0; k < kCacheLine; k += hn::Lanes(d)) {
         hn::Stream(hn::LoadU(d, lanes(source + i + k)), d, lanes(target + i + k));
       }
+      ahead.progress(kCacheLine);
     }
-    if (i < bytes) std::memcpy(target + i, source + i, bytes - i);
-  });
+    if (i == bytes) continue;
+    if (hands_on) {
+      copy_bytes<kCacheLine>(source + bytes - kCacheLine,
+                             const_cast<std::byte*>(source) - kCacheLine);
+    } else {
+      copy_short(source + i, target + i, bytes - i);
+    }
+  }
+  flow.ahead = ahead;
 }
 
 template <Index kElement>
-void fill(const Move& move, const std::byte* from, std::byte* to) {
-  const Index length = move.length;
-  for_each_turn(move, from, to, [length](const std::byte* source, std::byte* target) HWY_ATTR {
+void fill(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  const Index length = move.cell_bytes;
+  for_each_turn(move, from, to, flow, length,
+                [length](const std::byte* source, std::byte* target) HWY_ATTR {
 #if HWY_TARGET == HWY_SCALAR
-    for (Index i = 0; i < length; i += kElement) copy_bytes<kElement>(source, target + i);
+                  for (Index i = 0; i < length; i += kElement)
+                    copy_bytes<kElement>(source, target + i);
 #else
     const auto store_all = [&](auto d) HWY_ATTR {
       const auto width = static_cast<Index>(hn::Lanes(d));
@@ -117,6 +188,11 @@ void fill(const Move& move, const std::byte* from, std::byte* to) {
         std::memcpy(&value, source, kElement);
         pattern = hn::BitCast(d, hn::Set(hn::Repartition<decltype(value), decltype(d)>(), value));
       }
+      if (length < kBlock) {
+        HWY_ALIGN std::byte cell[HWY_MAX_BYTES];
+        hn::Store(pattern, d, lanes(cell));
+        return copy_short<kBlock / 2>(cell, target, length);
+      }
       for (Index i = 0; i + width < length; i += width) hn::StoreU(pattern, d, lanes(target + i));
       hn::StoreU(pattern, d, lanes(target + length - width));
     };
@@ -126,7 +202,7 @@ void fill(const Move& move, const std::byte* from, std::byte* to) {
       store_all(hn::Full128<std::uint8_t>());
     }
 #endif
-  });
+                });
 }
 
 template <Index kElement = kBlock>

@@ -1,23 +1,21 @@
 #include "backend/cpu/run_move.h"
 
-#include "backend/cpu/kernels.h"
-
 namespace plica::cpu {
 namespace {
 
 void run_loops(const Move& move, MoveKernel kernel, std::size_t depth, const std::byte* from,
-               std::byte* to) {
-  if (depth == move.outer.size()) return kernel(move, from, to);
-  const Loop& loop = move.outer[depth];
+               std::byte* to, Flow& flow) {
+  if (depth == move.loops.size()) return kernel(move, from, to, flow);
+  const Loop& loop = move.loops[depth];
   for (Index i = 0; i < loop.size; ++i) {
-    run_loops(move, kernel, depth + 1, from + loop.from_at(i), to + loop.to_at(i));
+    run_loops(move, kernel, depth + 1, from + loop.at(i).from, to + loop.at(i).to, flow);
   }
 }
 
 }  // namespace
 
-void run_move(const Move& move, const std::byte* from, std::byte* to) {
-  run_loops(move, move_kernel(move), 0, from + move.from, to + move.to);
+void run_move(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  run_loops(move, move_kernel(move), 0, from + move.start.from, to + move.start.to, flow);
 }
 
 const std::byte* run_steps(const plan::Program& program, Index count,

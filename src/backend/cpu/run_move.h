@@ -2,12 +2,12 @@
 
 #include <cstddef>
 
-#include "backend/cpu/move.h"
+#include "backend/cpu/kernels.h"
 #include "plan/program.h"
 
 namespace plica::cpu {
 
-void run_move(const Move& move, const std::byte* from, std::byte* to);
+void run_move(const Move& move, const std::byte* from, std::byte* to, Flow& flow);
 
 // Runs the steps of `program` on `count` elements. `values` holds where each register's elements
 // are; results go to `spare`, which has `stride` bytes per register, but the last goes to `result`

@@ -9,70 +9,104 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <span>
 
 #include "backend/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
-// The picks of a cell share their input, so they take turns while it is in the first-level cache.
-inline constexpr Index kShuffleBatch = 32;
-
-// Makes one pick `count` times along `loop`, with its shuffles held in registers.
-template <int kLoads>
-HWY_INLINE void repeat_pick(const Pick& pick, const std::byte* from, std::byte* to, Index count,
-                            Index from_stride, Index to_stride) {
-  to += pick.to;
+// Makes `kPicks` picks, which share their `kLoads` loads, for each of `turns`. Wider vectors serve
+// two turns at once.
+template <int kLoads, int kPicks>
+HWY_INLINE void repeat_picks(const Pick* picks, const std::byte* from, std::byte* to,
+                             std::span<const Turn> turns) {
 #if HWY_TARGET == HWY_SCALAR
-  for (Index i = 0; i < count; ++i) {
-    for (int k = 0; k < kLoads; ++k) {
-      for (Index b = 0; b < kBlock; ++b) {
-        if (pick.bytes[k][b] == Pick::kNothing) continue;
-        to[i * to_stride + b] = from[i * from_stride + pick.from[k] + pick.bytes[k][b]];
+  for (const Turn turn : turns) {
+    for (const Pick& pick : std::span(picks, kPicks)) {
+      for (int k = 0; k < kLoads; ++k) {
+        for (Index b = 0; b < kBlock; ++b) {
+          if (pick.bytes[k][b] == Pick::kNothing) continue;
+          to[turn.to + pick.to + b] = from[turn.from + pick.from[k] + pick.bytes[k][b]];
+        }
       }
     }
   }
 #else
-  const hn::Full128<std::uint8_t> d;
-  hn::Vec<decltype(d)> shuffles[kLoads];
-  Index offsets[kLoads];
-  for (int k = 0; k < kLoads; ++k) {
-    shuffles[k] = hn::LoadU(d, pick.bytes[k].data());
-    offsets[k] = pick.from[k];
+  constexpr std::size_t kTurns = HWY_MAX_BYTES >= 2 * kBlock ? 2 : 1;
+  const hn::FixedTag<std::uint8_t, kBlock * kTurns> d;
+  hn::Vec<decltype(d)> shuffles[kPicks][kLoads];
+  const std::byte* sources[kLoads];
+  std::byte* targets[kPicks];
+  for (int p = 0; p < kPicks; ++p) {
+    targets[p] = to + picks[p].to;
+    for (int k = 0; k < kLoads; ++k) shuffles[p][k] = hn::LoadDup128(d, picks[p].bytes[k].data());
   }
-  for (Index i = 0; i < count; ++i) {
-    auto block = hn::Zero(d);
+  for (int k = 0; k < kLoads; ++k) sources[k] = from + picks->from[k];
+  const auto make = [&](Turn first, Turn second) HWY_ATTR __attribute__((always_inline)) {
+    hn::Vec<decltype(d)> made[kPicks];
     _Pragma("GCC unroll 8") for (int k = 0; k < kLoads; ++k) {
-      const auto loaded = hn::LoadU(d, lanes(from + i * from_stride + offsets[k]));
-      block = hn::Or(block, hn::TableLookupBytesOr0(loaded, shuffles[k]));
+      const auto loaded = load_blocks(d, sources[k] + first.from, sources[k] + second.from);
+      _Pragma("GCC unroll 4") for (int p = 0; p < kPicks; ++p) {
+        const auto picked = hn::TableLookupBytesOr0(loaded, shuffles[p][k]);
+        made[p] = k == 0 ? picked : hn::Or(made[p], picked);
+      }
     }
-    hn::StoreU(block, d, lanes(to + i * to_stride));
+    _Pragma("GCC unroll 4") for (int p = 0; p < kPicks; ++p) {
+      store_blocks(made[p], d, targets[p] + first.to, targets[p] + second.to);
+    }
+  };
+  const Turn* turn = turns.data();
+  for (const Turn* const end = turn + turns.size() / kTurns * kTurns; turn != end; turn += kTurns) {
+    make(turn[0], turn[kTurns - 1]);
   }
+  if (turns.size() % kTurns != 0) make(*turn, *turn);
 #endif
 }
 
 template <int kLoads = 1>
-HWY_INLINE void run_pick(const Pick& pick, const std::byte* from, std::byte* to, Index count,
-                         const Loop& loop) {
+HWY_INLINE void run_pick(const Pick& pick, const std::byte* from, std::byte* to,
+                         std::span<const Turn> turns) {
   if constexpr (kLoads < Pick::kMostLoads) {
-    if (pick.loads > kLoads) return run_pick<kLoads + 1>(pick, from, to, count, loop);
+    if (pick.loads > kLoads) return run_pick<kLoads + 1>(pick, from, to, turns);
   }
-  repeat_pick<kLoads>(pick, from, to, count, loop.from, loop.to);
+  repeat_picks<kLoads, 1>(&pick, from, to, turns);
 }
 
-inline void shuffle(const Move& move, const std::byte* from, std::byte* to) {
-  const Loop& inner = move.inner;
-  const Index evenly = inner.last_to == (inner.size - 1) * inner.to ? inner.size : inner.size - 1;
-  for (Index m = 0; m < move.middle.size; ++m) {
-    const std::byte* source = from + move.middle.from_at(m);
-    std::byte* target = to + move.middle.to_at(m);
-    for (Index i = 0, count = 0; i < inner.size; i += count) {
-      count = std::clamp<Index>(evenly - i, 1, kShuffleBatch);
-      for (const Pick& pick : move.picks) {
-        run_pick(pick, source + inner.from_at(i), target + inner.to_at(i), count, inner);
-      }
+template <int kBlocks>
+void shared_shuffle(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  Lookahead ahead = flow.ahead;
+  const std::size_t most = ahead.is_idle() ? move.turns.size() : kShuffleBatch / 2;
+  for (std::span<const Turn> left = move.turns; !left.empty();) {
+    const std::span<const Turn> batch = left.first(std::min(left.size(), most));
+    left = left.subspan(batch.size());
+    repeat_picks<kBlocks, kBlocks>(move.picks.data(), from, to, batch);
+    ahead.progress(std::ssize(batch) * move.cell_bytes);
+  }
+  flow.ahead = ahead;
+}
+
+inline void shuffle(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  Lookahead ahead = flow.ahead;
+  const Index bytes = move.cell_bytes / std::ssize(move.picks);
+  for (std::span<const Turn> left = move.turns; !left.empty();) {
+    const std::span<const Turn> batch = left.first(std::min(left.size(), kShuffleBatch));
+    left = left.subspan(batch.size());
+    for (const Pick& pick : move.picks) {
+      run_pick(pick, from, to, batch);
+      ahead.progress(std::ssize(batch) * bytes);
     }
   }
+  flow.ahead = ahead;
+}
+
+template <int kBlocks = Pick::kMostShared>
+MoveKernel shuffle_kernel(const Move& move) {
+  if (!move.shares_loads) return shuffle;
+  if constexpr (kBlocks > 1) {
+    if (move.picks.size() < kBlocks) return shuffle_kernel<kBlocks - 1>(move);
+  }
+  return shared_shuffle<kBlocks>;
 }
 
 }  // namespace plica::cpu::HWY_NAMESPACE

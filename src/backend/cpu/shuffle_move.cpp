@@ -1,9 +1,9 @@
 // Finds the smallest cell of a box that is a block wide on both sides, and works out byte by byte
 // where each block of its output comes from. The kernel repeats that cell over the box.
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <span>
 
 #include "backend/cpu/move_builders.h"
 #include "base/checked.h"
@@ -17,6 +17,9 @@ constexpr Index kLargestCell = 1024;
 constexpr Index kFewestCells = 4;
 // A load may pass over a gap between two wanted bytes if it is too short to hold an unmapped page.
 constexpr Index kLongestGap = 64;
+
+// Starting a batch of one pick, with its mispredicted branches, counted in instructions.
+constexpr double kBatchCost = 64;
 
 struct Byte {
   Index to;
@@ -77,23 +80,40 @@ std::vector<Index> readable_ends(std::vector<Byte> bytes) {
   return ends;
 }
 
-std::optional<Pick> pick_block(const Byte* first, const std::vector<Index>& ends) {
-  std::array<Byte, kBlock> wanted;
-  std::copy_n(first, kBlock, wanted.begin());
+// The starts of the fewest blocks that hold all of `wanted`, ascending.
+Indices loads_for(std::vector<Byte> wanted, const std::vector<Index>& ends) {
   std::ranges::sort(wanted, {}, &Byte::from);
+  Indices loads;
+  for (const Byte& byte : wanted) {
+    if (!loads.empty() && byte.from < loads.back() + kBlock) continue;
+    loads.push_back(std::min(byte.from, *std::ranges::upper_bound(ends, byte.from) - kBlock));
+  }
+  return loads;
+}
+
+Pick pick_from(const Byte* first, const Indices& loads) {
   Pick pick{};
   pick.to = first->to;
-  for (const Byte& byte : wanted) {
-    if (pick.loads == 0 || byte.from >= pick.from[pick.loads - 1] + kBlock) {
-      if (pick.loads == Pick::kMostLoads) return std::nullopt;
-      pick.from[pick.loads] =
-          std::min(byte.from, *std::ranges::upper_bound(ends, byte.from) - kBlock);
-      pick.bytes[pick.loads++].fill(Pick::kNothing);
-    }
-    pick.bytes[pick.loads - 1][byte.to - pick.to] =
-        static_cast<std::uint8_t>(byte.from - pick.from[pick.loads - 1]);
+  for (const Index load : loads) {
+    pick.from[pick.loads] = load;
+    pick.bytes[pick.loads++].fill(Pick::kNothing);
+  }
+  for (const Byte& byte : std::span(first, kBlock)) {
+    const auto k = std::ranges::upper_bound(loads, byte.from) - loads.begin() - 1;
+    pick.bytes[k][byte.to - pick.to] = static_cast<std::uint8_t>(byte.from - loads[k]);
   }
   return pick;
+}
+
+// Where in `bytes` the blocks of output start. None if interleaved axes break a run short.
+std::optional<Indices> blocks_of(const std::vector<Byte>& bytes) {
+  Indices starts;
+  for (Index begin = 0, end = 0; begin < std::ssize(bytes); begin = end) {
+    while (end < std::ssize(bytes) && bytes[end].to - bytes[begin].to == end - begin) ++end;
+    if (end - begin < kBlock) return std::nullopt;
+    for (Index at = begin; at < end; at += kBlock) starts.push_back(std::min(at, end - kBlock));
+  }
+  return starts;
 }
 
 const char* purpose_of(const Box& box, Index element) {
@@ -116,23 +136,22 @@ std::optional<Move> shuffle_move(const Box& box, Index element) {
 
   const std::vector<Byte> bytes = bytes_of_cell(box, element, widths);
   const std::vector<Index> ends = readable_ends(bytes);
-  Move move = move_over(Family::kShuffle, box, widths);
-  Index loads = 0;
-  for (Index begin = 0, end = 0; begin < std::ssize(bytes); begin = end) {
-    while (end < std::ssize(bytes) && bytes[end].to - bytes[begin].to == end - begin) ++end;
-    // Interleaved destination axes can break a run short.
-    if (end - begin < kBlock) return std::nullopt;
-    for (Index at = begin; at < end; at += kBlock) {
-      const std::optional<Pick> pick = pick_block(&bytes[std::min(at, end - kBlock)], ends);
-      if (!pick) return std::nullopt;
-      move.picks.push_back(*pick);
-      loads += pick->loads;
-    }
+  const std::optional<Indices> starts = blocks_of(bytes);
+  if (!starts) return std::nullopt;
+  const Indices shared = loads_for(bytes, ends);
+  const auto picks = static_cast<double>(starts->size());
+
+  Move move = move_over(Family::kShuffle, box, widths, element);
+  move.shares_loads = starts->size() == shared.size() && shared.size() <= Pick::kMostShared;
+  move.cell_cost = move.shares_loads ? 3 + picks * (2 + picks) : 0;
+  const auto batch = static_cast<double>(std::min(move.turns.size(), kShuffleBatch));
+  for (const Index start : *starts) {
+    const Byte* const first = &bytes[start];
+    const Indices loads = move.shares_loads ? shared : loads_for({first, first + kBlock}, ends);
+    if (loads.size() > Pick::kMostLoads) return std::nullopt;
+    move.picks.push_back(pick_from(first, loads));
+    if (!move.shares_loads) move.cell_cost += 4 + 2.0 * std::ssize(loads) + kBatchCost / batch;
   }
-  // Without shuffles an element takes one load, or two if its size is odd.
-  const Index plain_loads =
-      std::has_single_bit(static_cast<std::uint64_t>(element)) ? cell : 2 * cell;
-  if (loads > plain_loads) return std::nullopt;
   move.purpose = purpose_of(box, element);
   return move;
 }

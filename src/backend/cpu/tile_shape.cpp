@@ -1,7 +1,9 @@
 #include "backend/cpu/tile_shape.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "backend/cpu/move_builders.h"
 #include "base/checked.h"
@@ -13,19 +15,25 @@ namespace {
 // A part smaller than this share of its region has no say in the tile.
 constexpr Index kMinorShare = 8;
 // Reads get runs this many times as long as writes: the prefetcher needs long runs, while streaming
-// stores need only whole lines. On Zen 3, values from 1 to 8 differ by less than the noise.
-constexpr Index kReadLead = 4;
+// stores need only whole lines. On Zen 3, values from 4 to 16 differ by less than the noise.
+constexpr Index kReadLead = 8;
 
 // One operand's axes in the order of its memory.
 struct Side {
   Axes axes;
-  Index itemsize;
+  Index pitch;  // The bytes of cache lines that an element takes up.
 };
+
+Side side_of(const Box& box, std::size_t track, Index itemsize) {
+  const Axes axes = axes_by_stride(box, track);
+  const Index stride = axes.empty() ? itemsize : std::abs(box.tracks[track].strides[axes[0]]);
+  return {axes, std::clamp(stride, itemsize, kCacheLine)};
+}
 
 // Widens `tile` until it covers `bytes` of a side's memory in a row, in whole cache lines if it
 // can.
 void cover_run(const Side& side, Index bytes, const Shape& sizes, Shape& tile) {
-  Index run = side.itemsize;
+  Index run = side.pitch;
   for (const Index axis : side.axes) {
     if (run >= bytes) return;
     Index width = ceil_div(bytes, run);
@@ -42,24 +50,43 @@ void cover_run(const Side& side, Index bytes, const Shape& sizes, Shape& tile) {
 }  // namespace
 
 const plan::Part& main_part(const plan::Region& region) {
-  return *std::ranges::max_element(region.parts, {},
-                                   [](const plan::Part& part) { return part.box.volume(); });
+  return *std::ranges::max_element(region.parts, {}, [](const plan::Part& part) {
+    return std::pair(!axes_by_stride(part.box, plan::kFirstRead).empty(), part.box.volume());
+  });
+}
+
+Box source_of(const plan::Region& region) {
+  const plan::Part& main = main_part(region);
+  const Track& read = main.box.tracks[plan::kFirstRead];
+  Box source{region.box.sizes, {read}};
+  for (const plan::Part& part : region.parts) {
+    if (part.program.reads[0].slot != main.program.reads[0].slot) continue;
+    const Track& other = part.box.tracks[plan::kFirstRead];
+    for (std::size_t i = 0; i < source.sizes.size(); ++i) {
+      Indices beside = part.start;
+      beside[i] = main.start[i];
+      Index& stride = source.tracks[0].strides[i];
+      if (main.box.sizes[i] > 1 || beside != main.start || part.start[i] == main.start[i]) continue;
+      stride = part.box.sizes[i] > 1 ? other.strides[i] : other.offset - read.offset;
+    }
+  }
+  return source;
 }
 
 Shape choose_tile(const plan::Region& region, const Tuning& tuning) {
   const Shape& sizes = region.box.sizes;
   const plan::Part& largest = main_part(region);
   Index widest = 1;
-  std::vector<Side> sources;
+  const Box main_source = source_of(region);
+  std::vector<Side> sources = {side_of(main_source, 0, largest.program.reads[0].itemsize)};
   for (const plan::Part& part : region.parts) {
     widest = std::max<Index>(widest, part.program.widest());
-    if (&part != &largest && part.box.volume() < region.box.volume() / kMinorShare) continue;
-    for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
-      sources.push_back(
-          {axes_by_stride(part.box, plan::kFirstRead + i), part.program.reads[i].itemsize});
+    if (part.box.volume() < region.box.volume() / kMinorShare) continue;
+    for (std::size_t i = &part == &largest ? 1 : 0; i < part.program.reads.size(); ++i) {
+      sources.push_back(side_of(part.box, plan::kFirstRead + i, part.program.reads[i].itemsize));
     }
   }
-  const Side destination{axes_by_stride(region.box, plan::kDestination), largest.program.written()};
+  const Side destination = side_of(region.box, plan::kDestination, largest.program.written());
 
   Shape tile(sizes.size(), 1);
   const auto try_run = [&](const Side& side, Index bytes) {

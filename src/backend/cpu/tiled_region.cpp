@@ -15,10 +15,8 @@
 namespace plica::cpu {
 namespace {
 
-// Rows this long are streamed straight from the source: few of their cache lines are partial.
-constexpr Index kDirectRowBytes = 2048;
-// Rows of the stage that lie a multiple of this apart would share too few sets of the cache.
-constexpr Index kAliasingPitch = 256;
+// A piece smaller than this share of its tile is not fetched ahead.
+constexpr Index kMinorShare = 8;
 
 // Every shape in which a block meets the tiles: along each axis as its first, middle or last tile.
 std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Shape& tile) {
@@ -43,24 +41,12 @@ Strides dense_strides(const Shape& sizes, Index itemsize) {
   return strides;
 }
 
-Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize,
-                  bool streaming = false) {
-  return prepare_move({sizes, {{0, to}, {0, from}}}, itemsize, streaming);
+Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize) {
+  return prepare_move({sizes, {{0, to}, {0, from}}}, itemsize);
 }
 
 bool is_dense(const Shape& sizes, const Strides& strides, Index itemsize) {
-  const Strides dense = dense_strides(sizes, itemsize);
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (sizes[i] > 1 && strides[i] != dense[i]) return false;
-  }
-  return true;
-}
-
-// Whether the part is a plain copy of long rows.
-bool copies_long_rows(const plan::Part& part, Index itemsize) {
-  return part.program.steps.empty() && !part.box.sizes.empty() &&
-         part.box.sizes.back() * itemsize >= kDirectRowBytes &&
-         part.box.tracks[plan::kFirstRead].strides.back() == itemsize;
+  return row_of(sizes, strides, itemsize).outer_axes == 0;
 }
 
 }  // namespace
@@ -69,52 +55,50 @@ TiledRegion::TiledRegion(const plan::Region& region, bool streaming, const Tunin
     : region_(region),
       itemsize_(region.parts[0].program.written()),
       tile_(choose_tile(region, tuning)),
-      target_strides_(region.box.tracks[plan::kDestination].strides) {
+      route_(choose_route(region, tile_, streaming)),
+      target_strides_(route_.stops.empty() ? region.box.tracks[plan::kDestination].strides
+                                           : route_.stops[0].strides),
+      looks_ahead_(streaming && !route_.streams_rows) {
   const Shape& sizes = region.box.sizes;
   for (std::size_t i = 0; i < sizes.size(); ++i) counts_.push_back(ceil_div(sizes[i], tile_[i]));
   tiles_ = product(counts_);
 
-  const bool writes_runs = !sizes.empty() && target_strides_.back() == itemsize_;
-  const bool staged = streaming && writes_runs && !copies_long_rows(main_part(region), itemsize_);
-  if (staged) lay_out_stage();
   for (const plan::Part& part : region.parts) {
     std::vector<Piece>& pieces = pieces_.emplace_back();
     for (const Shape& shape : shapes_met(part.start, part.box.sizes, tile_)) {
-      pieces.push_back(prepare_piece(part, shape, streaming && !staged));
+      pieces.push_back(prepare_piece(part, shape));
     }
     if (part.program.steps.empty()) continue;
     registers_ = std::max<Index>(registers_, part.program.registers());
     register_bytes_ =
         std::max(register_bytes_, round_up(product(tile_) * part.program.widest(), kCacheLine));
   }
-  if (!staged) return;
-  for (const Shape& shape : shapes_met(Indices(sizes.size(), 0), sizes, tile_)) {
-    const Strides& to = region.box.tracks[plan::kDestination].strides;
-    flushes_.push_back({shape, {}, move_between(shape, target_strides_, to, itemsize_, true)});
-  }
+  for (std::size_t stop = 0; stop < route_.stops.size(); ++stop)
+    legs_.push_back(prepare_legs(stop));
 }
 
-// The stage is dense within each run of the destination, and may have a spare line between runs.
-void TiledRegion::lay_out_stage() {
-  Index pitch = itemsize_;
-  bool in_run = true;
-  for (std::size_t i = tile_.size(); i-- > 0;) {
-    if (in_run && tile_[i] > 1 && target_strides_[i] != pitch) {
-      in_run = false;
-      if (pitch % kAliasingPitch == 0) pitch += kCacheLine;
-    }
-    target_strides_[i] = pitch;
-    pitch *= tile_[i];
+std::vector<TiledRegion::Leg> TiledRegion::prepare_legs(std::size_t stop) const {
+  const bool last = stop + 1 == route_.stops.size();
+  const Track& next = last ? region_.box.tracks[plan::kDestination] : route_.stops[stop + 1];
+  std::vector<Leg> legs;
+  for (const Shape& shape : shapes_met(Indices(tile_.size(), 0), region_.box.sizes, tile_)) {
+    const Box box{shape, {{0, next.strides}, {0, route_.stops[stop].strides}}};
+    legs.push_back({shape, last && route_.streams_stage ? prepare_stream(box, itemsize_)
+                                                        : prepare_move(box, itemsize_)});
   }
-  stage_bytes_ = round_up(pitch, kCacheLine);
+  return legs;
 }
 
-TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shape& sizes,
-                                              bool streaming) const {
+TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shape& sizes) const {
   Piece piece{sizes, {}, {}};
+  const Strides& first = part.box.tracks[plan::kFirstRead].strides;
+  if (looks_ahead_ && product(sizes) >= product(tile_) / kMinorShare) {
+    piece.lines = lines_of(sizes, first, part.program.reads[0].itemsize);
+  }
   if (part.program.steps.empty()) {
-    const Strides& from = part.box.tracks[plan::kFirstRead].strides;
-    piece.store = move_between(sizes, from, target_strides_, itemsize_, streaming);
+    const Box box{sizes, {{0, target_strides_}, {0, first}}};
+    piece.store = route_.streams_rows && copies_long_rows(part) ? prepare_stream(box, itemsize_)
+                                                                : prepare_move(box, itemsize_);
     return piece;
   }
   for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
@@ -131,69 +115,105 @@ TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shap
 
 Index TiledRegion::tile_bytes() const { return product(tile_) * itemsize_; }
 
-void TiledRegion::run_part(std::size_t p, const Indices& corner, std::span<const Buffer> slots,
-                           std::byte* target, std::byte* registers) const {
+TiledRegion::Meeting TiledRegion::meet(std::size_t p, const Indices& tile) const {
   const plan::Part& part = region_.parts[p];
+  Meeting meeting;
   Shape sizes;
-  Indices within;
-  for (std::size_t i = 0; i < corner.size(); ++i) {
-    const Index begin = std::max(corner[i], part.start[i]);
-    const Index end = std::min(corner[i] + tile_[i], part.start[i] + part.box.sizes[i]);
-    if (begin >= end) return;
+  for (std::size_t i = 0; i < tile.size(); ++i) {
+    const Index corner = tile[i] * tile_[i];
+    const Index begin = std::max(corner, part.start[i]);
+    const Index end = std::min(corner + tile_[i], part.start[i] + part.box.sizes[i]);
+    if (begin >= end) return meeting;
     sizes.push_back(end - begin);
-    within.push_back(begin - part.start[i]);
-    target += (begin - corner[i]) * target_strides_[i];
+    meeting.within.push_back(begin - part.start[i]);
+    meeting.target += (begin - corner) * target_strides_[i];
   }
-  const Piece& piece = *std::ranges::find(pieces_[p], sizes, &Piece::sizes);
+  meeting.piece = &*std::ranges::find(pieces_[p], sizes, &Piece::sizes);
+  return meeting;
+}
+
+// Fetches for the part that reads the most. Each move of a tile takes about as long.
+Lookahead TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots) const {
+  Lookahead ahead;
+  std::size_t most = 0;
+  for (std::size_t p = 0; p < pieces_.size(); ++p) {
+    const Meeting meeting = meet(p, tile);
+    if (meeting.piece == nullptr || meeting.piece->lines.size() <= most) continue;
+    most = meeting.piece->lines.size();
+    const plan::Part& part = region_.parts[p];
+    ahead = {slots[part.program.reads[0].slot].host() +
+                 part.box.tracks[plan::kFirstRead].at(meeting.within),
+             meeting.piece->lines,
+             product(meeting.piece->sizes) * itemsize_ * (1 + std::ssize(legs_))};
+  }
+  return ahead;
+}
+
+void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const Buffer> slots,
+                           std::byte* target, std::byte* registers, Flow& flow) const {
+  const plan::Part& part = region_.parts[p];
+  const Meeting meeting = meet(p, tile);
+  if (meeting.piece == nullptr) return;
+  const Piece& piece = *meeting.piece;
+  target += meeting.target;
 
   SmallVector<const std::byte*> values;
   for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
-    const Index offset = part.box.tracks[plan::kFirstRead + i].at(within);
+    const Index offset = part.box.tracks[plan::kFirstRead + i].at(meeting.within);
     values.push_back(slots[part.program.reads[i].slot].host() + offset);
   }
   for (const auto& [read, move] : piece.loads) {
     std::byte* const loaded = registers + read * register_bytes_;
-    run_move(move, values[read], loaded);
+    run_move(move, values[read], loaded, flow);
     values[read] = loaded;
   }
-  const std::byte* const result = run_steps(part.program, product(sizes), values, registers,
+  const std::byte* const result = run_steps(part.program, product(piece.sizes), values, registers,
                                             register_bytes_, piece.store ? nullptr : target);
-  if (piece.store) run_move(*piece.store, result, target);
+  if (piece.store) run_move(*piece.store, result, target, flow);
 }
 
 void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* output,
                       std::byte* scratch) const {
-  Indices tile = unflatten(tiles.begin, counts_);
-  Indices corner = tile;
-  Shape sizes = tile;
-  for (Index left = tiles.size(); left > 0; --left, next_index(tile, counts_)) {
+  Indices next = unflatten(tiles.begin, counts_);
+  Indices corner = next;
+  Shape sizes = next;
+  Flow flow;
+  for (Index left = tiles.size(); left > 0; --left) {
+    const Indices tile = next;
+    next_index(next, counts_);
     for (std::size_t i = 0; i < tile.size(); ++i) {
       corner[i] = tile[i] * tile_[i];
       sizes[i] = std::min(tile_[i], region_.box.sizes[i] - corner[i]);
     }
+    flow = {looks_ahead_ && left > 1 ? look_at(next, slots) : Lookahead(), flow.hands_on,
+            route_.continued_axis && left > 1 && next[*route_.continued_axis] > 0};
     std::byte* const destination = output + region_.box.tracks[plan::kDestination].at(corner);
+    const auto place = [&](std::size_t i) {
+      return i < legs_.size() ? scratch + route_.stops[i].offset : destination;
+    };
     for (std::size_t p = 0; p < pieces_.size(); ++p) {
-      run_part(p, corner, slots, flushes_.empty() ? destination : scratch, scratch + stage_bytes_);
+      run_part(p, tile, slots, place(0), scratch + route_.scratch_bytes, flow);
     }
-    if (flushes_.empty()) continue;
-    const Piece& flush = *std::ranges::find(flushes_, sizes, &Piece::sizes);
-    if (flush.store) run_move(*flush.store, scratch, destination);
+    for (std::size_t i = 0; i < legs_.size(); ++i) {
+      run_move(std::ranges::find(legs_[i], sizes, &Leg::sizes)->move, place(i), place(i + 1), flow);
+    }
   }
 }
 
 std::string TiledRegion::describe() const {
   return fmt::format("{} of {}{}", counted(tiles_, "tile", "tiles"), to_string(tile_),
-                     flushes_.empty() ? "" : ", staged");
+                     route_.has_stage ? ", staged" : "");
 }
 
 std::string TiledRegion::describe_part(std::size_t part) const {
   const Piece& piece =
       *std::ranges::max_element(pieces_[part], {}, [](const Piece& p) { return product(p.sizes); });
   std::vector<std::string> stages;
-  stages.reserve(piece.loads.size() + 2);
+  stages.reserve(piece.loads.size() + 3);
   for (const Load& load : piece.loads) stages.push_back(cpu::describe(load.move));
   if (!region_.parts[part].program.steps.empty()) stages.emplace_back("cast");
   if (piece.store) stages.push_back(cpu::describe(*piece.store));
+  if (route_.has_tray) stages.push_back("from the tray, " + cpu::describe(legs_[0][0].move));
   return joined(stages, ", then ", std::identity());
 }
 

@@ -15,6 +15,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
+// A strip is this many bytes of its source rows, or at the end up to twice as many. An odd number
+// of lines in between spreads packed rows over the cache.
+template <Index kElement>
+inline constexpr Index kStripBytes = std::min<Index>(kElement, 4) * 192;
+
 // Transposes `kSquares` squares whose rows are a block long. The squares lie one above the other in
 // the source, and side by side in the destination.
 template <Index kElement, Index kSquares>
@@ -28,18 +33,12 @@ HWY_INLINE void transpose_squares(const std::byte* from, const Index* from_rows,
     }
   }
 #else
-  const hn::Full128<std::uint8_t> block;
   const hn::FixedTag<std::uint8_t, kBlock * kSquares> bytes;
   const hn::Repartition<hwy::UnsignedFromSize<std::min<Index>(kElement, 8)>, decltype(bytes)> d;
   hn::Vec<decltype(d)> rows[kSide];
   _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) {
-    const auto first = hn::LoadU(block, lanes(from + from_rows[k]));
-    if constexpr (kSquares == 1) {
-      rows[k] = hn::BitCast(d, first);
-    } else {
-      const auto second = hn::LoadU(block, lanes(from + from_rows[kSide + k]));
-      rows[k] = hn::BitCast(d, hn::Combine(bytes, second, first));
-    }
+    rows[k] = hn::BitCast(
+        d, load_blocks(bytes, from + from_rows[k], from + from_rows[(kSquares - 1) * kSide + k]));
   }
   // Each perfect shuffle moves one bit of the row number into the column number.
   _Pragma("GCC unroll 4") for (Index done = 1; done < kSide; done *= 2) {
@@ -56,27 +55,73 @@ HWY_INLINE void transpose_squares(const std::byte* from, const Index* from_rows,
 #endif
 }
 
-// A last, incomplete square moves back to overlap its neighbour.
-template <Index kElement, Index kSquares>
-void transpose(const Move& move, const std::byte* from, std::byte* to) {
-  constexpr Index kWidth = kBlock / kElement;
-  constexpr Index kHeight = kWidth * kSquares;
-  const Index* const from_rows = move.from_rows.data();
-  const Index* const to_rows = move.to_rows.data();
+// Transposes `kHeight` rows. A last, incomplete square moves back to overlap its neighbour.
+template <Index kElement, Index kHeight>
+HWY_INLINE void transpose_strip(const std::byte* from, const Index* from_rows, std::byte* to,
+                                const Index* to_rows, Index width, Lookahead& ahead) {
+  constexpr Index kSide = kBlock / kElement;
+  constexpr Index kSquares = HWY_MAX_BYTES >= 2 * kBlock && kHeight > kSide ? 2 : 1;
+  const auto column = [&](Index b) HWY_ATTR __attribute__((always_inline)) {
+    _Pragma("GCC unroll 4") for (Index a = 0; a < kHeight; a += kSide * kSquares) {
+      transpose_squares<kElement, kSquares>(from + b * kElement, from_rows + a, to + a * kElement,
+                                            to_rows + b);
+    }
+  };
+  constexpr Index kBatch = std::max(kReportBytes / (kHeight * kElement), kSide);
+  for (Index left = 0; left < width;) {
+    const Index count = std::min(width - left, kBatch);
+    for (const Index end = left + count; left < end; left += kSide) {
+      column(kSide == 1 ? left : std::min(left, width - kSide));
+    }
+    ahead.progress(count * kHeight * kElement);
+  }
+}
+
+// Squares of bytes take a little of each of many rows. If those share the sets of the
+// cache, each line would be fetched again and again, so the rows are first copied side by side.
+template <Index kElement, Index kHeight>
+HWY_INLINE void transpose_packed_strip(const std::byte* from, const Index* from_rows, std::byte* to,
+                                       const Index* to_rows, Index width, Lookahead& ahead) {
+  constexpr Index kPitch = 2 * kStripBytes<kElement> + kCacheLine;
+  HWY_ALIGN std::byte packed[kHeight * kPitch];
+  Index rows[kHeight];
+  for (Index k = 0; k < kHeight; ++k) {
+    rows[k] = k * kPitch;
+    copy_at_least<kCacheLine>(from + from_rows[k], packed + rows[k], width * kElement);
+  }
+  transpose_strip<kElement, kHeight>(packed, rows, to, to_rows, width, ahead);
+}
+
+// The strips of a band write the same cache lines, and so run one right after the other.
+template <Index kElement, Index kHeight, bool kPacks>
+void transpose(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  constexpr Index kWidth = kStripBytes<kElement> / kElement;
+  constexpr Index kBand = 2 * kCacheLine / kElement;
   const Index height = std::ssize(move.from_rows);
   const Index width = std::ssize(move.to_rows);
-  for_each_turn(move, from, to, [=](const std::byte* source, std::byte* target) HWY_ATTR {
-    for (Index top = 0; top < height; top += kHeight) {
+  const Index* const from_rows = move.from_rows.data();
+  const Index* const to_rows = move.to_rows.data();
+  Lookahead ahead = flow.ahead;
+  const auto run_band = [&](Turn turn, Range band, Range columns) HWY_ATTR {
+    for (Index top = band.begin; top < band.end; top += kHeight) {
       const Index a = std::min(top, height - kHeight);
       Index rows[kHeight];  // A copy that the stores cannot alias, and so can stay in registers.
       std::copy_n(from_rows + a, kHeight, rows);
-      for (Index left = 0; left < width; left += kWidth) {
-        const Index b = std::min(left, width - kWidth);
-        transpose_squares<kElement, kSquares>(source + b * kElement, rows, target + a * kElement,
-                                              to_rows + b);
+      (kPacks ? transpose_packed_strip<kElement, kHeight>
+              : transpose_strip<kElement, kHeight>)(from + turn.from + columns.begin * kElement,
+                                                    rows, to + turn.to + a * kElement,
+                                                    to_rows + columns.begin, columns.size(), ahead);
+    }
+  };
+  for (const Turn turn : move.turns) {
+    for (Index top = 0; top < height; top += kBand) {
+      for (Range columns; columns.end < width;) {
+        columns = {columns.end, width - columns.end < 2 * kWidth ? width : columns.end + kWidth};
+        run_band(turn, {top, std::min(top + kBand, height)}, columns);
       }
     }
-  });
+  }
+  flow.ahead = ahead;
 }
 
 template <Index kElement = kBlock>
@@ -84,10 +129,16 @@ MoveKernel transpose_kernel(const Move& move) {
   if constexpr (kElement > 1) {
     if (move.element < kElement) return transpose_kernel<kElement / 2>(move);
   }
-  if constexpr (HWY_MAX_BYTES >= 2 * kBlock) {
-    if (std::ssize(move.from_rows) * kElement >= 2 * kBlock) return transpose<kElement, 2>;
+  // Strips write whole lines of the destination if that takes few rows of the source.
+  constexpr Index kSide = kBlock / kElement;
+  const Index height = std::ssize(move.from_rows);
+  if (height < 2 * kSide) return transpose<kElement, kSide, false>;
+  if constexpr (kElement >= 8) {
+    if (height >= 4 * kSide) return transpose<kElement, 4 * kSide, false>;
+  } else if constexpr (kElement == 1) {
+    if (std::ssize(move.to_rows) >= kCacheLine) return transpose<kElement, 2 * kSide, true>;
   }
-  return transpose<kElement, 1>;
+  return transpose<kElement, 2 * kSide, false>;
 }
 
 }  // namespace plica::cpu::HWY_NAMESPACE

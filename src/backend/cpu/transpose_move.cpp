@@ -1,7 +1,9 @@
 // Groups the axes that are contiguous on either side into the two sides of one matrix.
+#include <bit>
 #include <cstdlib>
 
 #include "backend/cpu/move_builders.h"
+#include "base/checked.h"
 
 namespace plica::cpu {
 namespace {
@@ -49,7 +51,7 @@ std::optional<Move> transpose_move(Box box, Index element) {
     if (group.taken == 0 || group.count * element < kBlock) return std::nullopt;
   }
 
-  Move move = move_over(Family::kTranspose, box, widths);
+  Move move = move_over(Family::kTranspose, box, widths, element);
   for (const std::size_t side : {kTo, kFrom}) {
     std::vector<Index>& rows = side == kTo ? move.from_rows : move.to_rows;
     rows = {0};
@@ -58,6 +60,11 @@ std::optional<Move> transpose_move(Box box, Index element) {
       add_rows(rows, box.sizes[axis], box.tracks[1 - side].strides[axis]);
     }
   }
+  // Each block is loaded, shuffled once for each halving of the square, and stored. Where a side is
+  // no multiple of the square, some are moved twice.
+  const Index side = kBlock / element;
+  const Index blocks = round_up(groups[kTo].count, side) * ceil_div(groups[kFrom].count, side);
+  move.cell_cost = 0.5 * static_cast<double>(blocks * (5 + std::bit_width<std::uint64_t>(side)));
   move.purpose = groups[kTo].taken + groups[kFrom].taken > 2 ? "grouped transpose" : "transpose";
   return move;
 }

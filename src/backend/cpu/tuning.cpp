@@ -12,12 +12,12 @@ constexpr Index kKiB = 1024;
 
 Tuning for_this_machine() {
   return {
-      .planned_from = 512,
-      .smallest_tile = 16 * kKiB,
-      .largest_tile = std::clamp(cache_size(2) / 4, 32 * kKiB, 256 * kKiB),
+      .planned_from = 2048,
+      .smallest_tile = std::clamp(cache_size(2) / 8, 16 * kKiB, 64 * kKiB),
+      .largest_tile = std::clamp(cache_size(2) * 3 / 8, 32 * kKiB, 384 * kKiB),
       .longest_run = 4 * kKiB,
-      .streaming_from = std::clamp(cache_size(3) / 2, 4096 * kKiB, 16384 * kKiB),
-      .threads_from = 1024 * kKiB,
+      .streaming_from = std::clamp(cache_size(3) / 4, 4096 * kKiB, 16384 * kKiB),
+      .threads_from = 384 * kKiB,
   };
 }
 

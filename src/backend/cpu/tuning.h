@@ -11,7 +11,7 @@ struct Tuning {
   Index smallest_tile;   // Below this the work per tile shows.
   Index largest_tile;    // A tile and its source must stay in the second-level cache.
   Index longest_run;     // Longer runs in memory are no faster.
-  Index streaming_from;  // An output this large would not stay in the cache anyway.
+  Index streaming_from;  // Such an output and its source would not stay in the cache anyway.
   Index threads_from;    // Less work is done before a sleeping thread wakes.
 };
 

@@ -1,0 +1,44 @@
+#include "backend/cpu/lookahead.h"
+
+#include "base/cache_line.h"
+#include "base/checked.h"
+#include "base/shapes.h"
+#include "layout/box.h"
+
+namespace plica::cpu {
+namespace {
+
+// The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
+// faster than one or eight, and 16 are too many.
+constexpr Index kStreams = 4;
+
+}  // namespace
+
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize) {
+  Box box{sizes, {{0, strides}}};
+  box.order_by(0);
+  box.fuse();
+  const Track& track = box.tracks[0];
+  Index run = itemsize;
+  while (!box.sizes.empty() && track.strides.back() - run < kCacheLine) {
+    run += (box.sizes.back() - 1) * track.strides.back();
+    box.erase(box.sizes.size() - 1);
+  }
+  std::vector<Index> ascending;
+  Indices index(box.sizes.size(), 0);
+  do {
+    const Index first = track.at(index);
+    for (Index at = 0; at < run - 1; at += kCacheLine) ascending.push_back(first + at);
+    ascending.push_back(first + run - 1);  // A run need not start on a line.
+  } while (next_index(index, box.sizes));
+
+  std::vector<Index> lines;
+  lines.reserve(ascending.size());
+  const Index length = ceil_div(std::ssize(ascending), kStreams);
+  for (Index i = 0; i < length; ++i) {
+    for (Index at = i; at < std::ssize(ascending); at += length) lines.push_back(ascending[at]);
+  }
+  return lines;
+}
+
+}  // namespace plica::cpu

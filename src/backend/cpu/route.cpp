@@ -1,0 +1,164 @@
+#include "backend/cpu/route.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <numeric>
+
+#include "backend/cpu/move_builders.h"
+#include "backend/cpu/tile_shape.h"
+#include "base/checked.h"
+#include "base/shapes.h"
+
+namespace plica::cpu {
+namespace {
+
+// Rows this long are streamed straight from the source: few of their cache lines are partial.
+constexpr Index kDirectRowBytes = 4096;
+// A destination with shorter rows has too few whole cache lines to be worth a stage.
+constexpr Index kStagedRowBytes = 128;
+// Rows of scratch memory that lie a multiple of this apart would share too few sets of the cache.
+constexpr Index kAliasingPitch = 256;
+// Addresses this far apart fall into one set of a first-level cache, which holds about 8 lines.
+constexpr Index kCacheWayBytes = 4096;
+constexpr Index kCrowdedRows = 32;
+// How much slower a move is that has to fetch its lines again and again.
+constexpr double kEvictionFactor = 3;
+// The largest parts of a region speak for all.
+constexpr std::size_t kJudgedParts = 8;
+
+Index spread(Index pitch) { return pitch % kAliasingPitch == 0 ? pitch + kCacheLine : pitch; }
+
+// Axes that go backwards in the source do so here too, because a transpose reverses them for free.
+void add_tray(const plan::Region& region, const Shape& tile, Index itemsize, Route& route) {
+  const Box source = source_of(region);
+  Axes axes = axes_by_stride(source, 0);
+  for (Index axis = std::ssize(tile); axis-- > 0;) {
+    if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
+  }
+  Track tray = source.constant(route.scratch_bytes);
+  Index pitch = itemsize;
+  for (const Index axis : axes) {
+    if (tile[axis] > 1) pitch = spread(pitch);
+    const bool backward = source.tracks[0].strides[axis] < 0;
+    tray.strides[axis] = backward ? -pitch : pitch;
+    if (backward) tray.offset += (tile[axis] - 1) * pitch;
+    pitch *= tile[axis];
+  }
+  route.scratch_bytes += round_up(pitch, kCacheLine);
+  route.stops.insert(route.stops.begin(), tray);
+  route.has_tray = true;
+}
+
+// The stage has a row for each row of the destination, and a spare line before each.
+void add_stage(const plan::Region& region, const Shape& tile, Index itemsize, Route& route) {
+  Track stage{route.scratch_bytes + kCacheLine, region.box.tracks[plan::kDestination].strides};
+  const Row row = row_of(tile, stage.strides, itemsize);
+  std::size_t axis = tile.size();
+  while (axis > row.outer_axes && tile[axis - 1] == region.box.sizes[axis - 1]) --axis;
+  if (axis > row.outer_axes && stage.strides[axis - 1] * tile[axis - 1] == row.bytes) {
+    route.continued_axis = axis - 1;
+  }
+  Index pitch = ((ceil_div(row.bytes, kCacheLine) + 1) | 1) * kCacheLine;
+  for (std::size_t i = row.outer_axes; i-- > 0;) {
+    stage.strides[i] = pitch = tile[i] > 1 ? spread(pitch) : pitch;
+    pitch *= tile[i];
+  }
+  route.scratch_bytes += pitch;
+  route.stops.push_back(stage);
+  route.has_stage = true;
+}
+
+// Whether so many rows of a block fall into the same sets of the cache that they evict each other.
+bool crowds_cache(const Shape& sizes, const Strides& strides) {
+  Index rows = 1;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (std::abs(strides[i]) < kAliasingPitch) continue;
+    rows *= ceil_div(sizes[i], kCacheWayBytes / std::gcd(strides[i], kCacheWayBytes));
+  }
+  return rows >= kCrowdedRows;
+}
+
+// A transpose writes a little of each of many rows, and comes back to them.
+bool scatters_in_crowded_rows(const plan::Region& region, const Shape& tile, Index itemsize) {
+  const Strides& destination = region.box.tracks[plan::kDestination].strides;
+  const Move move = prepare_move({tile, {{0, destination}, source_of(region).tracks[0]}}, itemsize);
+  Index aliased = 0;
+  for (const Index row : move.to_rows) aliased += row % kCacheWayBytes == 0 ? 1 : 0;
+  return move.element < kBlock && aliased >= kCrowdedRows;
+}
+
+// A tray costs one more move. It pays if the two are cheaper than the one, or if without it lines
+// of the source would be evicted between their uses.
+bool needs_tray(const plan::Region& region, const Shape& tile, const Strides& tray,
+                const Strides& target, Index itemsize) {
+  const auto move = [&](const Shape& sizes, const Strides& from, const Strides& to) {
+    return prepare_move({sizes, {{0, to}, {0, from}}}, itemsize);
+  };
+  const Move leg = move(tile, tray, target);
+  std::vector<const plan::Part*> parts;
+  parts.reserve(region.parts.size());
+  for (const plan::Part& part : region.parts) parts.push_back(&part);
+  std::ranges::stable_sort(parts, std::greater<>(), [](auto* part) { return part->box.volume(); });
+  parts.resize(std::min(parts.size(), kJudgedParts));
+
+  double saving = 0;
+  for (const plan::Part* const judged : parts) {
+    const plan::Part& part = *judged;
+    Shape sizes = tile;
+    for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = std::min(sizes[i], part.box.sizes[i]);
+    const Strides& source = part.box.tracks[plan::kFirstRead].strides;
+    const Move direct = move(sizes, source, target);
+    const Index read = direct.element * std::max<Index>(std::ssize(direct.to_rows), 1);
+    const bool evicts =
+        leg.element < kCacheLine && read <= kCacheLine && crowds_cache(sizes, source);
+    const double without = cost_per_byte(direct) * (evicts ? kEvictionFactor : 1);
+    const double with = cost_per_byte(move(sizes, source, tray)) + cost_per_byte(leg);
+    saving += static_cast<double>(part.box.volume()) * (without - with);
+  }
+  return saving > 0;
+}
+
+}  // namespace
+
+Row row_of(const Shape& sizes, const Strides& strides, Index itemsize) {
+  Row row{itemsize, sizes.size()};
+  for (std::size_t& i = row.outer_axes;
+       i > 0 && (sizes[i - 1] == 1 || strides[i - 1] == row.bytes);) {
+    row.bytes *= sizes[--i];
+  }
+  return row;
+}
+
+bool copies_long_rows(const plan::Part& part) {
+  const Index itemsize = part.program.written();
+  const auto is_long = [&](const Track& track) {
+    return row_of(part.box.sizes, track.strides, itemsize).bytes >= kDirectRowBytes;
+  };
+  return part.program.steps.empty() && std::ranges::all_of(part.box.tracks, is_long);
+}
+
+Route choose_route(const plan::Region& region, const Shape& tile, bool streaming) {
+  const plan::Part& main = main_part(region);
+  const Index itemsize = main.program.written();
+  const Strides& destination = region.box.tracks[plan::kDestination].strides;
+  const bool writes_lines = row_of(tile, destination, itemsize).bytes >= kCacheLine;
+  Route route;
+  if (copies_long_rows(main)) {
+    route.streams_rows = streaming && writes_lines;
+    return route;
+  }
+  route.streams_stage = streaming && writes_lines &&
+                        row_of(region.box.sizes, destination, itemsize).bytes >= kStagedRowBytes;
+  if (route.streams_stage || (writes_lines && scatters_in_crowded_rows(region, tile, itemsize))) {
+    add_stage(region, tile, itemsize, route);
+  }
+  const auto casts = [](const plan::Part& part) { return !part.program.steps.empty(); };
+  if (std::ranges::any_of(region.parts, casts)) return route;
+  Route longer = route;
+  add_tray(region, tile, itemsize, longer);
+  const Strides& target = route.has_stage ? route.stops[0].strides : destination;
+  return needs_tray(region, tile, longer.stops[0].strides, target, itemsize) ? longer : route;
+}
+
+}  // namespace plica::cpu
