@@ -1,5 +1,17 @@
+plica_require(CLI11)
 plica_require(nlohmann_json)
 
 add_executable(plica_bench layouts.cpp)
 plica_set_warnings(plica_bench)
-target_link_libraries(plica_bench PRIVATE plica_oracle nlohmann_json::nlohmann_json)
+target_link_libraries(plica_bench PRIVATE plica_oracle CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+# Only on request. The peers are headers, so they get all that this machine's processor can do.
+find_package(Eigen3 QUIET NO_MODULE)
+find_package(xtensor QUIET)
+find_package(Threads REQUIRED)
+if(Eigen3_FOUND AND xtensor_FOUND)
+  add_executable(plica_permutations EXCLUDE_FROM_ALL permutations.cpp)
+  target_compile_options(plica_permutations PRIVATE -march=native)
+  target_link_libraries(plica_permutations
+    PRIVATE plica::plica fmt::fmt Eigen3::Eigen xtensor Threads::Threads)
+endif()

@@ -1,27 +1,25 @@
 // Times the chains of a workload file into existing memory, each beside a memcpy of as many bytes
-// on as many threads. Usage: plica_bench WORKLOADS.json [PART OF A NAME]
+// on as many threads.
 #include <fmt/core.h>
 #include <plica/plica.h>
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <chrono>
-#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <random>
-#include <span>
 
 #include "runtime/threads.h"
 #include "support/oracle.h"
+#include "timing.h"
 
-namespace plica {
+namespace plica::bench {
 namespace {
 
 using Json = nlohmann::json;
 using testing::Oracle;
 
-constexpr int kRounds = 15;
 constexpr int kCheckedElements = 100000;
 
 Indices integers(const Json& list) { return list.get<std::vector<Index>>(); }
@@ -67,101 +65,132 @@ Array apply_chain(Array array, const Json& steps) {
   return array;
 }
 
-Tensor random_tensor(const Shape& shape, DType dtype) {
-  const Index bytes = Layout(shape).numel() * itemsize(dtype);
-  const Tensor words = empty({bytes / 8 + 1}, uint64);
-  std::generate_n(words.mutable_data<std::uint64_t>(), words.size(), std::mt19937_64(1));
-  const SharedMemory memory = words.share(true);
-  return from_memory(memory.data, dtype, shape, {}, memory.owner);
-}
+// Memory that is kept from chain to chain, and so is faulted in only once.
+class Arena {
+ public:
+  explicit Arena(std::uint64_t seed) : random_(seed) {}
+
+  // It holds random bytes when new.
+  Tensor tensor(const Shape& shape, DType dtype) {
+    const Index words = Layout(shape).numel() * itemsize(dtype) / 8 + 1;
+    if (words > memory_.size()) {
+      memory_ = Tensor();
+      memory_ = empty({words}, uint64);
+      std::generate_n(memory_.mutable_data<std::uint64_t>(), words, std::ref(random_));
+    }
+    const SharedMemory shared = memory_.share(true);
+    return from_memory(shared.data, dtype, shape, {}, shared.owner);
+  }
+
+ private:
+  std::mt19937_64 random_;
+  Tensor memory_;
+};
 
 // Compares both ends of the result and a random sample of it with the oracle.
 void check(const Tensor& source, const Tensor& result, const Oracle& oracle) {
   const auto* const from = static_cast<const char*>(source.share().data);
   const auto* const to = static_cast<const char*>(result.share().data);
+  const View places(result.shape(), result.share().strides);
   const Index size = itemsize(source.dtype());
   const char zero[16] = {};
   std::mt19937_64 random(2);
   for (Index i = -1; i < kCheckedElements; ++i) {
     const Index at =
         (i < 1 ? result.size() + i : static_cast<Index>(random() >> 1)) % result.size();
-    const Index cell = oracle.cell(oracle.index_of(at));
-    if (std::memcmp(to + at * size, cell < 0 ? zero : from + cell * size, size) != 0) {
+    const Indices index = oracle.index_of(at);
+    const Index cell = oracle.cell(index);
+    const char* const expected = cell < 0 ? zero : from + cell * size;
+    if (std::memcmp(to + places.linear_index(index) * size, expected, size) != 0) {
       throw std::runtime_error(fmt::format("element {} of the result is wrong", at));
     }
   }
 }
 
-template <class Work>
-double milliseconds(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-      .count();
-}
+struct Options {
+  std::string path;
+  std::string filter;
+  int rounds = 15;
+  bool explain = false;
+};
 
-double median(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
+class Benchmark {
+ public:
+  explicit Benchmark(Options options) : options_(std::move(options)) {}
 
-// Prints one line of the table, and returns the chain's speed as a share of memcpy's.
-double measure(const Json& workload) {
-  const Json& steps = workload.at("ops");
-  const Tensor source = random_tensor(integers(workload.at("shape")),
-                                      parse_dtype(workload.at("dtype").get<std::string>()));
-  const Oracle oracle = apply_chain(Oracle::numbered(source.shape()), steps);
-  const Tensor result = zeros(oracle.shape, source.dtype());
-  const Index bytes = result.size() * itemsize(result.dtype());
-
-  const Tensor plain_source = ones({bytes}, uint8);
-  const Tensor plain_result = zeros({bytes}, uint8);
-  const auto* const from = plain_source.data<std::uint8_t>();
-  auto* const to = plain_result.mutable_data<std::uint8_t>();
-  const Index threads = num_threads();
-  const auto copy_share = [&](Index thread) {
-    const Index begin = bytes * thread / threads;
-    std::memcpy(to + begin, from + begin, bytes * (thread + 1) / threads - begin);
-  };
-
-  // The two take turns, so that both see the same noise and neither finds its data in the cache.
-  std::vector<double> ours;
-  std::vector<double> plain;
-  for (int round = 0; round < kRounds; ++round) {
-    plain.push_back(milliseconds([&] { parallel_for(threads, copy_share); }));
-    ours.push_back(milliseconds([&] { result.assign(apply_chain(source, steps)); }));
+  void run() {
+    std::ifstream file(options_.path);
+    if (!file) throw std::runtime_error("cannot open " + options_.path);
+    fmt::print("Medians of {} rounds on {} threads\n{:<28} {:>7} {:>9} {:>9} {:>7} {:>6}\n",
+               options_.rounds, num_threads(), "chain", "MB", "plica ms", "memcpy ms", "speed",
+               "GB/s");
+    std::vector<double> shares;
+    for (const Json& workload : Json::parse(file)) {
+      const std::string name = workload.at("name");
+      if (name.find(options_.filter) != std::string::npos) shares.push_back(measure(workload));
+    }
+    if (shares.empty()) throw std::runtime_error("no name has \"" + options_.filter + "\" in it");
+    fmt::print("geometric mean {:.0f}%, median {:.0f}%, 5th percentile {:.0f}%, lowest {:.0f}%\n",
+               geometric_mean(shares), quantile(shares, 0.5), quantile(shares, 0.05),
+               quantile(shares, 0));
   }
-  check(source, result, oracle);
-  const double share = median(plain) / median(ours);
-  fmt::print("{:<28} {:>6.1f} {:>9.2f} {:>9.2f} {:>6.0f}%\n",
-             workload.at("name").get<std::string>(), static_cast<double>(bytes) / 1e6, median(ours),
-             median(plain), 100 * share);
-  return share;
-}
 
-void run(const std::string& path, const std::string& filter) {
-  std::ifstream file(path);
-  if (!file) throw std::runtime_error("cannot open " + path);
-  fmt::print("Medians of {} rounds on {} threads\n{:<28} {:>6} {:>9} {:>9} {:>7}\n", kRounds,
-             num_threads(), "chain", "MB", "plica ms", "memcpy ms", "speed");
-  double log_sum = 0;
-  int count = 0;
-  for (const Json& workload : Json::parse(file)) {
-    if (workload.at("name").get<std::string>().find(filter) == std::string::npos) continue;
-    log_sum += std::log(measure(workload));
-    ++count;
+ private:
+  // Prints one line of the table, and returns the chain's speed as a percentage of memcpy's.
+  double measure(const Json& workload) {
+    const Json& steps = workload.at("ops");
+    const DType dtype = parse_dtype(workload.at("dtype").get<std::string>());
+    const Tensor source = sources_.tensor(integers(workload.at("shape")), dtype);
+    const Oracle oracle = apply_chain(Oracle::numbered(source.shape()), steps);
+    const Json into = workload.value("into", Json{{"shape", oracle.shape}, {"ops", Json::array()}});
+    const Tensor result =
+        apply_chain(results_.tensor(integers(into.at("shape")), dtype), into.at("ops"));
+    const Index written = result.size() * itemsize(dtype);
+
+    // A memcpy reads as much as it writes, so this one moves as many bytes as the chain must.
+    const Index bytes = (written + std::max(written, workload.value("read_bytes", written))) / 2;
+    const auto* const from = plain_sources_.tensor({bytes}, uint8).data<std::uint8_t>();
+    auto* const to = plain_results_.tensor({bytes}, uint8).mutable_data<std::uint8_t>();
+    const Index threads = num_threads();
+    const auto copy_share = [&](Index thread) {
+      const Index begin = bytes * thread / threads;
+      std::memcpy(to + begin, from + begin, bytes * (thread + 1) / threads - begin);
+    };
+
+    const std::vector<double> times =
+        race(options_.rounds, {[&] { parallel_for(threads, copy_share); },
+                               [&] { result.assign(apply_chain(source, steps)); }});
+    check(source, result, oracle);
+    const double megabytes = static_cast<double>(written) / 1e6;
+    fmt::print("{:<28} {:>7.1f} {:>9.2f} {:>9.2f} {:>6.0f}% {:>6.1f}\n",
+               workload.at("name").get<std::string>(), megabytes, times[1], times[0],
+               100 * times[0] / times[1], megabytes / times[1]);
+    if (options_.explain)
+      fmt::print("{}\n{}\n", workload.dump(), explain(apply_chain(source, steps)));
+    std::fflush(stdout);
+    return 100 * times[0] / times[1];
   }
-  if (count == 0) throw std::runtime_error("no chain has \"" + filter + "\" in its name");
-  fmt::print("{:<55} {:>6.0f}%\n", "geometric mean", 100 * std::exp(log_sum / count));
-}
+
+  Options options_;
+  Arena sources_{1};
+  Arena results_{2};
+  Arena plain_sources_{3};
+  Arena plain_results_{4};
+};
 
 }  // namespace
-}  // namespace plica
+}  // namespace plica::bench
 
 int main(int argc, char** argv) {
   try {
-    if (argc < 2 || argc > 3) throw std::runtime_error("give WORKLOADS.json [PART OF A NAME]");
-    plica::run(argv[1], argc > 2 ? argv[2] : "");
+    plica::bench::Options options;
+    CLI::App app("Times layout chains beside memcpy.");
+    app.add_option("WORKLOADS", options.path, "A JSON file of chains")->required();
+    app.add_option("NAME", options.filter, "A part of the names of those to time");
+    app.add_option("--rounds", options.rounds)->check(CLI::PositiveNumber);
+    app.add_flag("--explain", options.explain, "Show each chain, and its plan for new memory");
+    CLI11_PARSE(app, argc, argv);
+    plica::bench::Benchmark(options).run();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "plica_bench: %s\n", error.what());
     return 1;

@@ -1,118 +1,208 @@
-"""Times the layout chains in plica, NumPy, PyTorch and jitted JAX, each returning a new array.
+"""Times plica from Python beside other libraries, in turns, after comparing their results."""
 
-Every result is compared with NumPy's. Usage: peers.py [PART OF A NAME]
-"""
-
+import argparse
 import json
+import os
+import random
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
+# PyTorch's threads spin for 200 ms after their work, on the cores that the next contender needs.
+os.environ.setdefault("KMP_BLOCKTIME", "10")
+
+import chart
+import cv2
+import einops
 import jax
-import jax.numpy as jnp
 import numpy as np
 import plica
 import torch
+from chains import chain_in, source_of
+from sweep import sweep
 
-ROUNDS = 7
-Steps = dict[str, Callable[..., Any]]
-
-
-def sliced(x: Any, triples: list[list[int]]) -> Any:
-    return x[tuple(slice(*triple) for triple in triples)]
+Runs = dict[str, Callable[[], Any]]
 
 
-def numpy_window(x: Any, axis: int, size: int, step: int) -> Any:
-    windows = np.lib.stride_tricks.sliding_window_view(x, size, axis)
-    return windows[(slice(None),) * axis + (slice(None, None, step),)]
-
-
-def jax_window(x: Any, axis: int, size: int, step: int) -> Any:
-    """JAX has no windows: a short one is a stack of slices, and a long one a gather."""
-    last = x.shape[axis] - size
-    if size < 16:
-        parts = [jax.lax.slice_in_dim(x, i, last + i + 1, step, axis) for i in range(size)]
-        return jnp.stack(parts, -1)
-    indices = np.arange(0, last + 1, step)[:, None] + np.arange(size)
-    return jnp.moveaxis(jnp.take(x, indices, axis, mode="clip"), axis + 1, -1)
-
-
-def like_numpy(xp: Any, window: Callable[..., Any]) -> Steps:
-    same = {name: getattr(xp, name) for name in ["flip", "reshape", "roll", "pad"]}
-    return {**same, "permute": xp.transpose, "expand": xp.broadcast_to, "window": window}
-
-
-def methods(tensor: type, **others: Callable[..., Any]) -> Steps:
-    names = ["permute", "flip", "reshape", "expand", "roll", "pad", "window"]
-    return {name: others.get(name) or getattr(tensor, name) for name in names}
-
-
-def torch_pad(x: Any, pairs: list[list[int]]) -> Any:
-    return torch.nn.functional.pad(x, [cells for pair in reversed(pairs) for cells in pair])
-
-
-def contenders(a: Any, chain: list[list[Any]]) -> dict[str, Callable[[], Any]]:
-    def apply(steps: Steps, x: Any) -> Any:
-        return reduce(lambda y, op: {**steps, "slice": sliced}[op[0]](y, *op[1:]), chain, x)
-
-    ours, theirs = (
-        methods(plica.Tensor),
-        methods(torch.Tensor, pad=torch_pad, window=torch.Tensor.unfold),
-    )
-    t, x, j = plica.asarray(a), torch.from_numpy(a), jnp.asarray(a)
-    jitted = jax.jit(lambda y: apply(like_numpy(jnp, jax_window), y))
-    return {
-        "plica": lambda: apply(ours, t).copy(),
-        "NumPy": lambda: np.ascontiguousarray(apply(like_numpy(np, numpy_window), a)),
-        "PyTorch": lambda: apply(theirs, x).contiguous(),
-        "JAX": lambda: jitted(j).block_until_ready(),
-    }
-
-
-def measure(workload: dict[str, Any]) -> dict[str, float]:
-    """The median milliseconds of each library, which take turns."""
-    values = np.random.default_rng(0).integers(0, 251, workload["shape"], np.uint8)
-    runs = contenders(values.astype(workload["dtype"]), workload["ops"])
-    expected = runs["NumPy"]()
+def race(title: str, runs: Runs, rounds: int, calls: int = 1) -> dict[str, float]:
+    """The median seconds of a call. Each run returns its result, which must be the same for all."""
+    expected = np.array(next(reversed(runs.values()))())
     for name, run in runs.items():
         result = np.asarray(run())
         if result.dtype != expected.dtype or not np.array_equal(result, expected):
-            sys.exit(f"{name} gives another result than NumPy for {workload['name']}")
+            sys.exit(f"{name} gives another result for {title}")
     times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, run in runs.items():
+            # The threads of the one before may still be spinning.
+            time.sleep(0.02)
+            if name == "no pool":
+                plica.empty_pool()
+            elif calls > 1:
+                run()
             start = time.perf_counter()
+            for _ in range(calls - 1):
+                run()
             result = run()
-            times[name].append(1000 * (time.perf_counter() - start))
+            times[name].append((time.perf_counter() - start) / calls)
             del result
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-def main(wanted: str = "") -> None:
-    jax.config.update("jax_enable_x64", True)
-    torch.set_num_threads(plica.num_threads())
-    workloads = json.loads(Path(__file__).with_name("workloads.json").read_text())
-    chosen = [workload for workload in workloads if wanted in workload["name"]]
-    if not chosen:
+class Table:
+    """Times in one unit, and plica's lead over the best of `peers`."""
+
+    def __init__(self, unit: str, peers: list[str]) -> None:
+        self.unit, self.peers = unit, peers
+        self.rows: list[list[float]] = []
+
+    def add(self, title: str, times: dict[str, float]) -> None:
+        if not self.rows:
+            print(f"{self.unit:32}" + "".join(f"{name:>13}" for name in [*times, "vs best"]))
+        scale = {"ms": 1e3, "us": 1e6}[self.unit]
+        lead = min(times[peer] for peer in self.peers) / times["plica"]
+        self.rows.append([*(scale * each for each in times.values()), lead])
+        self.show(title, self.rows[-1])
+
+    def close(self) -> None:
+        self.show("geometric mean", [*map(statistics.geometric_mean, zip(*self.rows, strict=True))])
+        print(f"lowest lead {min(row[-1] for row in self.rows):.2f}x\n")
+
+    @staticmethod
+    def show(title: str, row: list[float]) -> None:
+        print(f"{title:32}" + "".join(f"{value:13.2f}" for value in row) + "x", flush=True)
+
+
+def new_arrays(a: Any, ops: list[Any]) -> Runs:
+    t, x = plica.asarray(a), torch.from_numpy(a)
+    ours, numpys, torchs = (chain_in(name, ops) for name in ["plica", "NumPy", "PyTorch"])
+    return {
+        "plica": lambda: ours(t).copy(),
+        "PyTorch": lambda: torchs(x).contiguous(),
+        "NumPy": lambda: np.ascontiguousarray(numpys(a)),
+    }
+
+
+def all_ways(a: Any, ops: list[Any]) -> Runs:
+    """Those of `new_arrays`, JAX, plica with an empty pool, and copies into existing memory."""
+    runs = new_arrays(a, ops)
+    t, x, j = plica.asarray(a), torch.from_numpy(a), jax.numpy.asarray(a)
+    ours, numpys, torchs = (chain_in(name, ops) for name in ["plica", "NumPy", "PyTorch"])
+    jitted = jax.jit(chain_in("JAX", ops))
+    first, second, third = (np.zeros_like(runs["NumPy"]()) for _ in range(3))
+
+    def copied(copy: Callable[[Any, Any], None], out: Any, values: Any) -> Any:
+        copy(out, values)
+        return out
+
+    return {
+        "no pool": runs["plica"],
+        **runs,
+        "JAX": lambda: jitted(j).block_until_ready(),
+        "plica into": lambda: copied(plica.copyto, first, ours(t)),
+        "PyTorch into": lambda: torch.from_numpy(second).copy_(torchs(x)),
+        "NumPy into": lambda: copied(np.copyto, third, numpys(a)),
+    }
+
+
+def peers(wanted: str) -> None:
+    """The chains of workloads.json. All of them together also redraw the manual's chart."""
+    here = Path(__file__).parent
+    table, speeds = Table("ms", ["NumPy", "PyTorch", "JAX"]), {}
+    for workload in json.loads((here / "workloads.json").read_text()):
+        if wanted in (name := workload["name"]):
+            runs = all_ways(source_of(workload), workload["ops"])
+            table.add(name, times := race(name, runs, 5))
+            gigabytes = np.asarray(runs["plica"]()).nbytes / 1e9
+            speeds[name] = {library: gigabytes / seconds for library, seconds in times.items()}
+    if not speeds:
         sys.exit(f"no chain has {wanted!r} in its name")
-    print(f"NumPy {np.__version__}, PyTorch {torch.__version__}, JAX {jax.__version__}")
-    print(f"Medians of {ROUNDS} rounds in ms, on {plica.num_threads()} threads")
-    print(f"{'chain':28}    plica    NumPy  PyTorch      JAX  vs best")
-    rows = []
-    for workload in chosen:
-        ours, *peers = measure(workload).values()
-        rows.append([ours, *peers, min(peers) / ours])
-        print_row(workload["name"], rows[-1])
-    print_row("geometric mean", [*map(statistics.geometric_mean, zip(*rows, strict=True))])
+    table.close()
+    if not wanted:
+        chart.draw(speeds, here.parent / "docs/speed.svg")
 
 
-def print_row(name: str, row: list[float]) -> None:
-    print(f"{name:28}" + "".join(f"{value:9.1f}" for value in row) + "x", flush=True)
+def small(seed: str) -> None:
+    """Random chains of about 150 KB and 4 MB."""
+    chosen = int(seed) if seed else random.randrange(10**6)
+    for size, calls in [(150e3, 40), (4e6, 4)]:
+        table = Table("us", ["NumPy", "PyTorch"])
+        for workload in sweep(chosen, 60, 0.85 * size, 1.15 * size, destinations=False):
+            runs = new_arrays(source_of(workload), workload["ops"])
+            table.add(workload["name"], race(workload["name"], runs, 5, calls))
+        table.close()
+
+
+def image_work(a: Any) -> dict[str, Runs]:
+    t, planes = plica.asarray(a), cv2.split(a)
+    our_planes = [plica.asarray(plane) for plane in planes]
+    planar = plica.stack(our_planes).copy()
+    pairs: dict[str, tuple[Callable[[], Any], Callable[[], Any]]] = {
+        "split": (lambda: t.permute(2, 0, 1).copy(), lambda: cv2.split(a)),
+        "merge": (lambda: plica.stack(our_planes, -1).copy(), lambda: cv2.merge(planes)),
+        "merge one array": (lambda: planar.permute(1, 2, 0).copy(), lambda: cv2.merge(planes)),
+        "mirror": (lambda: t.flip(1).copy(), lambda: cv2.flip(a, 1)),
+        "rotate": (
+            lambda: t.flip(0).permute(1, 0, 2).copy(),
+            lambda: cv2.rotate(a, cv2.ROTATE_90_CLOCKWISE),
+        ),
+        "BGR to RGB": (lambda: t.flip(2).copy(), lambda: cv2.cvtColor(a, cv2.COLOR_BGR2RGB)),
+    }
+    return {name: {"plica": ours, "OpenCV": theirs} for name, (ours, theirs) in pairs.items()}
+
+
+def images(_: str) -> None:
+    """Three channels of uint8."""
+    table = Table("us", ["OpenCV"])
+    for height, width, calls in [(480, 640, 40), (1080, 1920, 10), (2160, 3840, 4)]:
+        a = source_of({"shape": (height, width, 3), "dtype": "uint8"})
+        for name, runs in image_work(a).items():
+            table.add(f"{name} {width}x{height}", race(name, runs, 15, calls))
+    table.close()
+
+
+def calls(_: str) -> None:
+    """What a call costs on a small array."""
+    a = np.arange(64, dtype=np.float32).reshape(8, 8)
+    t, x = plica.asarray(a), torch.from_numpy(a)
+    runs = {
+        "plica": lambda: t.T.copy(),
+        "PyTorch": lambda: x.T.contiguous(),
+        "NumPy": lambda: a.T.copy(),
+    }
+    Table("us", ["NumPy"]).add("transposed 8x8 copy", race("copy", runs, 31, 2000))
+
+    b = np.arange(384, dtype=np.float32).reshape(2, 3, 8, 8)
+    u = plica.asarray(b)
+    table = Table("us", ["einops"])
+
+    def pattern(title: str, text: str, **sizes: int) -> None:
+        runs = {
+            "of a tensor": lambda: plica.rearrange(u, text, **sizes),
+            "plica": lambda: plica.rearrange(b, text, **sizes),
+            "einops": lambda: einops.rearrange(b, text, **sizes),
+        }
+        table.add(title, race(title, runs, 31, 2000))
+
+    pattern("rearrange: channels last", "b c h w -> b h w c")
+    pattern("rearrange: split heads", "b c n (h d) -> b c h n d", h=2)
+    pattern("rearrange: patchify", "b c (h p) (w q) -> b (h w) (p q c)", p=2, q=2)
+    table.close()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    suites = {suite.__name__: suite for suite in [peers, small, images, calls]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=suites)
+    parser.add_argument("argument", nargs="?", default="", help="a part of a name, or a seed")
+    options = parser.parse_args()
+    jax.config.update("jax_enable_x64", True)
+    torch.set_num_threads(plica.num_threads())
+    cv2.setNumThreads(plica.num_threads())
+    libraries = [np, torch, jax, cv2, einops]
+    print(", ".join(f"{each.__name__} {each.__version__}" for each in libraries))
+    print(f"Medians on {plica.num_threads()} threads")
+    suites[options.suite](options.argument)

@@ -38,5 +38,5 @@ def load_transform(
     pattern: str,
     sizes: dict[str, int],
 ) -> _core.Transform:
-    """Each step is a name, axes and sizes; each requirement a variable and a value in its bounds."""
+    """A step is a name, axes and sizes. A requirement is a variable, and what stands for it."""
     return _core.unpickle_transform(shape, steps, stated_shape, requirements, pattern, sizes)

@@ -41,7 +41,7 @@ struct Loop {
 
 // One block of output, whose bytes are picked out of a few blocks of input.
 struct Pick {
-  static constexpr int kMostLoads = 8;
+  static constexpr int kMostLoads = 16;
   static constexpr int kMostShared = 4;  // Their shuffles just fit the registers.
   static constexpr std::uint8_t kNothing = 0x80;
 

@@ -45,7 +45,7 @@ HWY_INLINE void repeat_picks(const Pick* picks, const std::byte* from, std::byte
   for (int k = 0; k < kLoads; ++k) sources[k] = from + picks->from[k];
   const auto make = [&](Turn first, Turn second) HWY_ATTR __attribute__((always_inline)) {
     hn::Vec<decltype(d)> made[kPicks];
-    _Pragma("GCC unroll 8") for (int k = 0; k < kLoads; ++k) {
+    _Pragma("GCC unroll 16") for (int k = 0; k < kLoads; ++k) {
       const auto loaded = load_blocks(d, sources[k] + first.from, sources[k] + second.from);
       _Pragma("GCC unroll 4") for (int p = 0; p < kPicks; ++p) {
         const auto picked = hn::TableLookupBytesOr0(loaded, shuffles[p][k]);
