@@ -75,7 +75,8 @@ class Planner {
 
   Plan plan() {
     Plan plan{expression_.slots, {}};
-    const auto& top = std::get<Viewed>(expression_.nodes[expression_.destination].op);
+    // A copy, because planning adds nodes.
+    const Viewed top = std::get<Viewed>(expression_.nodes[expression_.destination].op);
     plan.passes.push_back(plan_pass(expression_.value, top.view, top.source));
     // Planning a node can only ask for nodes before it, so each is planned once.
     while (!unplanned_.empty()) {
@@ -125,6 +126,12 @@ class Planner {
     while (written) {
       auto read =
           trace(expression_, value, kValue, written->boxes, budget_, in_scratch_, may_store);
+      if (!read && whole.sizes.size() > 1 && may_store(value)) {
+        // The value does not split along the destination's axes, but may along its own.
+        in_scratch_.push_back(false);
+        return plan_pass(expression_.add({Stored{value}, pass.size, pass.itemsize}), destination,
+                         below);
+      }
       if (!read) break;
       // Until the slots are settled below, each read names its node.
       pass.regions =

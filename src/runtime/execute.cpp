@@ -16,7 +16,7 @@ using Executables = Cache<Executable, 32768>;
 std::size_t weight_of(const plan::Plan& plan) {
   std::size_t weight = 0;
   for (const plan::Pass& pass : plan.passes) {
-    weight += std::min<Index>(pass.bytes() / 2048, 128);
+    weight += std::min<Index>(pass.bytes() / 2048, 256);
     for (const plan::Region& region : pass.regions) weight += 2 * region.parts.size();
   }
   return weight;

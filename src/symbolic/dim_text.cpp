@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <ostream>
 
 #include "base/text.h"
@@ -44,14 +43,14 @@ std::string text_of(const Term& term, bool after_minus) {
          });
 }
 
-std::string text_of(Polynomial terms) {
-  std::ranges::stable_partition(terms, [](const Term& term) { return term.coefficient > 0; });
+// Positive terms come first.
+std::string text_of(const Polynomial& terms) {
   std::string text;
   for (const Term& term : terms) {
-    const bool first = text.empty();
-    const bool negative = term.coefficient < 0;
-    text += first ? (negative ? "-" : "") : (negative ? " - " : " + ");
-    text += text_of(term, first && negative);
+    if (term.coefficient > 0) text += (text.empty() ? "" : " + ") + text_of(term, false);
+  }
+  for (const Term& term : terms) {
+    if (term.coefficient < 0) text += (text.empty() ? "-" : " - ") + text_of(term, text.empty());
   }
   return text;
 }

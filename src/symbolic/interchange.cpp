@@ -46,10 +46,10 @@ std::optional<PermuteThenReshape> interchange(const Reshape& reshape, const Axes
   const auto is_unit = [&](Index axis) { return reshape.to()[axis] == 1; };
 
   std::vector<Block> blocks = blocks_of(reshape);
-  std::ranges::stable_sort(blocks, {}, [&](const Block& block) {
+  std::ranges::sort(blocks, {}, [&](const Block& block) {
     Index axis = block.output.begin;
     while (axis + 1 < block.output.end && is_unit(axis)) ++axis;
-    return block.output.size() > 0 ? places[axis] : -1;
+    return std::pair(block.output.size() > 0 ? places[axis] : -1, block.input.begin);
   });
 
   Axes first;

@@ -27,8 +27,9 @@ class Parser {
       // The no-break space, and the block of UTF-8 that has punctuation, arrows and symbols.
       const std::string_view rest = text_.substr(at_);
       const std::size_t symbol = rest.starts_with("\xC2\xA0") ? 2 : rest[0] == '\xE2' ? 3 : 0;
-      if (symbol > 0 || !(is_name_character(rest[0]) || rest[0] == '(' || rest[0] == ')' ||
-                          kSpaces.find(rest[0]) != std::string_view::npos)) {
+      const bool known = is_name_character(rest[0]) || rest[0] == '(' || rest[0] == ')' ||
+                         kSpaces.find(rest[0]) != std::string_view::npos;
+      if (symbol > 0 || !known) {
         fault(at_, 1,
               in_quotes(rest.substr(0, std::max<std::size_t>(symbol, 1))) +
                   " has no meaning here; use names, numbers, brackets, \"...\" and one \"->\"");

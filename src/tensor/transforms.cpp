@@ -2,7 +2,8 @@
 #include <plica/patterns.h>
 #include <plica/transform.h>
 
-#include <utility>
+#include <algorithm>
+#include <optional>
 
 #include "base/fail.h"
 #include "base/shapes.h"
@@ -22,24 +23,39 @@ bool may_repeat(const BasicStep<Index>& step, const Layout& before) {
          (step.move == Move::kExpand && product(step.shape) > before.numel());
 }
 
-// Each layout is made where it is used, because copying one costs as much as a move.
-Tensor applied(const char* operation, const Tensor& tensor, const Layout& layout, bool repeats,
-               std::span<const BasicStep<Index>> steps) {
-  if (steps.empty() || steps[0].move == Move::kPad) {
-    Tensor inside = Internals::viewed(operation, tensor, [&] { return layout; }, repeats);
-    if (steps.empty()) return inside;
-    const Tensor padded = inside.pad(steps[0].pairs<Padding>());
-    return applied(operation, padded, padded.layout(), false, steps.subspan(1));
+// None of `steps` pads. The first and last layouts are made where they are used, because copying
+// one costs as much as a move.
+Tensor moved(const char* operation, const Tensor& tensor, std::span<const BasicStep<Index>> steps) {
+  const auto finish = [&](const Layout& layout, bool repeats) {
+    const auto last = [&] { return steps.empty() ? layout : steps.back().apply(layout); };
+    repeats |= !steps.empty() && may_repeat(steps.back(), layout);
+    return Internals::viewed(operation, tensor, last, repeats);
+  };
+  if (steps.size() < 2) return finish(tensor.layout(), false);
+  bool repeats = may_repeat(steps[0], tensor.layout());
+  Layout layout = steps[0].apply(tensor.layout());
+  for (const BasicStep<Index>& step : steps.subspan(1, steps.size() - 2)) {
+    repeats |= may_repeat(step, layout);
+    layout = step.apply(layout);
   }
-  const auto next = [&] { return steps[0].apply(layout); };
-  repeats |= may_repeat(steps[0], layout);
-  if (steps.size() == 1) return Internals::viewed(operation, tensor, next, repeats);
-  return applied(operation, tensor, next(), repeats, steps.subspan(1));
+  return finish(layout, repeats);
+}
+
+Tensor applied(const char* operation, const Tensor& tensor,
+               std::span<const BasicStep<Index>> steps) {
+  std::optional<Tensor> padded;
+  while (true) {
+    const Tensor& input = padded ? *padded : tensor;
+    const auto pad = std::ranges::find(steps, Move::kPad, &BasicStep<Index>::move);
+    if (pad == steps.end()) return moved(operation, input, steps);
+    padded = moved(operation, input, {steps.begin(), pad}).pad(pad->pairs<Padding>());
+    steps = {pad + 1, steps.end()};
+  }
 }
 
 Tensor by_pattern(const char* operation, NewAxes new_axes, const Tensor& tensor,
                   std::string_view pattern, const Sizes& sizes) {
-  return applied(operation, tensor, tensor.layout(), false,
+  return applied(operation, tensor,
                  bound(operation, pattern, new_axes, tensor.shape(), sizes)->steps);
 }
 
@@ -69,8 +85,7 @@ Sizes named_sizes(const Side& side, const Shape& shape) {
 }  // namespace
 
 Tensor Transform::operator()(const Tensor& tensor, const Sizes& sizes) const {
-  return applied("Transform", tensor, tensor.layout(), false,
-                 bound(*this, tensor.shape(), sizes)->steps);
+  return applied("Transform", tensor, bound(*this, tensor.shape(), sizes)->steps);
 }
 
 Tensor rearrange(const Tensor& tensor, std::string_view pattern, const Sizes& sizes) {

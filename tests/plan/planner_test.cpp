@@ -129,6 +129,15 @@ TEST(Planner, ADestinationWithoutAffineSplitIsScatteredTo) {
 }
 
 // Few random chains have enough boxes to be gathered, so these start from one that has.
+TEST(Planner, AValueThatDoesNotSplitAlongItsDestinationTakesTwoPasses) {
+  const auto regrouped = [](const auto& x) {
+    return x.permute({4, 3, 0, 2, 1}).reshape({2, 3, 502, 17, 16});
+  };
+  const Tensor value = regrouped(counting({17, 3, 2, 502, 16}, int32));
+  EXPECT_THAT(explain(value, Order::F), AllOf(HasSubstr("2 passes"), Not(HasSubstr("gather"))));
+  EXPECT_EQ(values(value.copy(Order::F)), regrouped(Oracle::numbered({17, 3, 2, 502, 16})).cells());
+}
+
 TEST(Planner, GathersFollowEveryOperation) {
   const Tensor source = counting({1103, 1200}, int32);
   int gathers = 0;

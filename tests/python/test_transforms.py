@@ -3,6 +3,7 @@
 import base64
 import pickle
 import random
+import threading
 
 import einops
 import numpy as np
@@ -126,6 +127,21 @@ def test_constants_are_ints_and_dims_are_values():
             misuse()
     with pytest.raises(ValueError, match="may or may not be 0"):
         bool(n - 1)
+
+
+def test_a_long_transform_runs_on_a_small_stack():
+    transform, expected = plica.Transform((6, 35)), np.arange(210).reshape(6, 35)
+    array = expected.copy()
+    for _ in range(84):
+        transform = transform.permute((1, 0)).reshape((6, 35)).flip(1)
+        expected = expected.T.reshape(6, 35)[:, ::-1]
+    results = [transform(array)]
+    usual = threading.stack_size(128 << 10)
+    thread = threading.Thread(target=lambda: results.append(transform(array)))
+    thread.start()
+    threading.stack_size(usual)
+    thread.join()
+    assert np.array_equal(results[1], expected)
 
 
 def examples():

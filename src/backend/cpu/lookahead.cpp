@@ -11,6 +11,8 @@ namespace {
 // The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
 // faster than one or eight, and 16 are too many.
 constexpr Index kStreams = 4;
+// More lines than this would not stay in the cache until they are used.
+constexpr Index kMostLines = 8192;
 
 }  // namespace
 
@@ -24,12 +26,13 @@ std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index it
     run += (box.sizes.back() - 1) * track.strides.back();
     box.erase(box.sizes.size() - 1);
   }
+  if (box.volume() > kMostLines / ceil_div(run, kCacheLine)) return {};
   std::vector<Index> ascending;
   Indices index(box.sizes.size(), 0);
   do {
     const Index first = track.at(index);
-    for (Index at = 0; at < run - 1; at += kCacheLine) ascending.push_back(first + at);
-    ascending.push_back(first + run - 1);  // A run need not start on a line.
+    for (Index at = 0; at < run; at += kCacheLine) ascending.push_back(first + at);
+    if (run > itemsize) ascending.push_back(first + run - 1);  // A run need not start on a line.
   } while (next_index(index, box.sizes));
 
   std::vector<Index> lines;

@@ -10,7 +10,8 @@
 
 namespace plica::cpu {
 
-// A byte of each cache line that a block reads, in a good order for fetching them.
+// A byte of each cache line that a block reads, in a good order for fetching them. None if
+// they are too many to be worth it.
 std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize);
 
 // A processor drops prefetches that come in a burst, so kernels report their progress, and the

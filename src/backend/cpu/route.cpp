@@ -99,7 +99,7 @@ bool needs_tray(const plan::Region& region, const Shape& tile, const Strides& tr
   std::vector<const plan::Part*> parts;
   parts.reserve(region.parts.size());
   for (const plan::Part& part : region.parts) parts.push_back(&part);
-  std::ranges::stable_sort(parts, std::greater<>(), [](auto* part) { return part->box.volume(); });
+  std::ranges::sort(parts, std::greater<>(), [](auto* part) { return part->box.volume(); });
   parts.resize(std::min(parts.size(), kJudgedParts));
 
   double saving = 0;
