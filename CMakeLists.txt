@@ -29,6 +29,7 @@ if(PLICA_BUILD_PYTHON)
 endif()
 if(PLICA_BUILD_TESTS)
   enable_testing()
+  find_package(OpenCL REQUIRED)  # These call it as a user would.
   add_subdirectory(bench)
   add_subdirectory(examples)
   add_subdirectory(tests)

@@ -1,9 +1,10 @@
 plica_require(CLI11)
 plica_require(nlohmann_json)
 
-add_executable(plica_bench layouts.cpp)
+add_executable(plica_bench device_peers.cpp layouts.cpp)
 plica_set_warnings(plica_bench)
-target_link_libraries(plica_bench PRIVATE plica_oracle CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(plica_bench PRIVATE plica_oracle CLI11::CLI11 nlohmann_json::nlohmann_json
+  OpenCL::OpenCL)
 
 # Only on request. The peers are headers, so they get all that this machine's processor can do.
 find_package(Eigen3 QUIET NO_MODULE)

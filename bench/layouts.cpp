@@ -1,5 +1,5 @@
 // Times the chains of a workload file into existing memory, each beside a memcpy of as many bytes
-// on as many threads.
+// on as many threads, or on a device beside its own copy and a naive kernel.
 #include <fmt/core.h>
 #include <plica/plica.h>
 
@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "device_peers.h"
 #include "runtime/threads.h"
 #include "support/oracle.h"
 #include "timing.h"
@@ -24,14 +25,15 @@ constexpr int kCheckedElements = 100000;
 
 Indices integers(const Json& list) { return list.get<std::vector<Index>>(); }
 
-Oracle sliced(const Oracle& oracle, const Json& triples) {
+template <class Array>
+Array sliced(const Array& array, const Json& triples) {
   Ranges bounds;
   Strides steps;
   for (const Json& triple : triples) {
     bounds.push_back({triple.at(0), triple.at(1)});
     steps.push_back(triple.at(2));
   }
-  return oracle.slice(bounds, steps);
+  return array.slice(bounds, steps);
 }
 
 Tensor sliced(const Tensor& tensor, const Json& triples) {
@@ -110,20 +112,24 @@ void check(const Tensor& source, const Tensor& result, const Oracle& oracle) {
 struct Options {
   std::string path;
   std::string filter;
+  std::string device = "cpu";
   int rounds = 15;
   bool explain = false;
 };
 
 class Benchmark {
  public:
-  explicit Benchmark(Options options) : options_(std::move(options)) {}
+  explicit Benchmark(Options options) : options_(std::move(options)), device_(options_.device) {}
 
   void run() {
     std::ifstream file(options_.path);
     if (!file) throw std::runtime_error("cannot open " + options_.path);
-    fmt::print("Medians of {} rounds on {} threads\n{:<28} {:>7} {:>9} {:>9} {:>7} {:>6}\n",
-               options_.rounds, num_threads(), "chain", "MB", "plica ms", "memcpy ms", "speed",
-               "GB/s");
+    const bool on_cpu = device_ == Device();
+    fmt::print("Medians of {} rounds on {}\n{:<28} {:>7} {:>9} {:>9} {:>7} {:>6}{}\n",
+               options_.rounds,
+               on_cpu ? fmt::format("{} threads", num_threads()) : std::string(device_.model()),
+               "chain", "MB", "plica ms", on_cpu ? "memcpy ms" : "copy ms", "speed", "GB/s",
+               on_cpu ? "" : "  naive ms    gain");
     std::vector<double> shares;
     for (const Json& workload : Json::parse(file)) {
       const std::string name = workload.at("name");
@@ -133,9 +139,53 @@ class Benchmark {
     fmt::print("geometric mean {:.0f}%, median {:.0f}%, 5th percentile {:.0f}%, lowest {:.0f}%\n",
                geometric_mean(shares), quantile(shares, 0.5), quantile(shares, 0.05),
                quantile(shares, 0));
+    if (on_cpu) return;
+    fmt::print("over the naive kernel: geometric mean {:.2f}x, lowest {:.2f}x\n",
+               geometric_mean(gains_), quantile(gains_, 0));
   }
 
  private:
+  // The milliseconds of the plain copy and of plica.
+  std::vector<double> race_on_cpu(const Json& steps, const Tensor& source, const Tensor& result,
+                                  Index bytes) {
+    const auto* const from = plain_sources_.tensor({bytes}, uint8).data<std::uint8_t>();
+    auto* const to = plain_results_.tensor({bytes}, uint8).mutable_data<std::uint8_t>();
+    const Index threads = num_threads();
+    const auto copy_share = [&](Index thread) {
+      const Index begin = bytes * thread / threads;
+      std::memcpy(to + begin, from + begin, bytes * (thread + 1) / threads - begin);
+    };
+    return race(options_.rounds, {[&] { parallel_for(threads, copy_share); },
+                                  [&] { result.assign(apply_chain(source, steps)); }});
+  }
+
+  // The same, and those of the naive kernel, whose result must be plica's.
+  std::vector<double> race_on_device(const Json& steps, const Tensor& source, const Tensor& result,
+                                     Index bytes) const {
+    const Tensor there = source.to(device_);
+    const Tensor ours = empty_like(result, {.device = device_});
+    const Tensor theirs = empty_like(ours);
+    const Tensor plain = ones({2, bytes}, uint8, Order::C, device_);
+    const NaiveKernel naive(apply_chain(NaiveIndex(source.shape()), steps), there, theirs);
+    const auto waited = [](auto work) {
+      const auto and_wait = [work] {
+        work();
+        synchronize();
+      };
+      and_wait();  // This compiles.
+      return and_wait;
+    };
+    std::vector<double> times =
+        race(options_.rounds, {waited([&] { copy_buffer(plain[0], plain[1]); }),
+                               waited([&] { ours.assign(apply_chain(there, steps)); }),
+                               waited([&] { naive.run(); })});
+    result.assign(ours.cpu());
+    if (std::memcmp(ours.share().data, theirs.share().data, ours.size() * itemsize(ours.dtype())) !=
+        0) {
+      throw std::runtime_error("the naive kernel gives another result");
+    }
+    return times;
+  }
   // Prints one line of the table, and returns the chain's speed as a percentage of memcpy's.
   double measure(const Json& workload) {
     const Json& steps = workload.at("ops");
@@ -149,29 +199,26 @@ class Benchmark {
 
     // A memcpy reads as much as it writes, so this one moves as many bytes as the chain must.
     const Index bytes = (written + std::max(written, workload.value("read_bytes", written))) / 2;
-    const auto* const from = plain_sources_.tensor({bytes}, uint8).data<std::uint8_t>();
-    auto* const to = plain_results_.tensor({bytes}, uint8).mutable_data<std::uint8_t>();
-    const Index threads = num_threads();
-    const auto copy_share = [&](Index thread) {
-      const Index begin = bytes * thread / threads;
-      std::memcpy(to + begin, from + begin, bytes * (thread + 1) / threads - begin);
-    };
-
-    const std::vector<double> times =
-        race(options_.rounds, {[&] { parallel_for(threads, copy_share); },
-                               [&] { result.assign(apply_chain(source, steps)); }});
+    const std::vector<double> times = device_ == Device()
+                                          ? race_on_cpu(steps, source, result, bytes)
+                                          : race_on_device(steps, source, result, bytes);
     check(source, result, oracle);
     const double megabytes = static_cast<double>(written) / 1e6;
-    fmt::print("{:<28} {:>7.1f} {:>9.2f} {:>9.2f} {:>6.0f}% {:>6.1f}\n",
+    fmt::print("{:<28} {:>7.1f} {:>9.2f} {:>9.2f} {:>6.0f}% {:>6.1f}",
                workload.at("name").get<std::string>(), megabytes, times[1], times[0],
                100 * times[0] / times[1], megabytes / times[1]);
+    if (times.size() > 2)
+      fmt::print(" {:>9.2f} {:>6.2f}x", times[2], gains_.emplace_back(times[2] / times[1]));
+    fmt::print("\n");
     if (options_.explain)
-      fmt::print("{}\n{}\n", workload.dump(), explain(apply_chain(source, steps)));
+      fmt::print("{}\n{}\n", workload.dump(), explain(apply_chain(source.to(device_), steps)));
     std::fflush(stdout);
     return 100 * times[0] / times[1];
   }
 
   Options options_;
+  Device device_;
+  std::vector<double> gains_;
   Arena sources_{1};
   Arena results_{2};
   Arena plain_sources_{3};
@@ -187,6 +234,7 @@ int main(int argc, char** argv) {
     CLI::App app("Times layout chains beside memcpy.");
     app.add_option("WORKLOADS", options.path, "A JSON file of chains")->required();
     app.add_option("NAME", options.filter, "A part of the names of those to time");
+    app.add_option("--device", options.device, "cpu, or an OpenCL device");
     app.add_option("--rounds", options.rounds)->check(CLI::PositiveNumber);
     app.add_flag("--explain", options.explain, "Show each chain, and its plan for new memory");
     CLI11_PARSE(app, argc, argv);

@@ -1,7 +1,7 @@
 plica_require(CLI11)
 plica_require(nlohmann_json)
 
-add_executable(plica_cli main.cpp info.cpp steps.cpp)
+add_executable(plica_cli main.cpp devices.cpp info.cpp steps.cpp)
 plica_set_warnings(plica_cli)
 set_target_properties(plica_cli PROPERTIES
   OUTPUT_NAME plica

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "devices.h"
 #include "info.h"
 #include "steps.h"
 
@@ -23,7 +24,10 @@ constexpr const char* kConvertExamples =
     "  plica convert photo.npy framed.npy --pad 8:8,8:8,0:0@reflect --slice ::2,::2\n"
     "  plica convert photo.npy planar.npy --rearrange 'h w c -> c h w'\n"
     "  plica convert volume.npy fortran.npy --order F\n";
-constexpr const char* kExplainExamples = "  plica explain frames.npy --permute 0,3,1,2\n";
+constexpr const char* kExplainExamples =
+    "  plica explain frames.npy --permute 0,3,1,2\n"
+    "  plica explain frames.npy --permute 0,3,1,2 --device opencl --source\n";
+constexpr const char* kDevicesExamples = "  plica devices --json\n";
 
 struct Arguments {
   std::string input;
@@ -31,7 +35,9 @@ struct Arguments {
   LoadOptions load;
   std::vector<Step> steps;
   std::string order = "C";
+  std::string device = "cpu";
   bool json = false;
+  bool source = false;
 };
 
 CLI::App* add_command(CLI::App& app, const char* name, const char* description,
@@ -58,6 +64,10 @@ void add_steps(CLI::App& command, Arguments& arguments) {
       ->transform(CLI::IsMember({"C", "F"}, CLI::ignore_case).description(""))
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
       ->type_name("ORDER");
+  command
+      .add_option("--device", arguments.device,
+                  "Where the steps run: cpu (default), opencl, opencl:1")
+      ->type_name("DEVICE");
   for (const StepKind& kind : step_kinds()) {
     const auto add = [&](const std::string& text) {
       arguments.steps.push_back(parse_step(kind, text));
@@ -72,7 +82,8 @@ void add_steps(CLI::App& command, Arguments& arguments) {
 }
 
 Tensor load_and_apply(const Arguments& arguments) {
-  Tensor tensor = load(arguments.input, arguments.load);
+  const Device device(arguments.device);
+  Tensor tensor = load(arguments.input, arguments.load).to(device);
   for (const Step& step : arguments.steps) tensor = step(tensor);
   return tensor;
 }
@@ -89,9 +100,9 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   app.footer(
-      fmt::format("Examples:\n{}{}{}\nThe exit code is 0 on success, 1 on failure and 2 for "
+      fmt::format("Examples:\n{}{}{}{}\nThe exit code is 0 on success, 1 on failure and 2 for "
                   "bad usage.",
-                  kInfoExamples, kConvertExamples, kExplainExamples));
+                  kInfoExamples, kConvertExamples, kExplainExamples, kDevicesExamples));
 
   Arguments arguments;
   CLI::App* info_command =
@@ -103,8 +114,13 @@ int run(int argc, char** argv) {
       ->required()
       ->type_name("");
   add_steps(*convert_command, arguments);
-  add_steps(*add_command(app, "explain", "Show how convert would run", kExplainExamples, arguments),
-            arguments);
+  CLI::App* explain_command =
+      add_command(app, "explain", "Show how convert would run", kExplainExamples, arguments);
+  explain_command->add_flag("--source", arguments.source, "Also print the device's kernels");
+  add_steps(*explain_command, arguments);
+  CLI::App* devices_command = app.add_subcommand("devices", "List the devices of this machine");
+  devices_command->footer(std::string("Examples:\n") + kDevicesExamples);
+  devices_command->add_flag("--json", arguments.json, "Print one JSON list");
 
   try {
     app.parse(argc, argv);
@@ -113,15 +129,18 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (app.get_subcommands().empty()) throw UsageError("give a command: info, convert or explain");
+  if (app.get_subcommands().empty())
+    throw UsageError("give a command: info, convert, explain or devices");
 
   const Order order = arguments.order == "F" ? Order::F : Order::C;
   if (info_command->parsed()) {
     std::cout << info(arguments.input, arguments.load, arguments.json);
   } else if (convert_command->parsed()) {
     save(arguments.output, load_and_apply(arguments), order);
+  } else if (devices_command->parsed()) {
+    std::cout << list_devices(arguments.json);
   } else {
-    std::cout << explain(load_and_apply(arguments), order);
+    std::cout << explain(load_and_apply(arguments), order, arguments.source);
   }
   return std::cout.flush() ? 0 : report("cannot write to standard output", kFailed);
 }

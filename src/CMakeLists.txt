@@ -20,9 +20,11 @@ target_include_directories(plica
 
 plica_require(fmt)
 plica_require(hwy)
+plica_require(OpenCLHeaders)
 plica_require(pthreadpool)
 find_package(Threads REQUIRED)
-target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy pthreadpool::pthreadpool Threads::Threads)
+target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy OpenCL::Headers pthreadpool::pthreadpool
+  Threads::Threads ${CMAKE_DL_LIBS})
 
 # Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point
 # exceptions are not observed, which lets the casts vectorise.

@@ -66,7 +66,7 @@ Index working_memory(const Tensor& chain) {
   empty_pool();
   const Index before = allocated_bytes;
   output.assign(chain);
-  return allocated_bytes - before + pooled_host_bytes();
+  return allocated_bytes - before + host_pool().idle_bytes();
 }
 
 TEST(Allocations, AChainNeedsOnlyTilesUnlessExplainReportsAnotherPass) {

@@ -88,7 +88,7 @@ Tensor from_array(const Sequence& values, const Shape& shape, Order order = Orde
   const Tensor tensor = detail::empty_for_values(std::ssize(values), shape, dtype_of<T>, order);
   T* next = tensor.mutable_data<T>();
   for (const auto& value : values) *next++ = value;
-  return tensor.to(device);
+  return order == Order::C ? tensor.to(device) : tensor.transpose().to(device).transpose();
 }
 template <Element T>
 Tensor from_array(std::initializer_list<T> values, const Shape& shape, Order order = Order::C,

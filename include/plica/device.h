@@ -1,5 +1,7 @@
 #pragma once
 
+#include <plica/dtype.h>
+
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -15,11 +17,22 @@ class Device {
  public:
   /// The CPU.
   Device();
-  /// The device called `name`, such as "cpu". Throws `ValueError` if there is none.
+  /// The device called `name`: "cpu", "opencl:1", or "opencl" for the first GPU of those, else the
+  /// first of them. Throws `ValueError` if there is none.
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
 
   std::string_view name() const;
+  /// What the hardware is: "cpu", "gpu", "accelerator" or "other".
+  std::string_view kind() const;
+  /// Its maker's name for it.
+  std::string_view model() const;
+  /// Its memory in bytes, and the most that one tensor can have.
+  std::int64_t memory() const;
+  std::int64_t largest_buffer() const;
+  /// Whether it can convert to and from `dtype`, and compute with it. It can hold and move any
+  /// type.
+  bool supports(DType dtype) const;
   friend bool operator==(const Device&, const Device&) = default;
 
  private:
@@ -29,7 +42,7 @@ class Device {
   detail::Backend* backend_;
 };
 
-/// The devices of this machine, the CPU first.
+/// The devices of this machine, the CPU first. Without drivers, it is the only one.
 std::vector<Device> devices();
 
 /// Waits until every device has finished its queued work. The CPU queues none.

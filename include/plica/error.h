@@ -47,6 +47,12 @@ class MemoryError : public Error {
   using Error::Error;
 };
 
+/// A device's driver that refused or failed, as when a kernel does not build.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A request that the operating system refused.
 class OSError : public Error {
  public:

@@ -8,6 +8,7 @@
 #include <plica/error.h>
 #include <plica/files.h>
 #include <plica/layout.h>
+#include <plica/opencl.h>
 #include <plica/patterns.h>
 #include <plica/scalar.h>
 #include <plica/shape.h>

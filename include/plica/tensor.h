@@ -158,7 +158,7 @@ class Tensor {
   /// The elements in row-major order, converted as by `astype`.
   template <Element T>
   std::vector<T> to_vector() const {
-    const Tensor values = astype(dtype_of<T>).copy();
+    const Tensor values = cpu().astype(dtype_of<T>).copy();
     return std::vector<T>(values.data<T>(), values.data<T>() + size());
   }
 
@@ -173,16 +173,17 @@ class Tensor {
   T* mutable_data() const {
     return static_cast<T*>(pointer(dtype_of<T>, alignof(T), true));
   }
-  /// Whether `share` gives the tensor's own memory: strides describe it once its source is memory,
-  /// and it is not just a part of a pending source.
+  /// Whether `share` gives the tensor's own memory: it is on the CPU, strides describe it once its
+  /// source is memory, and it is not just a part of a pending source.
   bool can_share() const;
-  /// The tensor as strided memory, writable if it can be and `for_writing` is set. Unless
-  /// `can_share()`, it is a read-only copy.
+  /// The tensor as strided memory of the CPU, writable if it can be and `for_writing` is set.
+  /// Unless `can_share()`, it is a read-only copy.
   SharedMemory share(bool for_writing = false) const;
 
   // Devices.
 
-  /// The values on `device`; this very tensor if it is there.
+  /// The values on `device`, in row-major memory; this very tensor if it is there. It waits for the
+  /// bytes to arrive.
   Tensor to(Device device) const;
   Tensor cpu() const { return to(Device()); }
   /// Invalidates every handle to the source. Its memory is freed once pending work and exports let
@@ -217,7 +218,8 @@ Tensor concat(const std::vector<Tensor>& tensors, Index axis = 0);
 Tensor stack(const std::vector<Tensor>& tensors, Index axis = 0);
 
 /// How `tensor.copy(order)` would run: the views, the boxes, the kernels and the bytes moved.
-std::string explain(const Tensor& tensor, Order order = Order::C);
+/// `with_source` adds the code that is generated for a device.
+std::string explain(const Tensor& tensor, Order order = Order::C, bool with_source = false);
 
 /// The elements in the style of NumPy. Large tensors show only their corners.
 std::string to_string(const Tensor& tensor);

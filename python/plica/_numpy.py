@@ -41,6 +41,8 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[A
     True
     """
     tensor = _shared(a)
+    if tensor is not None and tensor.device != "cpu":
+        tensor = a = tensor.cpu()
     if tensor is None or (dtype is not None and not _may_cast(tensor.dtype, dtype, "unsafe")):
         return np.ascontiguousarray(a, dtype)
     if dtype is not None and tensor.dtype != dtype:
@@ -66,8 +68,8 @@ def copyto(
     if target is None or (isinstance(dst, np.ndarray) and not target.is_writable):
         np.copyto(dst, src, casting)  # type: ignore[arg-type]
     elif source is not None and _may_cast(source.dtype, target.dtype, casting):
-        target.assign(source)
+        target.assign(source.to(target.device))
     else:
         converted = np.empty(np.shape(src), target.dtype)
         np.copyto(converted, src, casting)
-        target.assign(converted)
+        target.assign(_core.asarray(converted, device=target.device))

@@ -10,6 +10,7 @@
 #include "gil.h"
 #include "ndarray.h"
 #include "owners.h"
+#include "tensor.h"
 #include "tensor/byte_order.h"
 
 namespace plica::python {
@@ -119,7 +120,7 @@ void check_exportable(const Tensor& tensor, int flags) {
     fail("buffers have no format for {}; use bitcast or astype", name(tensor.dtype()));
   }
   // Refusing sends NumPy to __array__, which knows whether its caller allows a copy.
-  if (!tensor.can_share()) fail("no strides describe this tensor; call contiguous() first");
+  if (!tensor.can_share()) fail("{}", why_not_shared(tensor));
   if (((!asks(PyBUF_STRIDES) || asks(PyBUF_C_CONTIGUOUS)) && !rows) ||
       (asks(PyBUF_F_CONTIGUOUS) && !columns) || (asks(PyBUF_ANY_CONTIGUOUS) && !rows && !columns)) {
     fail("the tensor is not contiguous in the order asked for; call contiguous() first");

@@ -18,7 +18,8 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   const std::optional<DType> wanted = parsed(dtype);
   const std::optional<Order> layout = parsed(order);
   const Imported imported = import_tensor(object.object, wanted);
-  Tensor tensor = imported.tensor.to(parsed(device).value_or(imported.tensor.device()));
+  Tensor tensor = imported.tensor;
+  const Device place = parsed(device).value_or(tensor.device());
   const DType type = wanted.value_or(tensor.dtype());
   if (kind(tensor.dtype()) == Kind::Complex && kind(type) != Kind::Complex) {
     fail<TypeError>("asarray: {} would lose the imaginary parts; say so with astype", name(type));
@@ -29,8 +30,15 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   const char* obstacle = imported.not_shared;
   if (!ordered) obstacle = "it is not contiguous in that order";
   if (type != tensor.dtype()) obstacle = "it has another type";
+  if (place != tensor.device()) obstacle = "it is on another device";
   if (obstacle != nullptr && copy == false) {
     fail("asarray: copy=False, but this {} needs a copy: {}", type_of(object.object), obstacle);
+  }
+  if (place != tensor.device()) {
+    // The CPU converts, because it can compute with every type.
+    if (type != tensor.dtype()) tensor = moved_to(Device(), tensor).astype(type);
+    if (layout == Order::F) return moved_to(place, tensor.transpose()).contiguous().transpose();
+    return moved_to(place, tensor).contiguous();
   }
   // A copy is made now, because pending work would see later writes through the object.
   const bool is_final = imported.not_shared != nullptr ? !tensor.is_pending() : copy != true;
@@ -43,10 +51,10 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
 
 // Large memory is filled without the GIL.
 template <class Build>
-Tensor build(const Shape& shape, const Build& builder) {
+Tensor build(const Shape& shape, Device device, const Build& builder) {
   double count = 1;
   for (const Index size : shape) count *= static_cast<double>(size);
-  return count < kShortWork ? builder() : without_gil(builder);
+  return count < kShortWork && device == Device() ? builder() : without_gil(builder);
 }
 
 void def_filled(nb::module_& module, const char* name,
@@ -56,9 +64,10 @@ void def_filled(nb::module_& module, const char* name,
       name,
       [builder](IntsArg shape, MaybeDType dtype, OrderArg order, MaybeDevice device) {
         const Shape sizes = *shape;
-        return build(
-            sizes, [&, type = parsed(dtype).value_or(float64), layout = *order,
-                    place = device_or_cpu(device)] { return builder(sizes, type, layout, place); });
+        const Device place = device_or_cpu(device);
+        return build(sizes, place, [&, type = parsed(dtype).value_or(float64), layout = *order] {
+          return builder(sizes, type, layout, place);
+        });
       },
       "shape"_a, "dtype"_a = nb::none(), "order"_a = "C", nb::kw_only(), "device"_a = nb::none(),
       doc);
@@ -69,7 +78,8 @@ void def_filled(nb::module_& module, const char* name,
         const Tensor model = *x;
         const Like like{parsed(dtype), parsed(order), parsed(device), parsed(shape),
                         parsed(strides)};
-        return build(like.shape.value_or(model.shape()), [&] { return like_builder(model, like); });
+        return build(like.shape.value_or(model.shape()), like.device.value_or(model.device()),
+                     [&] { return like_builder(model, like); });
       },
       "x"_a, "dtype"_a = nb::none(), "order"_a = nb::none(), nb::kw_only(), "device"_a = nb::none(),
       "shape"_a = nb::none(), "strides"_a = nb::none(),
@@ -156,8 +166,8 @@ Tensor([0, 0], dtype=int8)
       [](IntsArg shape, ScalarArg fill_value, MaybeDType dtype, OrderArg order,
          MaybeDevice device) {
         const Shape sizes = *shape;
-        return build(sizes, [&, value = *fill_value, type = parsed(dtype), layout = *order,
-                             place = device_or_cpu(device)] {
+        const Device place = device_or_cpu(device);
+        return build(sizes, place, [&, value = *fill_value, type = parsed(dtype), layout = *order] {
           return full(sizes, value, type, layout, place);
         });
       },
@@ -175,7 +185,7 @@ Tensor([ True,  True], dtype=bool)
         const Tensor model = *x;
         const Like like{parsed(dtype), parsed(order), parsed(device), parsed(shape),
                         parsed(strides)};
-        return build(like.shape.value_or(model.shape()),
+        return build(like.shape.value_or(model.shape()), like.device.value_or(model.device()),
                      [&, value = *fill_value] { return full_like(model, value, like); });
       },
       "x"_a, "fill_value"_a, "dtype"_a = nb::none(), "order"_a = nb::none(), nb::kw_only(),

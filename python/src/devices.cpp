@@ -7,10 +7,18 @@
 namespace plica::python {
 
 void bind_devices(nb::module_& module) {
-  nb::class_<Device>(module, "Device", nb::is_final(),
-                     "Where a tensor's memory lies. It equals its name.")
+  nb::class_<Device>(
+      module, "Device", nb::is_final(),
+      "Where a tensor's memory lies: 'cpu', 'opencl' or 'opencl:1'. It equals its full name.")
       .def(nb::init<std::string_view>(), "name"_a)
       .def_prop_ro("name", &Device::name)
+      .def_prop_ro("kind", &Device::kind, "'cpu', 'gpu', 'accelerator' or 'other'.")
+      .def_prop_ro("model", &Device::model, "Its maker's name for it.")
+      .def_prop_ro("memory", &Device::memory, "In bytes.")
+      .def_prop_ro("largest_buffer", &Device::largest_buffer, "The most bytes in one tensor.")
+      .def(
+          "supports", [](const Device& self, DTypeArg dtype) { return self.supports(*dtype); },
+          "dtype"_a, "Whether it can convert and compute with a type. It can hold and move any.")
       .def(
           "__eq__",
           [](const Device& self, nb::handle other) {

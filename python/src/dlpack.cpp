@@ -11,6 +11,7 @@
 #include "bindings.h"
 #include "gil.h"
 #include "owners.h"
+#include "tensor.h"
 
 namespace plica::python {
 namespace {
@@ -19,7 +20,14 @@ using Code = nb::dlpack::dtype_code;
 using IntPair = std::pair<int, int>;
 
 constexpr IntPair kCpu = {nb::device::cpu::value, 0};
+constexpr int kOpenCl = 4;
 constexpr IntPair kNewestVersion = {1, 1};  // The first with float8.
+
+IntPair dlpack_device(Device device) {
+  if (device == Device()) return kCpu;
+  const std::string_view name = device.name();
+  return {kOpenCl, std::stoi(std::string(name.substr(name.find(':') + 1)))};
+}
 
 nb::dlpack::dtype dlpack_dtype(DType dtype) {
   // In the order of `Kind`.
@@ -107,17 +115,19 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
     fail("__dlpack__: the CPU has no streams; pass None");
   if (dl_device.value_or(kCpu) != kCpu)
     fail_buffer("__dlpack__: the tensor can be exported to the CPU only");
+  if (self.device() != Device() && !dl_device) fail_buffer("__dlpack__: {}", why_not_shared(self));
   const bool versioned = max_version && max_version->first >= 1;
-  const char* obstacle = nullptr;
+  std::string obstacle;
   if (!self.can_share()) {
-    obstacle = "no strides describe the tensor";
+    obstacle = why_not_shared(self);
   } else if (!versioned && !self.is_writable()) {
     obstacle = "the tensor is read-only, which DLPack before 1.0 cannot say";
   }
-  if (obstacle != nullptr && copy == false) fail_buffer("__dlpack__: copy=False, but {}", obstacle);
+  if (!obstacle.empty() && copy == false) fail_buffer("__dlpack__: copy=False, but {}", obstacle);
 
-  const bool copies = obstacle != nullptr || copy == true;
-  SharedMemory memory = write_to(self, [&] { return (copies ? self.copy() : self).share(true); });
+  const bool copies = !obstacle.empty() || copy == true;
+  const Tensor exported = copies ? host_copy(self) : self;
+  SharedMemory memory = write_to(exported, [&] { return exported.share(true); });
   // A write to a copy that nobody asked for would silently miss the tensor.
   const bool writable = memory.writable && (!copies || copy == true);
   nb::object capsule = writable ? make_capsule<>(self, std::move(memory), max_version)
@@ -162,7 +172,7 @@ void bind_dlpack(nb::module_& module, TensorClass& tensor) {
                "def __dlpack__(self, *, stream: typing.Any = None, max_version: tuple[int, int] | "
                "None = None, "
                "dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> typing.Any"))
-      .def("__dlpack_device__", [](const Tensor&) { return kCpu; });
+      .def("__dlpack_device__", [](const Tensor& self) { return dlpack_device(self.device()); });
   module.def(
       "from_dlpack",
       [](nb::handle x, std::optional<DeviceArg> device, std::optional<bool> copy) {
@@ -170,7 +180,13 @@ void bind_dlpack(nb::module_& module, TensorClass& tensor) {
         if (imported.not_shared != nullptr && copy == false) {
           fail_buffer("from_dlpack: copy=False, but {}", imported.not_shared);
         }
-        const Tensor shared = imported.tensor.to(parsed(device).value_or(imported.tensor.device()));
+        const Tensor& shared = imported.tensor;
+        if (const Device place = parsed(device).value_or(shared.device());
+            place != shared.device()) {
+          if (copy == false)
+            fail_buffer("from_dlpack: copy=False, but {} is another device", place.name());
+          return moved_to(place, shared);
+        }
         return copy == true ? work_on(shared, [&] { return shared.copy(); }) : shared;
       },
       "x"_a, nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),

@@ -37,14 +37,19 @@ auto without_gil(const Work& work) {
 // Work on fewer elements keeps the GIL, because getting it back can take 5 ms.
 inline constexpr Index kShortWork = 16384;
 
+// Another device may have to compile, or to finish its queue.
 inline bool is_short(const Tensor& tensor) {
-  return tensor.size() < kShortWork && !tensor.is_pending();
+  return tensor.size() < kShortWork && !tensor.is_pending() && tensor.device() == Device();
 }
 
 // Runs work that reads `tensor`.
 template <class Work>
 auto work_on(const Tensor& tensor, const Work& work) {
   return is_short(tensor) ? work() : without_gil(work);
+}
+
+inline Tensor moved_to(Device device, const Tensor& tensor) {
+  return tensor.device() == device ? tensor : without_gil([&] { return tensor.to(device); });
 }
 
 // Runs work that writes `tensor`, or hands it out for writing.

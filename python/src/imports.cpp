@@ -4,6 +4,7 @@
 #include "buffers.h"
 #include "dlpack.h"
 #include "dtypes.h"
+#include "gil.h"
 #include "ndarray.h"
 
 namespace plica::python {
@@ -74,6 +75,11 @@ Imported import_tensor(nb::handle object, std::optional<DType> hint) {
                                                      : numpy().attr("asarray")(object));
   if (!has_memory) imported.not_shared = "it is a list or a scalar, which has no memory to share";
   return imported;
+}
+
+Tensor import_beside(Device device, nb::handle object, std::optional<DType> hint) {
+  const Imported imported = import_tensor(object, hint);
+  return imported.not_shared != nullptr ? moved_to(device, imported.tensor) : imported.tensor;
 }
 
 }  // namespace plica::python

@@ -15,4 +15,8 @@ struct Imported {
 // pending.
 Imported import_tensor(nb::handle object, std::optional<DType> hint = std::nullopt);
 
+// The same for an operand of work on `device`. A list or a scalar has no device of its own, and
+// goes there.
+Tensor import_beside(Device device, nb::handle object, std::optional<DType> hint = std::nullopt);
+
 }  // namespace plica::python

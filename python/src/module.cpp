@@ -19,6 +19,8 @@ void raise_in_python(const std::exception_ptr& thrown, void* axis_error) {
   } catch (const OSError& error) {
     // From the code, Python picks the subclass, such as FileNotFoundError.
     PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code(), error.what()).ptr());
+  } catch (const DeviceError& error) {
+    PyErr_SetString(PyExc_OSError, error.what());
   } catch (const Error& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   }

@@ -6,6 +6,7 @@
 #include "base/shapes.h"
 #include "bindings.h"
 #include "gil.h"
+#include "tensor.h"
 
 namespace plica::python {
 namespace {
@@ -28,8 +29,9 @@ Tensor duplicate(const Tensor& self) {
 
 nb::tuple reduce(const Tensor& self, int protocol) {
   const Order order = order_of(self);
-  const Tensor flat =
-      reversed_if(order, self.is_contiguous() ? self : duplicate(self)).reshape({self.size()});
+  const Tensor rows = reversed_if(order, self);
+  const Tensor flat = (rows.is_row_major_contiguous() && rows.can_share() ? rows : host_copy(rows))
+                          .reshape({self.size()});
   const nb::object bytes =
       nb::cast(flat.bitcast(uint8).reshape({self.size() * itemsize(self.dtype())}));
   const nb::object buffer = protocol >= kOutOfBandProtocol

@@ -38,11 +38,8 @@ nb::object as_index(const Tensor& self) {
 
 nb::object to_numpy(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
   const bool shareable = self.can_share();
-  if (copy == false && !shareable) {
-    fail("asarray: copy=False, but no strides describe this tensor; call contiguous() first");
-  }
-  const Tensor memory =
-      copy == true || !shareable ? work_on(self, [&] { return self.copy(); }) : self;
+  if (copy == false && !shareable) fail("asarray: copy=False, but {}", why_not_shared(self));
+  const Tensor memory = copy == true || !shareable ? host_copy(self) : self;
   const DType type = self.dtype();
   const nb::object exporter =
       nb::cast(is_numpy_type(type) ? memory : memory.bitcast(bits_of(type)));
@@ -120,8 +117,9 @@ void bind_protocols(TensorClass& tensor) {
           "__complex__", [](const Tensor& self) { return number(self, PyComplex_Type); },
           nb::sig("def __complex__(self) -> complex"))
       .def("__index__", [](const Tensor& self) { return nb::int_(as_index(self)); })
-      .def("__str__", [](const Tensor& self) { return to_string(self); })
-      .def("__repr__", repr)
+      .def("__str__",
+           [](const Tensor& self) { return work_on(self, [&] { return to_string(self); }); })
+      .def("__repr__", [](const Tensor& self) { return work_on(self, [&] { return repr(self); }); })
       .def("__format__",
            [](const Tensor& self, const nb::str& format) {
              const nb::object shown = self.ndim() == 0 ? item(self) : nb::cast(to_string(self));

@@ -1,6 +1,8 @@
 // The class Tensor: what it tells about itself, and how it becomes memory.
 #include "tensor.h"
 
+#include <fmt/core.h>
+
 #include "base/checked.h"
 #include "bindings.h"
 #include "buffers.h"
@@ -51,10 +53,21 @@ void assign(const Tensor& destination, nb::handle values) {
     const Scalar value = *ScalarArg{values};
     write_to(destination, [&] { destination.assign(value); });
   } else {
-    const Tensor source = import_tensor(values, destination.dtype()).tensor;
+    const Tensor source = import_beside(destination.device(), values, destination.dtype());
     const auto work = [&] { destination.assign(source); };
     is_short(source) ? write_to(destination, work) : without_gil(work);
   }
+}
+
+Tensor host_copy(const Tensor& tensor) {
+  return work_on(tensor,
+                 [&] { return tensor.device() == Device() ? tensor.copy() : tensor.cpu(); });
+}
+
+std::string why_not_shared(const Tensor& tensor) {
+  if (tensor.device() == Device())
+    return "no strides describe this tensor; call contiguous() first";
+  return fmt::format("the tensor is on {}; call cpu() first", tensor.device().name());
 }
 
 TensorClass bind_tensor(nb::module_& module) {
@@ -100,9 +113,11 @@ Tensor([[2, 5],
 [3, 2, 1, 0]
 )")
       .def(
-          "to", [](const Tensor& self, DeviceArg device) { return self.to(*device); }, "device"_a,
-          "The values on a device; the same source if it is there.")
-      .def("cpu", &Tensor::cpu)
+          "to", [](const Tensor& self, DeviceArg device) { return moved_to(*device, self); },
+          "device"_a, "The values on a device; the same source if it is there.")
+      .def(
+          "cpu", [](const Tensor& self) { return moved_to(Device(), self); },
+          "The values on the CPU.")
       .def("release", &Tensor::release,
            "Invalidates every view of the source. Arrays and pending work that use it stay valid.");
   return tensor;

@@ -196,10 +196,14 @@ void bind_transforms(nb::module_& module) {
              "The steps of a transform before and after simplifying, and its views.");
   module.def(
       "explain",
-      [](TensorArg x, OrderArg order) {
-        return without_gil([value = *x, chosen = *order] { return explain(value, chosen); });
+      [](TensorArg x, OrderArg order, bool source) {
+        return without_gil(
+            [&, value = *x, chosen = *order] { return explain(value, chosen, source); });
       },
-      "x"_a, "order"_a = "C", R"doc(How `x.copy(order)` would run: views, boxes, kernels and bytes.
+      "x"_a, "order"_a = "C", nb::kw_only(), "source"_a = false,
+      R"doc(How `x.copy(order)` would run: views, boxes, kernels and bytes.
+
+`source` adds the code that is generated for a device.
 
 >>> "kernel: transpose" in plica.explain(plica.zeros((64, 64)).T)
 True

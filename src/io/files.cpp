@@ -49,7 +49,7 @@ void save(const std::string& path, const Tensor& tensor, Order order) {
     if (path.ends_with(".npz") || path.ends_with(".safetensors")) {
       fail("plica writes the .npy format only; use that extension");
     }
-    io::OutputFile file(path);
+    OutputFile file(path);
     io::write_npy(file, tensor, order);
     file.commit();
   });

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "io/os_error.h"
+#include "base/os_error.h"
 
 namespace plica::io {
 

@@ -99,7 +99,7 @@ void write_npy(OutputFile& file, const Tensor& tensor, Order order) {
                            static_cast<char>(text.size() & 0xFF) +
                            static_cast<char>(text.size() >> 8) + text;
 
-  Tensor values = order == Order::F ? tensor.transpose() : tensor;
+  Tensor values = (order == Order::F ? tensor.transpose() : tensor).cpu();
   if (!values.is_row_major_contiguous()) values = values.copy();
   const SharedMemory memory = values.share();
   file.write(head.data(), std::ssize(head));

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
+#include "base/output_file.h"
 #include "io/input_file.h"
-#include "io/output_file.h"
 
 namespace plica::io {
 

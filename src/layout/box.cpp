@@ -1,6 +1,7 @@
 #include "layout/box.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "base/shapes.h"
@@ -68,6 +69,17 @@ void Box::fuse() {
       erase(i);
     }
   }
+}
+
+Axes axes_by_stride(const Box& box, std::size_t track) {
+  const Strides& strides = box.tracks[track].strides;
+  Axes axes;
+  for (std::size_t i = strides.size(); i-- > 0;) {
+    if (strides[i] == 0 || box.sizes[i] == 1) continue;
+    const auto longer = [&](Index axis) { return std::abs(strides[axis]) > std::abs(strides[i]); };
+    axes.insert(std::ranges::find_if(axes, longer), static_cast<Index>(i));
+  }
+  return axes;
 }
 
 }  // namespace plica

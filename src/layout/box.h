@@ -43,4 +43,7 @@ struct Box {
   void erase(std::size_t axis);
 };
 
+// The axes along which a track moves, the one with the smallest absolute stride first.
+Axes axes_by_stride(const Box& box, std::size_t track);
+
 }  // namespace plica

@@ -23,7 +23,7 @@ std::string Expression::key() const {
   for (const Node& node : nodes) {
     put(node.op.index(), node.size, node.itemsize);
     std::visit(Overloaded{
-                   [&](const Memory& op) { put(op.slot); },
+                   [&](const Memory& op) { put(op.slot, op.constant); },
                    [&](const Viewed& op) {
                      const Runs& view = op.view;
                      put(op.source, op.fill, view.first, view.all_padding, view.axes.size());

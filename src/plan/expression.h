@@ -14,10 +14,12 @@ namespace plica::plan {
 
 using NodeId = int;
 inline constexpr NodeId kNoNode = -1;
+inline constexpr int kConstantBytes = 16;
 
-// The memory in a slot.
+// The memory in a slot. A constant's is `kConstantBytes` of the host's, whatever the device.
 struct Memory {
   int slot;
+  bool constant = false;
 };
 
 // `source` read through a view. Padding reads `fill`, at the index that was asked for.

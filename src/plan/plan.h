@@ -65,6 +65,15 @@ struct Plan {
   std::vector<Pass> passes;
 };
 
-Plan make_plan(Expression expression);
+// What a device asks of its plans.
+struct Limits {
+  // The cuts that one node may make, beyond those that joins need. Planning this many boxes takes
+  // about a millisecond.
+  Index cuts = 1024;
+  // The slots that one box or gather may read.
+  std::size_t reads = 64;
+};
+
+Plan make_plan(Expression expression, const Limits& limits);
 
 }  // namespace plica::plan

@@ -68,9 +68,9 @@ bool wastes_cache_lines(const Pass& pass) {
 
 class Planner {
  public:
-  explicit Planner(Expression expression)
+  Planner(Expression expression, const Limits& limits)
       : expression_(std::move(expression)),
-        budget_(cut_budget(expression_)),
+        limits_(limits),
         in_scratch_(expression_.nodes.size(), false) {}
 
   Plan plan() {
@@ -121,16 +121,19 @@ class Planner {
       if (!prefers_runs) prefers_runs = has_long_runs(expression_, gather, pass.itemsize);
       return !*prefers_runs && fits_scratch(node);
     };
-    const auto written = trace(expression_, below, kWritten, {{whole, {}}}, budget_, in_scratch_,
-                               [](NodeId) { return false; });
+    const auto by_way_of_scratch = [&] {
+      in_scratch_.push_back(false);
+      return plan_pass(expression_.add({Stored{value}, pass.size, pass.itemsize}), destination,
+                       below);
+    };
+    const auto written = trace(expression_, below, kWritten, {{whole, {}}}, limits_.cuts,
+                               in_scratch_, [](NodeId) { return false; });
     while (written) {
       auto read =
-          trace(expression_, value, kValue, written->boxes, budget_, in_scratch_, may_store);
+          trace(expression_, value, kValue, written->boxes, limits_.cuts, in_scratch_, may_store);
       if (!read && whole.sizes.size() > 1 && may_store(value)) {
         // The value does not split along the destination's axes, but may along its own.
-        in_scratch_.push_back(false);
-        return plan_pass(expression_.add({Stored{value}, pass.size, pass.itemsize}), destination,
-                         below);
+        return by_way_of_scratch();
       }
       if (!read) break;
       // Until the slots are settled below, each read names its node.
@@ -143,6 +146,7 @@ class Planner {
       in_scratch_[read->busiest] = true;
       pass.regions.clear();
     }
+    if (store_joins_beyond_limit(value)) return by_way_of_scratch();
     add_gather(pass, std::move(gather));
     return pass;
   }
@@ -155,7 +159,8 @@ class Planner {
   std::vector<Region> regions_of(std::vector<Traced> boxes, int itemsize, const Box* whole) const {
     std::vector<Part> parts;
     for (Traced& traced : boxes) {
-      const Read read{traced.node, itemsize_of(traced.node)};
+      const auto* const memory = std::get_if<Memory>(&expression_.nodes[traced.node].op);
+      const Read read{traced.node, itemsize_of(traced.node), memory != nullptr && memory->constant};
       Box& box = traced.box;
       box.tracks[kDestination] = in_bytes(box.tracks[kWritten], itemsize);
       box.tracks[kFirstRead] = in_bytes(box.tracks[kValue], read.itemsize);
@@ -179,24 +184,52 @@ class Planner {
     pass.inputs.assign(inputs.begin(), inputs.end());
   }
 
+  bool is_in_memory(NodeId id, NodeId root) const {
+    return operands(expression_.nodes[id]).empty() ||
+           std::holds_alternative<Stored>(expression_.nodes[id].op) ||
+           (in_scratch_[id] && id != root);
+  }
+
+  // The nodes from `root` down to memory or scratch memory, from the top.
+  std::vector<NodeId> reached_from(NodeId root) const {
+    std::vector<NodeId> reached;
+    for (std::set<NodeId> waiting = {root}; !waiting.empty();) {
+      const NodeId id = reached.emplace_back(waiting.extract(std::prev(waiting.end())).value());
+      if (is_in_memory(id, root)) continue;
+      for (const NodeId operand : operands(expression_.nodes[id])) waiting.insert(operand);
+    }
+    return reached;
+  }
+
+  // A gather cannot read any number of slots, but the boxes of a join can. Returns whether `root`
+  // itself has to go to scratch memory.
+  bool store_joins_beyond_limit(NodeId root) {
+    while (true) {
+      const std::vector<NodeId> reached = reached_from(root);
+      const auto is_read = [&](NodeId id) { return is_in_memory(id, root); };
+      if (std::cmp_less_equal(std::ranges::count_if(reached, is_read), limits_.reads)) return false;
+      const NodeId widest = std::ranges::max(reached, {}, [&](NodeId id) {
+        return std::pair(is_read(id) ? 0 : operands(expression_.nodes[id]).size(), -id);
+      });
+      if (widest == root) return true;
+      in_scratch_[widest] = true;
+    }
+  }
+
   // Turns every node that the gather reads from scratch memory into plain memory.
   void add_gather(Pass& pass, Gather gather) {
     gather.expression = expression_;
-    std::set<NodeId> reached = {gather.value};
-    while (!reached.empty()) {
-      const NodeId id = reached.extract(std::prev(reached.end())).value();
-      Node& node = gather.expression.nodes[id];
-      if (std::holds_alternative<Stored>(node.op) || (in_scratch_[id] && id != gather.value)) {
-        node.op = Memory{slot_of(id)};
-      }
-      if (const auto* memory = std::get_if<Memory>(&node.op)) pass.inputs.push_back(memory->slot);
-      for (const NodeId operand : operands(node)) reached.insert(operand);
+    for (const NodeId id : reached_from(gather.value)) {
+      if (!is_in_memory(id, gather.value)) continue;
+      auto& op = gather.expression.nodes[id].op;
+      if (!std::holds_alternative<Memory>(op)) op = Memory{slot_of(id)};
+      pass.inputs.push_back(std::get<Memory>(op).slot);
     }
     pass.gather = std::move(gather);
   }
 
   Expression expression_;
-  Index budget_;
+  Limits limits_;
   std::vector<bool> in_scratch_;
   std::map<NodeId, int> scratch_slots_;
   std::set<NodeId> unplanned_;
@@ -204,6 +237,8 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(Expression expression) { return Planner(std::move(expression)).plan(); }
+Plan make_plan(Expression expression, const Limits& limits) {
+  return Planner(std::move(expression), limits).plan();
+}
 
 }  // namespace plica::plan

@@ -9,6 +9,7 @@ namespace plica::plan {
 struct Read {
   int slot;
   int itemsize;
+  bool constant = false;
 };
 
 // Converts register `operand` into register `result`.

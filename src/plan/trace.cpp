@@ -10,8 +10,6 @@
 namespace plica::plan {
 namespace {
 
-// Planning this many boxes takes about a millisecond; beyond it another pass is the better deal.
-constexpr Index kCutBudget = 1024;
 // The pieces of a join are boxes that the user asked for, so each raises the budget.
 constexpr Index kCutsPerPiece = 32;
 // As many as a roll or a range that is out of step with the rows may need.
@@ -74,20 +72,21 @@ Index pieces_of(const Node& node) {
   return join != nullptr ? std::ssize(join->pieces) : 0;
 }
 
-}  // namespace
-
-Index cut_budget(const Expression& expression) {
-  Index budget = kCutBudget;
+// The cuts that tracing through `expression` may make in all.
+Index cut_budget(const Expression& expression, Index budget) {
   for (const Node& node : expression.nodes) budget += kCutsPerPiece * pieces_of(node);
   return budget;
 }
 
+}  // namespace
+
 // Nodes are taken from the top down, so that each gets all its boxes at once.
 std::optional<Trace> trace(const Expression& expression, NodeId root, std::size_t track,
-                           std::vector<Traced> boxes, Index budget, std::vector<bool>& in_scratch,
+                           std::vector<Traced> boxes, Index most, std::vector<bool>& in_scratch,
                            const std::function<bool(NodeId)>& may_store) {
   std::map<NodeId, std::vector<Traced>> waiting;
   waiting[root] = std::move(boxes);
+  Index budget = cut_budget(expression, most);
   Trace done;
   Index most_cuts = kFewCuts;
   while (!waiting.empty()) {
@@ -101,7 +100,7 @@ std::optional<Trace> trace(const Expression& expression, NodeId root, std::size_
     }
     // One node gets no more than its own share, so that many which fail do not each spend it all.
     const Index share =
-        std::min(budget, kCutBudget + kCutsPerPiece * (std::ssize(arrived) - 1 + pieces_of(node)));
+        std::min(budget, most + kCutsPerPiece * (std::ssize(arrived) - 1 + pieces_of(node)));
     Tracer tracer(track, share);
     const auto go_through = [&](const auto& op) {
       if constexpr (requires { tracer.step(op, arrived[0]); }) {

@@ -28,14 +28,11 @@ struct Trace {
   NodeId busiest = kNoNode;
 };
 
-// The cuts that tracing through `expression` may make in all.
-Index cut_budget(const Expression& expression);
-
 // Takes `track` of the boxes from `root` down to memory, or to a node marked in `in_scratch`. Where
-// a node would make too many boxes, it is marked if `may_store` allows, and else there is no
-// result.
+// a node would make more than about `most` cuts, it is marked if `may_store` allows, and else there
+// is no result.
 std::optional<Trace> trace(const Expression& expression, NodeId root, std::size_t track,
-                           std::vector<Traced> boxes, Index budget, std::vector<bool>& in_scratch,
+                           std::vector<Traced> boxes, Index most, std::vector<bool>& in_scratch,
                            const std::function<bool(NodeId)>& may_store);
 
 }  // namespace plica::plan

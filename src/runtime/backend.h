@@ -22,6 +22,9 @@ class Executable : public plan::Annotator {
 
   const plan::Plan& plan() const { return plan_; }
 
+  // The code that it runs, if that is generated.
+  virtual std::string source() const { return {}; }
+
   // Runs or queues one pass. Its output overlaps none of its inputs.
   virtual void run_pass(std::size_t pass, std::span<const Buffer> slots) const = 0;
 
@@ -29,18 +32,39 @@ class Executable : public plan::Annotator {
   plan::Plan plan_;
 };
 
+struct DeviceFacts {
+  std::string name;
+  std::string kind;
+  std::string model;
+  Index memory = 0;
+  Index largest_buffer = 0;
+  bool has_float64 = true;
+  // Whether a buffer's base is an address, so that buffers with different bases may overlap.
+  bool has_addresses = true;
+  plan::Limits limits = {};
+};
+
 class detail::Backend {
  public:
+  explicit Backend(DeviceFacts facts) : facts_(std::move(facts)) {}
   virtual ~Backend() = default;
 
   static Backend& of(Device device) { return *device.backend_; }
   Device device() { return Device(this); }
 
-  virtual std::string_view name() const = 0;
+  const DeviceFacts& facts() const { return facts_; }
+  std::string_view name() const { return facts_.name; }
+
   virtual Buffer allocate(Index bytes) = 0;
+  // These wait for the work that is queued, and for the bytes to arrive.
+  virtual void upload(const std::byte* from, const Buffer& to, Index bytes) = 0;
+  virtual void download(const Buffer& from, std::byte* to, Index bytes) = 0;
   virtual std::unique_ptr<Executable> compile(plan::Plan plan) = 0;
   virtual void synchronize() = 0;
   virtual void empty_pool() = 0;
+
+ private:
+  DeviceFacts facts_;
 };
 using detail::Backend;
 

@@ -3,16 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
-#include <list>
 #include <memory>
-#include <mutex>
 
 #include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/fail.h"
-#include "base/process_state.h"
 #include "base/text.h"
 #include "runtime/environment.h"
 
@@ -24,33 +20,6 @@ constexpr Index kHugePage = Index{2} << 20;
 constexpr Index kSmallestPooled = Index{512} << 10;
 constexpr Index kDefaultCap = Index{1} << 30;
 constexpr Index kLargestRequest = Index{1} << 56;
-
-struct Mapping {
-  Mapping(void* start, Index length) : address(start), bytes(length) {}
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
-  ~Mapping() {
-    if (address != nullptr) munmap(address, bytes);
-  }
-
-  void* address;
-  Index bytes;
-};
-// Mappings change hands by splicing, so that freeing a buffer allocates nothing, and they are
-// unmapped outside the lock.
-using Mappings = std::list<Mapping>;
-
-struct Pool {
-  std::mutex mutex;
-  Mappings idle;  // The most recently freed first.
-  Index bytes = 0;
-  Index cap = -1;
-};
-
-// Sizes are rounded up by at most an eighth, so that similar requests share buffers.
-Index size_class(Index bytes) {
-  return round_up(bytes, static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(bytes))) / 8);
-}
 
 void* map_pages(Index bytes) {
   const Index slack = bytes >= kHugePage ? kHugePage : 0;
@@ -68,53 +37,14 @@ void* map_pages(Index bytes) {
   return aligned;
 }
 
-// A buffer in use, which goes to the pool when its last user lets go.
-struct Loan {
-  Loan() = default;
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
-  ~Loan() {
-    if (held.empty() || held.front().address == nullptr) return;
-    Pool& pool = ProcessState<Pool>::get();
-    const std::lock_guard lock(pool.mutex);
-    if (held.front().bytes > pool.cap) return;
-    pool.bytes += held.front().bytes;
-    pool.idle.splice(pool.idle.begin(), held);
-    while (pool.bytes > pool.cap) {
-      pool.bytes -= pool.idle.back().bytes;
-      held.splice(held.end(), pool.idle, std::prev(pool.idle.end()));
-    }
-  }
-
-  Mappings held;
+class HostPool final : public Pool {
+  void* obtain(Index bytes) override { return map_pages(bytes); }
+  void give_back(void* memory, Index bytes) noexcept override { munmap(memory, bytes); }
+  Index default_cap() const override { return std::min(kDefaultCap, physical_memory() / 8); }
+  Index largest() const override { return kLargestRequest; }
 };
 
-void take_from_pool(Index bytes, Mappings& into) {
-  Pool& pool = ProcessState<Pool>::get();
-  const std::lock_guard lock(pool.mutex);
-  if (pool.cap < 0) {
-    const std::optional<Index> chosen = environment_number("PLICA_POOL_MB", 0, Index{1} << 30);
-    pool.cap = chosen ? *chosen << 20 : std::min(kDefaultCap, physical_memory() / 8);
-  }
-  const auto found = std::ranges::find(pool.idle, bytes, &Mapping::bytes);
-  if (found == pool.idle.end()) return;
-  pool.bytes -= bytes;
-  into.splice(into.end(), pool.idle, found);
-}
-
-Buffer allocate_pooled(Index bytes) {
-  const auto loan = std::make_shared<Loan>();
-  take_from_pool(bytes, loan->held);
-  if (loan->held.empty()) {
-    Mapping& fresh = loan->held.emplace_back(nullptr, bytes);
-    fresh.address = map_pages(bytes);
-    if (fresh.address == nullptr) {
-      empty_host_pool();
-      fresh.address = map_pages(bytes);
-    }
-  }
-  return {loan->held.front().address, 0, loan};
-}
+Pool* const kPool = new HostPool();  // Never destroyed, so that tensors can outlive main.
 
 }  // namespace
 
@@ -126,8 +56,8 @@ Buffer allocate_host(Index bytes) {
     buffer.base =
         memory.get() + floor_mod(-reinterpret_cast<std::intptr_t>(memory.get()), kCacheLine);
     buffer.owner = memory;
-  } else if (bytes <= kLargestRequest) {
-    buffer = allocate_pooled(size_class(bytes));
+  } else {
+    buffer = kPool->take(bytes);
   }
   if (buffer.base == nullptr) {
     fail<MemoryError>("cannot allocate {}; this machine has {} of memory, so work in smaller parts",
@@ -136,18 +66,6 @@ Buffer allocate_host(Index bytes) {
   return buffer;
 }
 
-Index pooled_host_bytes() {
-  Pool& pool = ProcessState<Pool>::get();
-  const std::lock_guard lock(pool.mutex);
-  return pool.bytes;
-}
-
-void empty_host_pool() {
-  Pool& pool = ProcessState<Pool>::get();
-  Mappings unused;
-  const std::lock_guard lock(pool.mutex);
-  unused.swap(pool.idle);
-  pool.bytes = 0;
-}
+Pool& host_pool() { return *kPool; }
 
 }  // namespace plica

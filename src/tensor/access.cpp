@@ -1,10 +1,11 @@
 // The members of Tensor that read or write its elements.
-#include <plica/tensor.h>
+#include "tensor/access.h"
 
 #include <cstdint>
 
 #include "base/fail.h"
 #include "base/shapes.h"
+#include "tensor/devices.h"
 #include "tensor/evaluate.h"
 #include "tensor/indexing.h"
 #include "tensor/scalars.h"
@@ -55,16 +56,26 @@ Ranges element_bounds(const Tensor& tensor, const Indices& index) {
 
 bool is_strided(const Operand& operand) { return !operand.parts && operand.layout.depth() == 1; }
 
+// Requires strided memory.
+Buffer first_element(const Operand& operand) {
+  return operand.source->memory.shifted(operand.layout.offset() * itemsize(operand.dtype));
+}
+
+}  // namespace
+
 bool is_shareable(const Operand& operand) {
   return is_strided(operand) && !is_part_of_pending(operand);
 }
 
-// Requires strided memory.
-std::byte* first_element(const Operand& operand) {
-  return operand.source->memory.host() + operand.layout.offset() * itemsize(operand.dtype);
+SharedBuffer share_buffer(const Tensor& tensor, bool for_writing) {
+  Operand self = Internals::operand("share", tensor);
+  const bool copies = !is_shareable(self);
+  const bool writable = for_writing && !copies && tensor.is_writable();
+  if (copies) self = strided_copy(self);
+  if (writable) prepare_write(self);
+  materialize(*self.source);
+  return {first_element(self), self.layout.top().strides(), writable};
 }
-
-}  // namespace
 
 Tensor Tensor::copy(Order order) const {
   const Operand self = Internals::operand("copy", *this);
@@ -87,6 +98,8 @@ void Tensor::assign(const Tensor& values) const {
                     name(values.dtype_), name(dtype_));
   }
   Operand value = Internals::operand("assign", values);
+  check_same_device("assign", *this, values);
+  if (values.dtype_ != dtype_) check_supported("assign", device(), {values.dtype_, dtype_});
   if (values.shape() != shape()) value.layout = broadcast(value.layout, shape());
   write(Internals::operand("assign", *this), value);
 }
@@ -110,7 +123,9 @@ Scalar Tensor::item() const {
   }
   Operand self = Internals::operand("item", *this);
   if (!is_strided(self) || !memory_of(*self.source)) self = strided_copy(self);
-  return {dtype_, first_element(self)};
+  std::byte bytes[itemsize(complex128)];
+  self.source->backend.download(first_element(self), bytes, itemsize(dtype_));
+  return {dtype_, bytes};
 }
 
 void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) const {
@@ -119,6 +134,9 @@ void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) cons
   if (dtype != dtype_) {
     fail<TypeError>("{}: the tensor holds {}, not {}; ask for that type, or use astype", operation,
                     name(dtype_), name(dtype));
+  }
+  if (device() != Device()) {
+    fail("{}: the tensor is on {}; call cpu() first", operation, device().name());
   }
   if (!is_strided(self)) {
     fail("{}: no strides describe this tensor; call contiguous() first", operation);
@@ -130,27 +148,21 @@ void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) cons
     fail("data: this is a part of a pending tensor; call contiguous() to compute that part");
   }
   materialize(*self.source);
-  std::byte* const first = first_element(self);
+  std::byte* const first = first_element(self).host();
   if (reinterpret_cast<std::uintptr_t>(first) % alignment != 0) {
     fail("{}: the memory is not aligned for {}; call copy() first", operation, name(dtype));
   }
   return first;
 }
 
-bool Tensor::can_share() const { return is_shareable(Internals::operand("share", *this)); }
+bool Tensor::can_share() const {
+  return is_shareable(Internals::operand("share", *this)) && device() == Device();
+}
 
 SharedMemory Tensor::share(bool for_writing) const {
-  Operand self = Internals::operand("share", *this);
-  SharedMemory shared;
-  const bool copies = !is_shareable(self);
-  shared.writable = for_writing && !copies && is_writable();
-  if (copies) self = strided_copy(self);
-  if (shared.writable) prepare_write(self);
-  materialize(*self.source);
-  shared.data = first_element(self);
-  shared.strides = self.layout.top().strides();
-  shared.owner = self.source->memory.owner;
-  return shared;
+  SharedBuffer shared =
+      device() == Device() ? share_buffer(*this, for_writing) : share_buffer(cpu(), false);
+  return {shared.first.host(), shared.strides, shared.writable, std::move(shared.first.owner)};
 }
 
 }  // namespace plica

@@ -1,5 +1,5 @@
 // Tensors over new or borrowed memory.
-#include <plica/builders.h>
+#include "tensor/builders.h"
 
 #include <cstdint>
 #include <utility>
@@ -50,8 +50,7 @@ Tensor build_like(const char* operation, const Tensor& model, const std::optiona
 Tensor borrow(void* data, DType dtype, const Shape& shape, const Strides& strides,
               std::shared_ptr<void> owner, bool read_only) {
   const char* const operation = "from_memory";
-  if (strides.empty()) checked_numel(operation, shape);
-  Layout layout = strides.empty() ? Layout(shape) : strided_layout(operation, shape, strides);
+  Layout layout = borrowed_layout(operation, shape, strides);
   if (data == nullptr && layout.numel() > 0) {
     fail("{}: the pointer is null, but shape {} has elements", operation, to_string(shape));
   }
@@ -66,6 +65,12 @@ Tensor borrow(void* data, DType dtype, const Shape& shape, const Strides& stride
 }
 
 }  // namespace
+
+Layout borrowed_layout(const char* operation, const Shape& shape, const Strides& strides) {
+  if (!strides.empty()) return strided_layout(operation, shape, strides);
+  checked_numel(operation, shape);
+  return Layout(shape);
+}
 
 Tensor empty(const Shape& shape, DType dtype, Order order, Device device) {
   return build("empty", shape, std::nullopt, dtype, order, device);

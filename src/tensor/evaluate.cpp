@@ -51,14 +51,6 @@ bool is_tiny(const Operand& destination, const Operand& value) {
          is_plain(destination) && is_plain(value);
 }
 
-Layout without_broadcast(const Layout& layout) {
-  Ranges bounds;
-  for (const View::Axis& axis : layout.top().axes()) {
-    bounds.push_back({0, axis.stride == 0 ? std::min<Index>(axis.size, 1) : axis.size});
-  }
-  return layout.shrink(bounds);
-}
-
 double extent_bytes(const Operand& operand) {
   const auto [positions, size] = operand.extent();
   return static_cast<double>(positions.size()) * size;
@@ -124,6 +116,14 @@ void detach(Source& reader, const std::vector<std::size_t>& operands, const Foot
 
 }  // namespace
 
+Layout without_broadcast(const Layout& layout) {
+  Ranges bounds;
+  for (const View::Axis& axis : layout.top().axes()) {
+    bounds.push_back({0, axis.stride == 0 ? std::min<Index>(axis.size, 1) : axis.size});
+  }
+  return layout.shrink(bounds);
+}
+
 Operand allocate(const char* operation, Backend& backend, const Shape& shape, DType dtype,
                  Order order) {
   Index bytes = 0;
@@ -178,7 +178,7 @@ void materialize(Source& source) {
     copy = allocate("evaluation", source.backend, {work.size}, work.dtype);
     write_unshared(copy, {source.shared_from_this(), copy.layout, work.dtype});
     lock.lock();
-    const std::vector<Reader> readers = lock->readers.readers_of({&source, {}});
+    const std::vector<Reader> readers = lock->readers.readers_of(source);
     for (const ReaderIndex::Entry& entry : work.entries) lock->readers.erase(entry);
     source.memory = copy.source->memory;
     finished = std::move(source.pending);
@@ -227,7 +227,7 @@ void write(const Operand& destination, const Operand& value) {
   if (!memory_of(*value.source) || !footprint_of(value).overlaps(footprint_of(destination))) {
     return write_unshared(destination, value);
   }
-  const bool identical = value.source->memory.host() == destination.source->memory.host() &&
+  const bool identical = place_of(*value.source) == place_of(*destination.source) &&
                          value.dtype == destination.dtype && value.parts == destination.parts &&
                          value.layout == destination.layout;
   if (!identical) write_unshared(destination, snapshot(value));

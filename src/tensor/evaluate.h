@@ -7,6 +7,9 @@
 
 namespace plica {
 
+// Each axis that only repeats is cut to one index.
+Layout without_broadcast(const Layout& layout);
+
 // New, uninitialised memory.
 Operand allocate(const char* operation, Backend& backend, const Shape& shape, DType dtype,
                  Order order = Order::C);

@@ -70,7 +70,7 @@ class Outline {
 
 }  // namespace
 
-std::string explain(const Tensor& tensor, Order order) {
+std::string explain(const Tensor& tensor, Order order, bool with_source) {
   const Operand value = Internals::operand("explain", tensor);
   Backend& backend = value.source->backend;
   // Planning needs only the destination's layout, so it gets no memory.
@@ -93,7 +93,8 @@ std::string explain(const Tensor& tensor, Order order) {
            fmt::format("plan: none; one plain loop reads and writes {}\n", byte_count(bytes));
   }
   const auto executable = executable_for(backend, std::move(work.expression));
-  return head + plan::describe(executable->plan(), *executable);
+  return head + plan::describe(executable->plan(), *executable) +
+         (with_source ? executable->source() : "");
 }
 
 }  // namespace plica

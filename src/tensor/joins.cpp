@@ -8,20 +8,23 @@
 #include "base/checked.h"
 #include "base/fail.h"
 #include "base/shapes.h"
+#include "tensor/devices.h"
 #include "tensor/evaluate.h"
 
 namespace plica {
 namespace {
 
-Tensor pending_tensor(Pending work, const Shape& shape) {
+Tensor pending_tensor(Pending work, const Shape& shape, Device device) {
   const DType dtype = work.dtype;
-  if (work.size == 0) return empty(shape, dtype);
+  if (work.size == 0) return empty(shape, dtype, Order::C, device);
   return Internals::tensor({defer(std::move(work)), Layout(shape), dtype});
 }
 
 void check_joinable(const char* operation, const std::vector<Tensor>& tensors, int free_axis) {
   const Tensor& first = tensors[0];
   for (std::size_t i = 0; i < tensors.size(); ++i) {
+    Internals::claim(operation, tensors[i]);
+    check_same_device(operation, first, tensors[i]);
     if (tensors[i].dtype() != first.dtype()) {
       fail<TypeError>("{}: tensor {} is {}, but tensor 0 is {}; convert one with astype", operation,
                       i, name(tensors[i].dtype()), name(first.dtype()));
@@ -47,15 +50,16 @@ Tensor join_rows(const char* operation, const std::vector<Tensor>& tensors, int 
     ends.push_back((ends.empty() ? 0 : ends.back()) + product(tensor.shape(), axis));
     work.operands.push_back(std::move(operand));
   }
-  return pending_tensor(std::move(work), shape);
+  return pending_tensor(std::move(work), shape, tensors[0].device());
 }
 
 }  // namespace
 
 Tensor rearranged(std::vector<Operand> operands, std::vector<View> views, const Shape& shape) {
   const DType dtype = operands[0].dtype;
+  const Device device = operands[0].source->backend.device();
   return pending_tensor(
-      {Rearrangement{std::move(views)}, std::move(operands), dtype, product(shape)}, shape);
+      {Rearrangement{std::move(views)}, std::move(operands), dtype, product(shape)}, shape, device);
 }
 
 // Two views an axis: the lower repeats it, and the upper takes a range of the repeats.
@@ -133,7 +137,8 @@ Tensor Tensor::astype(DType dtype) const {
   if (dtype == bool_ && dtype_ == bool_) return bitcast(uint8).astype(bool_);
   Operand self = Internals::operand("astype", *this);
   if (dtype == dtype_) return rearranged({std::move(self)}, {}, shape());
-  return pending_tensor({Conversion{}, {std::move(self)}, dtype, size()}, shape());
+  check_supported("astype", device(), {dtype_, dtype});
+  return pending_tensor({Conversion{}, {std::move(self)}, dtype, size()}, shape(), device());
 }
 
 }  // namespace plica

@@ -37,7 +37,8 @@ class Lowering {
     result.slots.push_back(operand.source->memory.shifted(views[0].offset() * unit));
     if (views[0].offset() != 0) views[0] = View(views[0].shape(), views[0].strides());
     result.read.push_back(footprint_of(operand));
-    return through(views, add({plan::Memory{result.expression.slots++}, 0, unit}));
+    return through(
+        views, add({plan::Memory{result.expression.slots++, operand.source->constant}, 0, unit}));
   }
 
   // Only the elements in `wanted` need be right.
@@ -132,11 +133,17 @@ int common_unit(const Operand& operand) {
   return pending != nullptr ? std::min(operand.unit(), pending->unit) : operand.unit();
 }
 
+Place place_of(const Source& source) {
+  const Buffer& memory = source.memory;
+  if (!source.backend.facts().has_addresses) return {memory.base, memory.offset};
+  return {nullptr, reinterpret_cast<std::intptr_t>(memory.base) + memory.offset};
+}
+
 Footprint footprint_of(const Operand& operand) {
   if (operand.source->pending) return {operand.source.get(), {}};
   const auto [positions, size] = operand.extent();
-  const auto base = reinterpret_cast<std::intptr_t>(operand.source->memory.host());
-  return {nullptr, {base + positions.begin * size, base + positions.end * size}};
+  const auto [space, start] = place_of(*operand.source);
+  return {space, {start + positions.begin * size, start + positions.end * size}};
 }
 
 Lowered lower(const Operand& destination, const Operand& value) {

@@ -2,6 +2,7 @@
 // are known to be memory.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "plan/expression.h"
@@ -21,6 +22,10 @@ Lowered lower(const Operand& destination, const Operand& value);
 
 // The largest element in which `operand` can be read down to memory or a conversion.
 int common_unit(const Operand& operand);
+
+// Where the memory of a source begins, in the terms of a `Footprint`.
+using Place = std::pair<const void*, Index>;
+Place place_of(const Source& source);
 
 Footprint footprint_of(const Operand& operand);
 

@@ -93,7 +93,7 @@ class Printer {
 std::string print(const Tensor& tensor, Style style) {
   Internals::claim("print", tensor);
   if (tensor.size() == 0) return fmt::format("{}[]", style.prefix);
-  return Printer(tensor, tensor.size() > kMostElements ? corners_of(tensor) : tensor, style)
+  return Printer(tensor, (tensor.size() > kMostElements ? corners_of(tensor) : tensor).cpu(), style)
       .print();
 }
 
@@ -106,9 +106,10 @@ std::string to_string(const Tensor& tensor) {
 
 std::string repr(const Tensor& tensor) {
   const bool shape_shows = tensor.size() > 0 && tensor.size() <= kMostElements;
-  return fmt::format("{}, {}dtype={})", print(tensor, {"Tensor(", ",", 1}),
-                     shape_shows ? "" : fmt::format("shape={}, ", to_string(tensor.shape())),
-                     name(tensor.dtype()));
+  return fmt::format(
+      "{}, {}dtype={}{})", print(tensor, {"Tensor(", ",", 1}),
+      shape_shows ? "" : fmt::format("shape={}, ", to_string(tensor.shape())), name(tensor.dtype()),
+      tensor.device() == Device() ? "" : fmt::format(", device='{}'", tensor.device().name()));
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {

@@ -11,14 +11,14 @@ namespace plica {
 
 struct Source;
 
-// The bytes that something reads: a range of addresses, or all of a source that has none yet.
+// The bytes that something reads. The space is null for addresses, the base of a buffer that has
+// none, or a pending source, which has no bytes yet.
 struct Footprint {
-  const Source* pending = nullptr;
-  Range addresses;
+  const void* space = nullptr;
+  Range bytes;
 
   bool overlaps(const Footprint& other) const {
-    return pending == nullptr && other.pending == nullptr &&
-           addresses.begin < other.addresses.end && other.addresses.begin < addresses.end;
+    return space == other.space && bytes.begin < other.bytes.end && other.bytes.begin < bytes.end;
   }
 };
 
@@ -33,7 +33,7 @@ struct Reader {
 class ReaderIndex {
   // Ranges are filed by the bit width of their length, which bounds how far back one can start.
   struct Key {
-    const Source* pending;
+    const void* space;
     int width;
     Index begin;
 
@@ -50,6 +50,7 @@ class ReaderIndex {
   Entry update(Entry entry, const Footprint& footprint);
 
   std::vector<Reader> readers_of(const Footprint& footprint) const;
+  std::vector<Reader> readers_of(const Source& pending) const;
 
  private:
   static Key key_of(const Footprint& footprint);

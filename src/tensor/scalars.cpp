@@ -1,5 +1,6 @@
 #include "tensor/scalars.h"
 
+#include <array>
 #include <cstring>
 
 #include "base/fail.h"
@@ -8,15 +9,17 @@
 namespace plica {
 
 Tensor scalar_tensor(const char* operation, const Scalar& value, DType dtype, Device device) {
-  Operand cell = allocate(operation, Backend::of(Device()), {}, dtype);
+  const auto cell = std::make_shared<std::array<std::byte, plan::kConstantBytes>>();
   try {
-    std::memcpy(cell.source->memory.host(), value.to(dtype).data(), itemsize(dtype));
+    std::memcpy(cell->data(), value.to(dtype).data(), itemsize(dtype));
   } catch (const OverflowError& error) {
     fail<OverflowError>("{}: {}", operation, error.what());
   } catch (const TypeError& error) {
     fail<TypeError>("{}: {}", operation, error.what());
   }
-  return Internals::tensor(std::move(cell)).to(device);
+  auto source = std::make_shared<Source>(Backend::of(device), Buffer{cell->data(), 0, cell});
+  source->constant = true;
+  return Internals::tensor({std::move(source), Layout(Shape{}), dtype}, true);
 }
 
 }  // namespace plica

@@ -22,14 +22,14 @@ Tensor tabulate(const char* operation, Index count, DType dtype, Device device, 
   if (count > 0) {
     for (const Index end : {Index{0}, count - 1}) scalar_tensor(operation, formula(end), dtype, {});
   }
-  Tensor result = Internals::tensor(allocate(operation, Backend::of(device), {count}, dtype));
+  Tensor result = Internals::tensor(allocate(operation, Backend::of({}), {count}, dtype));
   std::vector<decltype(formula(0))> batch;
   for (Index begin = 0; begin < count; begin += kBatch) {
     batch.resize(std::min(kBatch, count - begin));
     for (Index i = 0; i < std::ssize(batch); ++i) batch[i] = formula(begin + i);
     result.shrink({{begin, begin + std::ssize(batch)}}).assign(asarray(batch));
   }
-  return result;
+  return result.to(device);
 }
 
 bool is_whole(const Scalar& value) {

@@ -76,6 +76,8 @@ struct Source : std::enable_shared_from_this<Source> {
   Backend& backend;
   Buffer memory;
   std::unique_ptr<Pending> pending;
+  // One value that never changes. It stays in the host's memory, and kernels get it as an argument.
+  bool constant = false;
 };
 
 // What the handles to a source share, and `release` revokes.

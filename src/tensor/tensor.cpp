@@ -64,11 +64,6 @@ bool Tensor::is_col_major() const { return is_major(*this, Order::F); }
 bool Tensor::is_row_major_contiguous() const { return is_gapless(*this, Order::C); }
 bool Tensor::is_col_major_contiguous() const { return is_gapless(*this, Order::F); }
 
-// The CPU is the only device, so every tensor is where it is asked to go.
-Tensor Tensor::to(Device /*device*/) const {
-  return Internals::viewed("to", *this, [&] { return layout_; });
-}
-
 void Tensor::release() const {
   if (!claim_) return;
   std::shared_ptr<Source> source;

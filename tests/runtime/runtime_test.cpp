@@ -159,17 +159,17 @@ TEST(Pool, ReusesAFreedBufferUntilEmptied) {
   empty_pool();
   const void* const first = allocate_host(8 * kMiB).base;
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(first) % (2 * kMiB), 0);
-  EXPECT_EQ(pooled_host_bytes(), 8 * kMiB);
+  EXPECT_EQ(host_pool().idle_bytes(), 8 * kMiB);
   EXPECT_EQ(allocate_host(8 * kMiB - 100).base, first);
   empty_pool();
-  EXPECT_EQ(pooled_host_bytes(), 0);
+  EXPECT_EQ(host_pool().idle_bytes(), 0);
 }
 
 TEST(Pool, KeepsNoMoreThanItsCap) {
   const auto check = [] {
     setenv("PLICA_POOL_MB", "10", 1);
     for (const Index size : {3, 4, 5, 11}) allocate_host(size * kMiB);
-    return pooled_host_bytes() == 9 * kMiB;
+    return host_pool().idle_bytes() == 9 * kMiB;
   };
   EXPECT_IN_NEW_PROCESS(check);
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "backend/cpu/tiled_region.h"
 #include "base/checked.h"
 #include "base/text.h"
+#include "runtime/environment.h"
 #include "runtime/host_memory.h"
 #include "runtime/threads.h"
 
@@ -24,34 +26,22 @@ constexpr Index kTasksPerThread = 16;
 // A gathered element takes about as long as copying this many bytes.
 constexpr Index kGatherCost = 64;
 
-// Uninitialised memory that starts on a cache line.
-class Scratch {
- public:
-  explicit Scratch(Index bytes)
-      : memory_(bytes > 0 ? new std::byte[bytes + kCacheLine] : nullptr) {}
-
-  std::byte* data() const {
-    return memory_.get() + floor_mod(-reinterpret_cast<std::intptr_t>(memory_.get()), kCacheLine);
-  }
-
- private:
-  std::unique_ptr<std::byte[]> memory_;
-};
+Buffer scratch_of(Index bytes) { return bytes > 0 ? allocate_host(bytes) : Buffer(); }
 
 // Lends scratch memory to tasks, so that there is no more of it than there are threads at work.
 class ScratchStack {
  public:
   explicit ScratchStack(Index bytes) : bytes_(bytes) {}
 
-  Scratch take() {
+  Buffer take() {
     const std::lock_guard lock(mutex_);
-    if (idle_.empty()) return Scratch(bytes_);
-    Scratch scratch = std::move(idle_.back());
+    if (idle_.empty()) return scratch_of(bytes_);
+    Buffer scratch = std::move(idle_.back());
     idle_.pop_back();
     return scratch;
   }
 
-  void give_back(Scratch scratch) {
+  void give_back(Buffer scratch) {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(scratch));
   }
@@ -59,7 +49,7 @@ class ScratchStack {
  private:
   Index bytes_;
   std::mutex mutex_;
-  std::vector<Scratch> idle_;
+  std::vector<Buffer> idle_;
 };
 
 // The work of a pass is a line of equal units: bytes of tiles, or elements of a gather.
@@ -81,12 +71,12 @@ class CpuPass {
   }
 
   void run(std::span<const Buffer> slots) const {
-    if (most_tasks_ == 1) return run_share({0, work_}, slots, Scratch(scratch_bytes_));
+    if (most_tasks_ == 1) return run_share({0, work_}, slots, scratch_of(scratch_bytes_));
     const Index tasks = std::min(most_tasks_, kTasksPerThread * num_threads());
     const Index share = ceil_div(work_, tasks);
     ScratchStack stack(scratch_bytes_);
     parallel_for(ceil_div(work_, share), [&](Index task) {
-      Scratch scratch = stack.take();
+      Buffer scratch = stack.take();
       run_share({task * share, std::min((task + 1) * share, work_)}, slots, scratch);
       stack.give_back(std::move(scratch));
     });
@@ -102,7 +92,7 @@ class CpuPass {
 
  private:
   // A tile belongs to the share in which it starts.
-  void run_share(Range share, std::span<const Buffer> slots, const Scratch& scratch) const {
+  void run_share(Range share, std::span<const Buffer> slots, const Buffer& scratch) const {
     if (pass_.gather) return run_gather(*pass_.gather, share, slots);
     std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
     for (; r < regions_.size() && starts_[r] < share.end; ++r) {
@@ -112,7 +102,7 @@ class CpuPass {
                                  region.tiles());
       };
       const Range tiles{tile_at(share.begin), tile_at(share.end)};
-      if (tiles.size() > 0) region.run(tiles, slots, slots[pass_.output].host(), scratch.data());
+      if (tiles.size() > 0) region.run(tiles, slots, slots[pass_.output].host(), scratch.host());
     }
     if (streaming_) finish_streaming();
   }
@@ -150,13 +140,19 @@ class CpuExecutable final : public Executable {
 
 class CpuBackend final : public Backend {
  public:
-  std::string_view name() const override { return "cpu"; }
+  CpuBackend() : Backend({"cpu", "cpu", "host", physical_memory(), physical_memory()}) {}
   Buffer allocate(Index bytes) override { return allocate_host(bytes); }
+  void upload(const std::byte* from, const Buffer& to, Index bytes) override {
+    std::memcpy(to.host(), from, bytes);
+  }
+  void download(const Buffer& from, std::byte* to, Index bytes) override {
+    std::memcpy(to, from.host(), bytes);
+  }
   std::unique_ptr<Executable> compile(plan::Plan plan) override {
     return std::make_unique<CpuExecutable>(std::move(plan));
   }
   void synchronize() override {}
-  void empty_pool() override { empty_host_pool(); }
+  void empty_pool() override { host_pool().empty(); }
 };
 
 Backend* const kBackend = new CpuBackend();  // Never destroyed, so that tensors can outlive main.

@@ -50,17 +50,6 @@ Index widest_element(Box& box, Index itemsize) {
 
 }  // namespace
 
-Axes axes_by_stride(const Box& box, std::size_t track) {
-  const Strides& strides = box.tracks[track].strides;
-  Axes axes;
-  for (std::size_t i = strides.size(); i-- > 0;) {
-    if (strides[i] == 0 || box.sizes[i] == 1) continue;
-    const auto longer = [&](Index axis) { return std::abs(strides[axis]) > std::abs(strides[i]); };
-    axes.insert(std::ranges::find_if(axes, longer), static_cast<Index>(i));
-  }
-  return axes;
-}
-
 Move prepare_move(Box box, Index itemsize) {
   const Index element = widest_element(box, itemsize);
   Move best = rows_move(box, element);

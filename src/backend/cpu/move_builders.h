@@ -14,7 +14,4 @@ std::optional<Move> shuffle_move(const Box& box, Index element);
 // A move whose turns cover `box` in cells of this shape.
 Move move_over(Family family, const Box& box, const Shape& cell, Index element);
 
-// The axes along which `track` moves, from the shortest stride up.
-Axes axes_by_stride(const Box& box, std::size_t track);
-
 }  // namespace plica::cpu

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "backend/cpu/move_builders.h"
+#include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/shapes.h"
 

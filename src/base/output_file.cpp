@@ -1,4 +1,4 @@
-#include "io/output_file.h"
+#include "base/output_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <random>
 
-#include "io/os_error.h"
+#include "base/os_error.h"
 
-namespace plica::io {
+namespace plica {
 namespace {
 
 namespace fs = std::filesystem;
@@ -101,4 +101,4 @@ void OutputFile::commit() {
   }
 }
 
-}  // namespace plica::io
+}  // namespace plica

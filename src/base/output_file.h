@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-namespace plica::io {
+namespace plica {
 
 // A file that replaces its target all at once, or not at all. A link to the target stays a link,
 // and the target keeps its permissions.
@@ -25,4 +25,4 @@ class OutputFile {
   int descriptor_ = -1;
 };
 
-}  // namespace plica::io
+}  // namespace plica

@@ -6,10 +6,10 @@
 #include <string>
 #include <system_error>
 
-namespace plica::io {
+namespace plica {
 
 [[noreturn]] inline void fail_os(const char* what, int code = errno) {
   throw OSError(what + (": " + std::generic_category().message(code)), code);
 }
 
-}  // namespace plica::io
+}  // namespace plica

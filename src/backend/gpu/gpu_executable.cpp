@@ -1,0 +1,124 @@
+#include "backend/gpu/gpu_executable.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "base/text.h"
+
+namespace plica::gpu {
+namespace {
+
+constexpr std::size_t kMostAlignments = 256;
+
+Value value_of(const Argument& argument, std::span<const Buffer> slots) {
+  auto bits = static_cast<std::uint64_t>(argument.value);
+  switch (argument.kind) {
+    case Argument::Kind::kBuffer:
+      return {reinterpret_cast<std::uintptr_t>(slots[argument.slot].base), sizeof(void*)};
+    case Argument::Kind::kOrigin:
+      bits += slots[argument.slot].offset;
+      break;
+    case Argument::Kind::kConstant:
+      std::memcpy(&bits, slots[argument.slot].host() + argument.value, sizeof(bits));
+      break;
+    case Argument::Kind::kNumber:
+      break;
+  }
+  return {bits, argument.bytes};
+}
+
+}  // namespace
+
+Setting GpuExecutable::setting_for(std::size_t pass, std::span<const Buffer> slots) const {
+  return {backend_.driver().hardware(), plan().passes[pass].output, slots};
+}
+
+std::vector<Launch> GpuExecutable::launches_of(std::size_t pass, const Setting& setting) const {
+  const plan::Pass& planned = plan().passes[pass];
+  if (planned.gather) return {launch_for(*planned.gather, setting)};
+  std::vector<Launch> launches;
+  for (const plan::Region& region : planned.regions) {
+    for (const plan::Part& part : region.parts) {
+      for (Launch& launch : launches_for(part, setting)) launches.push_back(std::move(launch));
+    }
+  }
+  return launches;
+}
+
+// A kernel that needs many registers may allow smaller groups than its device does.
+GpuExecutable::Calls GpuExecutable::compile(std::size_t pass, Setting setting) const {
+  auto calls = std::make_shared<std::vector<Call>>();
+  for (Launch& launch : launches_of(pass, setting)) {
+    std::shared_ptr<const Kernel> kernel = backend_.kernel_for(std::exchange(launch.source, {}));
+    if (launch.group_size > 1 && kernel->group_size() < launch.group_size) {
+      setting.hardware.group_size = launch.group_size / 2;
+      return compile(pass, setting);
+    }
+    calls->push_back({std::move(launch), std::move(kernel)});
+  }
+  return calls;
+}
+
+GpuExecutable::Calls GpuExecutable::calls_for(std::size_t pass,
+                                              std::span<const Buffer> slots) const {
+  const Setting setting = setting_for(pass, slots);
+  std::pair key(pass, std::string(1, static_cast<char>(setting.residue(setting.output))));
+  for (const int slot : plan().passes[pass].inputs) {
+    key.second += static_cast<char>(setting.residue(slot));
+  }
+  std::unique_lock lock(mutex_);
+  if (const auto found = calls_.find(key); found != calls_.end()) return found->second;
+  lock.unlock();
+  Calls calls = compile(pass, setting);
+  lock.lock();
+  if (calls_.size() >= kMostAlignments * plan().passes.size()) calls_.clear();
+  return calls_[std::move(key)] = std::move(calls);
+}
+
+// All kernels are built before the first runs, so a failed build writes nothing.
+void GpuExecutable::run_pass(std::size_t pass, std::span<const Buffer> slots) const {
+  backend_.driver().check_usable();
+  const Calls calls = calls_for(pass, slots);
+  std::vector<Value> values;
+  for (const auto& [launch, kernel] : *calls) {
+    values.clear();
+    for (const Argument& argument : launch.arguments) values.push_back(value_of(argument, slots));
+    kernel->launch(launch.groups, launch.group_size, values);
+  }
+  backend_.submit(std::ssize(*calls));
+}
+
+std::string GpuExecutable::source() const {
+  std::string text =
+      fmt::format("\n// Each kernel follows this prelude.\n{}", backend_.driver().prelude());
+  std::set<std::string> shown;
+  for (std::size_t pass = 0; pass < plan().passes.size(); ++pass) {
+    for (const Launch& launch : launches_of(pass, setting_for(pass))) {
+      if (!shown.insert(launch.source).second) continue;
+      text += fmt::format("\n// Pass {}: {}\n{}", pass + 1, launch.summary, launch.source);
+    }
+  }
+  return text;
+}
+
+std::string GpuExecutable::on_pass(std::size_t pass) const {
+  return "in " + counted(std::ssize(launches_of(pass, setting_for(pass))), "launch", "launches");
+}
+
+std::string GpuExecutable::on_region(std::size_t pass, std::size_t region) const {
+  return counted(std::ssize(plan().passes[pass].regions[region].parts), "box", "boxes");
+}
+
+std::string GpuExecutable::on_part(std::size_t pass, std::size_t region, std::size_t part) const {
+  const std::vector<Launch> launches =
+      launches_for(plan().passes[pass].regions[region].parts[part], setting_for(pass));
+  return joined(launches, "; ", [](const Launch& launch) {
+    return fmt::format("{}, {} of {}", launch.summary, counted(launch.groups, "group", "groups"),
+                       launch.group_size);
+  });
+}
+
+}  // namespace plica::gpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "backend/gpu/gpu_backend.h"
+#include "backend/gpu/launch.h"
+
+namespace plica::gpu {
+
+// The kernels of a pass depend on how its slots are aligned, so they are chosen when it runs.
+class GpuExecutable final : public Executable {
+ public:
+  GpuExecutable(GpuBackend& backend, plan::Plan planned)
+      : Executable(std::move(planned)), backend_(backend) {}
+
+  void run_pass(std::size_t pass, std::span<const Buffer> slots) const override;
+
+  std::string source() const override;
+  std::string on_pass(std::size_t pass) const override;
+  std::string on_region(std::size_t pass, std::size_t region) const override;
+  std::string on_part(std::size_t pass, std::size_t region, std::size_t part) const override;
+
+ private:
+  struct Call {
+    Launch launch;  // Its source is dropped.
+    std::shared_ptr<const Kernel> kernel;
+  };
+  using Calls = std::shared_ptr<const std::vector<Call>>;
+
+  Setting setting_for(std::size_t pass, std::span<const Buffer> slots = {}) const;
+  std::vector<Launch> launches_of(std::size_t pass, const Setting& setting) const;
+  Calls calls_for(std::size_t pass, std::span<const Buffer> slots) const;
+  Calls compile(std::size_t pass, Setting setting) const;
+
+  GpuBackend& backend_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<std::size_t, std::string>, Calls> calls_;
+};
+
+}  // namespace plica::gpu

@@ -1,0 +1,60 @@
+// OpenCL's functions, from a loader that is opened at run time.
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <string>
+
+namespace plica::gpu::opencl {
+
+#define PLICA_FOR_EACH_OPENCL_FUNCTION(X)                                                     \
+  X(clBuildProgram)                                                                           \
+  X(clCreateBuffer) X(clCreateCommandQueue) X(clCreateContext) X(clCreateKernel)              \
+      X(clCreateProgramWithBinary) X(clCreateProgramWithSource) X(clEnqueueNDRangeKernel)     \
+          X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) X(clFinish) X(clFlush)               \
+              X(clGetCommandQueueInfo) X(clGetDeviceIDs) X(clGetDeviceInfo)                   \
+                  X(clGetKernelWorkGroupInfo) X(clGetMemObjectInfo) X(clGetPlatformIDs)       \
+                      X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseContext)        \
+                          X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram)        \
+                              X(clRetainCommandQueue) X(clRetainContext) X(clRetainMemObject) \
+                                  X(clSetKernelArg)
+
+struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
+#define PLICA_X(function) decltype(&::function) function = nullptr;
+  PLICA_FOR_EACH_OPENCL_FUNCTION(PLICA_X)
+#undef PLICA_X
+  std::string failure;  // Why there are no functions, if there are none.
+};
+
+// Opens `PLICA_OPENCL_LIBRARY`, or else the program's or the system's loader, when it is first
+// called.
+const Api& api();
+
+// Whether this process is a copy of the one that opened the loader. A driver's threads and locks do
+// not survive a fork.
+bool is_forked();
+
+// Throws unless `status` is success.
+void check(cl_int status, const char* call);
+
+// The answer of one of OpenCL's many `clGet...Info` functions.
+template <class T, class Query, class... Arguments>
+T ask(Query query, Arguments... arguments) {
+  const char* const call = "a query";
+  T answer{};
+  if constexpr (std::is_same_v<T, std::string>) {
+    std::size_t size = 0;
+    check(query(arguments..., 0, nullptr, &size), call);
+    answer.resize(size);
+    check(query(arguments..., size, answer.data(), nullptr), call);
+    answer.erase(answer.find_last_not_of(std::string(" \n\0", 3)) + 1);
+  } else {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): handles are pointers.
+    check(query(arguments..., sizeof(T), &answer, nullptr), call);
+  }
+  return answer;
+}
+
+}  // namespace plica::gpu::opencl

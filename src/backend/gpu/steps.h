@@ -1,0 +1,16 @@
+// The steps of a program as expressions. Between steps, a value is its bits, in an unsigned type.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/gpu/kernel_text.h"
+#include "plan/program.h"
+
+namespace plica::gpu {
+
+// Prints the steps for one element, whose reads are in `values`, and returns the result.
+std::string print_steps(KernelText& text, const plan::Program& program,
+                        std::vector<std::string> values);
+
+}  // namespace plica::gpu

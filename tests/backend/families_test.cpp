@@ -1,0 +1,60 @@
+// A sample of each family of generated kernels, with a GPU's groups and tiles. CTest also runs it
+// under Oclgrind, which checks for races and for accesses out of bounds.
+#include "support/targets.h"
+
+namespace plica::testing {
+namespace {
+
+template <class Move>
+void check_family(const char* kernel, DType dtype, const Shape& shape, Move move) {
+  const ScopedGpuTuning tuning({.shaped_from = 1024});
+  const Tensor here = counting(shape, dtype);
+  const Tensor there = move(here.to(test_device()));
+  EXPECT_THAT(explain(there), HasSubstr(kernel));
+  EXPECT_EQ(values(there.copy()), values(move(here))) << explain(there, Order::C, true);
+}
+
+TEST(Families, Elements) {
+  check_family("elements of 2 B", int16, {7, 9},
+               [](const Tensor& x) { return x.transpose().pad({{1, 2}, {0, 1}}); });
+}
+
+TEST(Families, Rows) {
+  check_family("words of 16 B", float32, {6, 10, 32},
+               [](const Tensor& x) { return x.permute({1, 0, 2}); });
+  check_family("words of 16 B", uint8, {20, 291},
+               [](const Tensor& x) { return x.flip({1}).pad({{0, 0}, {5, 8}}); });
+  check_family("words of 16 B", uint8, {4099}, [](const Tensor& x) { return x.astype(float32); });
+}
+
+TEST(Families, Tiles) {
+  const auto transposed = [](const Tensor& x) { return x.transpose(); };
+  check_family("(64, 64) in local memory, words of 16 B to 16 B", float32, {68, 132}, transposed);
+  check_family("words of 1 B to 1 B", uint8, {131, 135}, transposed);
+  check_family("local memory", complex128, {33, 70}, transposed);
+  check_family("local memory", int16, {80, 136},
+               [](const Tensor& x) { return x.flip({0, 1}).transpose(); });
+}
+
+TEST(Families, PackedShortAxes) {
+  const auto transposed = [](const Tensor& x) { return x.transpose(); };
+  check_family("words of 16 B to 4 B", uint8, {4800, 3}, transposed);
+  check_family("words of 16 B to 4 B", uint8, {3, 4800}, transposed);
+  check_family("local memory", uint8, {36, 48, 3},
+               [](const Tensor& x) { return x.flip({1, 2}).permute({1, 0, 2}); });
+  check_family("local memory", int64, Shape(12, 2),
+               [](const Tensor& x) { return x.permute({5, 11, 7, 0, 9, 3, 10, 2, 1, 8, 4, 6}); });
+}
+
+TEST(Families, Gather) {
+  check_family("gather", int32, {1009}, [](const Tensor& x) {
+    return x.expand({4099, 1009})
+        .transpose()
+        .reshape({4099, 1009})
+        .transpose()
+        .reshape({-1})[Slice{.step = 2003}];
+  });
+}
+
+}  // namespace
+}  // namespace plica::testing

@@ -1,0 +1,62 @@
+#include "support/targets.h"
+
+#include "backend/cpu/targets.h"
+
+#include <fmt/core.h>
+#include <hwy/targets.h>
+
+#include <cstdlib>
+
+#include "backend/cpu/kernels.h"
+
+namespace plica::testing {
+
+Device test_device() {
+  const char* const name = std::getenv("PLICA_TEST_DEVICE");
+  return name != nullptr ? name : "opencl";
+}
+
+std::vector<Target> all_targets() {
+  std::vector<Target> targets = {{"Device", 0}};
+  for (const std::int64_t set : hwy::SupportedAndGeneratedTargets()) {
+    targets.push_back({hwy::TargetName(set), set});
+  }
+  return targets;
+}
+
+gpu::Tuning ScopedGpuTuning::miniature(bool wide) {
+  return {.shaped_from = 512,
+          .group_size = 64,
+          .tile_bytes = 2048,
+          .wide_from = wide ? 0 : gpu::Tuning().wide_from};
+}
+
+void Contract::SetUp() {
+  if (GetParam().instruction_set == 0) {
+    device_ = test_device();
+    return;
+  }
+  hwy::SetSupportedTargetsForTest(GetParam().instruction_set);
+  ASSERT_EQ(cpu::instruction_set(), GetParam().name);
+}
+
+void Contract::TearDown() { hwy::SetSupportedTargetsForTest(0); }
+
+void Contract::for_each_seed(int count, int compiled,
+                             const std::function<void(Random&)>& check) const {
+  for (int seed = 0; seed < seeds(device_ == Device() ? count : compiled) && !HasFailure();
+       ++seed) {
+    const bool small = seed % 2 == 0;
+    const ScopedTuning cpu(small ? ScopedTuning::miniature() : ScopedTuning::always_planned());
+    const ScopedGpuTuning gpu(small ? ScopedGpuTuning::miniature(seed % 8 == 0) : gpu::Tuning());
+    set_num_threads(1 + seed / 64 % 3);
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Random random(seed);
+    check(random);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Contract, ::testing::ValuesIn(all_targets()),
+                         [](const auto& target) { return target.param.name; });
+
+}  // namespace plica::testing

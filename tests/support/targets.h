@@ -1,0 +1,59 @@
+// The places where plans run: each instruction set of this CPU, and a device.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <plica/plica.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "backend/gpu/tuning.h"
+#include "support/chains.h"
+#include "support/checks.h"
+
+namespace plica::testing {
+
+// `PLICA_TEST_DEVICE`, or else "opencl". A test fails if there is no such device.
+Device test_device();
+
+struct Target {
+  std::string name;
+  std::int64_t instruction_set;  // Highway's number, or 0 for the device.
+};
+std::vector<Target> all_targets();
+inline void PrintTo(const Target& target, std::ostream* out) { *out << target.name; }
+
+// Changes the tuning of generated kernels while it lives.
+class ScopedGpuTuning {
+ public:
+  // Small tensors get tiles and wide words, and 64-bit indices if `wide` is set.
+  static gpu::Tuning miniature(bool wide = false);
+
+  explicit ScopedGpuTuning(const gpu::Tuning& tuning) { gpu::set_tuning(tuning); }
+  ScopedGpuTuning(const ScopedGpuTuning&) = delete;
+  ScopedGpuTuning& operator=(const ScopedGpuTuning&) = delete;
+  ~ScopedGpuTuning() { gpu::set_tuning(saved_); }
+
+ private:
+  gpu::Tuning saved_ = gpu::tuning();
+};
+
+// What every back end must do.
+class Contract : public ::testing::TestWithParam<Target> {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  Device device() const { return device_; }
+
+  // Runs `check` for `count` seeds, with the usual tuning or a miniature one. A device compiles a
+  // kernel for nearly every seed, so it gets only `compiled` of them.
+  void for_each_seed(int count, int compiled, const std::function<void(Random&)>& check) const;
+
+ private:
+  Device device_;
+};
+
+}  // namespace plica::testing
