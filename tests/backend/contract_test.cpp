@@ -258,13 +258,13 @@ TEST_P(Contract, AJoinOfMorePiecesThanAKernelCanReadIsGatheredToo) {
         .transpose()
         .reshape({4099, 20200})
         .transpose()
-        .reshape({-1})[Slice{.step = 20011}];
+        .reshape({-1})[Slice{.step = 7001}];
   };
   const Tensor sparse = move(concat(pieces));
   ASSERT_THAT(explain(sparse), HasSubstr("gather"));
   const Cells got = values(sparse);
   for (Index i = 0; i < sparse.size(); ++i) {
-    ASSERT_EQ(got[i], (i * 20011 % 4099 * 20200 + i * 20011 / 4099) / 4099 / 101) << i;
+    ASSERT_EQ(got[i], (i * 7001 % 4099 * 20200 + i * 7001 / 4099) / 4099 / 101) << i;
   }
 }
 
