@@ -17,22 +17,31 @@ os.environ.setdefault("KMP_BLOCKTIME", "10")
 import chart
 import cv2
 import einops
+import fused_peers
 import jax
 import numpy as np
 import plica
 import torch
 from chains import chain_in, source_of
+from fused_workloads import WORKLOADS
 from sweep import sweep
 
 Runs = dict[str, Callable[[], Any]]
 
 
-def race(title: str, runs: Runs, rounds: int, calls: int = 1) -> dict[str, float]:
-    """The median seconds of a call. Each run returns its result, which must be the same for all."""
+def race(title: str, runs: Runs, rounds: int, calls: int = 1, exact: Any = None) -> dict[str, float]:
+    """The median seconds of a call. Each run returns its result, which must be the same for all.
+
+    With `exact`, each need only be near that.
+    """
     expected = np.array(next(reversed(runs.values()))())
     for name, run in runs.items():
         result = np.asarray(run())
-        if result.dtype != expected.dtype or not np.array_equal(result, expected):
+        if exact is None:
+            right = np.array_equal(result, expected)
+        else:
+            right = fused_peers.is_near(result, exact, strictly=name in ("plica", "no pool"))
+        if result.dtype != expected.dtype or not right:
             sys.exit(f"{name} gives another result for {title}")
     times: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(rounds):
@@ -125,6 +134,26 @@ def peers(wanted: str) -> None:
         chart.draw(speeds, here.parent / "docs/speed.svg")
 
 
+def fused(wanted: str) -> None:
+    """The computations of fused_workloads.py, and the memory that plica takes beside its result."""
+    table, others = Table("ms", ["NumPy", "PyTorch", "JAX"]), []
+    for name, (inputs, function) in WORKLOADS.items():
+        if wanted not in name:
+            continue
+        arrays = fused_peers.inputs_of(inputs)
+        common = fused_peers.array_api_runs(function, arrays)
+        special = fused_peers.special_runs(name, arrays)
+        times = race(name, {**special, **common}, 7, exact=fused_peers.exactly(function, arrays))
+        table.add(name, {library: times[library] for library in common})
+        spare = fused_peers.spare_bytes(common["plica"]) / 1e6
+        timed = "".join(f", {library} {1e3 * times[library]:.2f} ms" for library in special)
+        others.append(f"{name:32}{spare:.1f} MB beyond the result{timed}")
+    if not others:
+        sys.exit(f"no workload has {wanted!r} in its name")
+    table.close()
+    print("\n".join(others))
+
+
 def small(seed: str) -> None:
     """Random chains of about 150 KB and 4 MB."""
     chosen = int(seed) if seed else random.randrange(10**6)
@@ -194,7 +223,7 @@ def calls(_: str) -> None:
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in [peers, small, images, calls]}
+    suites = {suite.__name__: suite for suite in [peers, fused, small, images, calls]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=suites)
     parser.add_argument("argument", nargs="?", default="", help="a part of a name, or a seed")

@@ -18,7 +18,7 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
-constexpr const char* kInfoExamples = "  plica info frames.npy --json\n";
+constexpr const char* kInfoExamples = "  plica info frames.npy --stats --json\n";
 constexpr const char* kConvertExamples =
     "  plica convert frames.npy planar.npy --flip 2 --permute 0,3,1,2 --cast float32\n"
     "  plica convert photo.npy framed.npy --pad 8:8,8:8,0:0@reflect --slice ::2,::2\n"
@@ -37,6 +37,7 @@ struct Arguments {
   std::string order = "C";
   std::string device = "cpu";
   bool json = false;
+ bool stats = false;
   bool source = false;
 };
 
@@ -108,6 +109,7 @@ int run(int argc, char** argv) {
   CLI::App* info_command =
       add_command(app, "info", "Show a file's type, shape and order", kInfoExamples, arguments);
   info_command->add_flag("--json", arguments.json, "Print one JSON object");
+  info_command->add_flag("--stats", arguments.stats, "Read all values, and sum them up");
   CLI::App* convert_command =
       add_command(app, "convert", "Apply steps to a file", kConvertExamples, arguments);
   convert_command->add_option("OUT", arguments.output, "The .npy file to write, which may be IN")
@@ -134,7 +136,7 @@ int run(int argc, char** argv) {
 
   const Order order = arguments.order == "F" ? Order::F : Order::C;
   if (info_command->parsed()) {
-    std::cout << info(arguments.input, arguments.load, arguments.json);
+    std::cout << info(arguments.input, arguments.load, arguments.json, arguments.stats);
   } else if (convert_command->parsed()) {
     save(arguments.output, load_and_apply(arguments), order);
   } else if (devices_command->parsed()) {

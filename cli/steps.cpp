@@ -75,6 +75,15 @@ std::optional<Scalar> try_scalar(Text text) {
   return std::nullopt;
 }
 
+// It may be a fraction, such as 1/255.
+Scalar number(Text text) {
+  const std::vector<Text> parts = split(text, '/');
+  const std::optional<Scalar> top = parts.empty() ? std::nullopt : try_scalar(parts.front());
+  const std::optional<Scalar> bottom = parts.empty() ? std::nullopt : try_scalar(parts.back());
+  if (parts.size() > 2 || !top || !bottom) throw UsageError(fmt::format("{:?} is not a number", text));
+  return parts.size() == 1 ? *top : Scalar(top->as<double>() / bottom->as<double>());
+}
+
 // A step that passes a list of integers to a member of Tensor.
 template <Tensor (Tensor::*kMove)(const Indices&) const>
 Step list_step(Text text) {
@@ -122,6 +131,31 @@ Step window_step(Text text) {
   return [=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); };
 }
 
+// One number, or one for each index of an axis. They are numbers, not a tensor, so floats keep their
+// type, and integers do too unless a number has a fraction or an exponent.
+template <detail::Binary kApply>
+Step numbers_step(Text text) {
+  const std::size_t at = text.find('@');
+  const Index axis = at == Text::npos ? -1 : integer(trimmed(text.substr(at + 1)));
+  std::vector<Scalar> numbers;
+  for (const Text field : split(text.substr(0, at), ',')) numbers.push_back(number(field));
+  if (numbers.empty()) throw UsageError("there is no number");
+  return [=](const Tensor& tensor) {
+    if (numbers.size() == 1) return kApply(tensor, numbers[0]);
+    if (tensor.dim(axis) != std::ssize(numbers)) {
+      throw ValueError(fmt::format("there are {} numbers, but axis {} of {} has size {}; name the axis with @",
+                                   numbers.size(), axis, to_string(tensor.shape()), tensor.dim(axis)));
+    }
+    DType type = tensor.dtype();
+    for (const Scalar& each : numbers) type = result_type(type, each);
+    Shape shape(tensor.ndim(), 1);
+    shape[axis < 0 ? axis + tensor.ndim() : axis] = std::ssize(numbers);
+    const Tensor line = empty({std::ssize(numbers)}, type);
+    for (Index i = 0; i < line.size(); ++i) line.set({i}, numbers[i]);
+    return kApply(tensor, line.to(tensor.device()).reshape(shape));
+  };
+}
+
 template <Tensor (*kApply)(const Tensor&, Text, const Sizes&)>
 Step pattern_step(Text text) {
   const std::vector<Text> parts = split(text, ',');
@@ -155,6 +189,8 @@ constexpr StepKind kStepKinds[] = {
     {"--window", "AXIS:SIZE[:STEP]", "1:400:160", "Slide a window; its own axis goes last",
      window_step},
     {"--cast", "DTYPE", "float32", "Convert the elements", dtype_step<&Tensor::astype>},
+    {"--scale", "NUMBER,...[@AXIS]", "1/255", "Multiply, by one number or by one per index of the last axis or AXIS", numbers_step<multiply>},
+    {"--shift", "NUMBER,...[@AXIS]", "-0.485,-0.456,-0.406@1", "Add, likewise", numbers_step<add>},
     {"--bitcast", "DTYPE", "uint32", "Read the same bytes as another type",
      dtype_step<&Tensor::bitcast>},
 };

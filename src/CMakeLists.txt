@@ -27,8 +27,8 @@ target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy OpenCL::Headers pthreadpoo
   Threads::Threads ${CMAKE_DL_LIBS})
 
 # Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point
-# exceptions are not observed, which lets the casts vectorise.
-target_compile_options(plica PRIVATE -ffp-contract=off -fno-trapping-math)
+# exceptions and errno are not observed, which lets the kernels vectorise.
+target_compile_options(plica PRIVATE -ffp-contract=off -fno-trapping-math -fno-math-errno)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_compile_options(plica PRIVATE -fno-semantic-interposition)
   target_link_options(plica PRIVATE LINKER:-Bsymbolic-functions)

@@ -13,7 +13,7 @@ LAYERS = {
     "plan": [],
     "runtime": ["device"],
     "backend": [],
-    "tensor": ["builders", "opencl", "patterns", "subscript", "tensor"],
+    "tensor": ["builders", "manipulation", "math", "opencl", "patterns", "reductions", "subscript", "tensor"],
     "io": ["files", "plica"],
 }
 RANKS = {folder: rank for rank, folder in enumerate(LAYERS)}

@@ -8,8 +8,11 @@
 #include <plica/error.h>
 #include <plica/files.h>
 #include <plica/layout.h>
+#include <plica/manipulation.h>
+#include <plica/math.h>
 #include <plica/opencl.h>
 #include <plica/patterns.h>
+#include <plica/reductions.h>
 #include <plica/scalar.h>
 #include <plica/shape.h>
 #include <plica/splice.h>

@@ -212,8 +212,8 @@ class Tensor {
   std::shared_ptr<const detail::Parts> parts_;
 };
 
-/// Joins tensors of one type along an axis that they have, or along a new one. The result is
-/// pending, like that of `Tensor::pad`.
+/// Joins tensors along an axis that they have, or along a new one, in their `result_type`. The
+/// result is pending, like that of `Tensor::pad`.
 Tensor concat(const std::vector<Tensor>& tensors, Index axis = 0);
 Tensor stack(const std::vector<Tensor>& tensors, Index axis = 0);
 

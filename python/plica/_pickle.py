@@ -10,7 +10,7 @@ from plica import _core
 
 def load(buffer: Any, dtype: str, shape: tuple[int, ...], order: Literal["C", "F"]) -> _core.Tensor:
     """The tensor whose little-endian elements lie in `buffer`."""
-    return _core.unpickle(buffer, dtype, shape, order)
+    return _core._unpickle(buffer, dtype, shape, order)
 
 
 def load_dtype(name: str) -> _core.DType:
@@ -23,7 +23,7 @@ def load_device(name: str) -> _core.Device:
 
 def load_dim(operation: str, *operands: Any) -> _core.Dim | int:
     """A "variable" from its name and bounds, or one of + * / // % min max on the operands."""
-    return _core.unpickle_dim(operation, *operands)
+    return _core._unpickle_dim(operation, *operands)
 
 
 def load_pattern(pattern: str, sizes: dict[str, int]) -> _core.Transform:
@@ -39,4 +39,4 @@ def load_transform(
     sizes: dict[str, int],
 ) -> _core.Transform:
     """A step is a name, axes and sizes. A requirement is a variable, and what stands for it."""
-    return _core.unpickle_transform(shape, steps, stated_shape, requirements, pattern, sizes)
+    return _core._unpickle_transform(shape, steps, stated_shape, requirements, pattern, sizes)

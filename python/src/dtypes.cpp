@@ -90,7 +90,7 @@ True
   for (const DType dtype : kDTypes) {
     objects[static_cast<int>(dtype)] = nb::cast(DTypeObject{dtype}).release();
     // A constant called bool would hide the built-in type in the stubs, so the package renames it.
-    module.attr(dtype == bool_ ? "boolean" : std::string(name(dtype)).c_str()) = to_python(dtype);
+    module.attr(dtype == bool_ ? "_bool" : std::string(name(dtype)).c_str()) = to_python(dtype);
   }
 }
 

@@ -44,7 +44,7 @@ NB_MODULE(_core, module) {
   using namespace plica::python;
   // The element types live until the process ends, as may a daemon thread's tensors.
   nb::set_leak_warnings(false);
-  module.def("version", plica::version);
+  module.def("_version", plica::version);
   bind_errors(module);
   bind_dtypes(module);
   bind_devices(module);
@@ -53,6 +53,9 @@ NB_MODULE(_core, module) {
   TensorClass tensor = bind_tensor(module);
   bind_moves(module, tensor);
   bind_protocols(tensor);
+  bind_elementwise(module, tensor);
+  bind_reductions(module, tensor);
+  bind_selection(module, tensor);
   bind_pickle(module, tensor);
   bind_dlpack(module, tensor);
   bind_builders(module);

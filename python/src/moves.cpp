@@ -3,7 +3,7 @@
 
 #include "base/fail.h"
 #include "bindings.h"
-#include "gil.h"
+#include "operands.h"
 
 namespace plica::python {
 namespace {
@@ -148,12 +148,6 @@ void bind_views(nb::module_& module, TensorClass& tensor) {
 >>> plica.arange(4).reshape(2, 2).diagonal().tolist()
 [0, 3]
 )");
-}
-
-// Any of these evaluates an operand that is too deep in pending work, which takes long.
-template <class Work>
-Tensor make_pending(const Tensor& operand, const Work& work) {
-  return operand.is_pending() ? without_gil(work) : work();
 }
 
 void bind_joins(nb::module_& module, TensorClass& tensor) {

@@ -61,7 +61,7 @@ Tensor unpickle(TensorArg buffer, DTypeArg dtype, IntsArg shape, OrderArg order)
 }  // namespace
 
 void bind_pickle(nb::module_& module, TensorClass& tensor) {
-  module.def("unpickle", unpickle);
+  module.def("_unpickle", unpickle);
   tensor
       .def("__reduce_ex__", reduce,
            nb::sig("def __reduce_ex__(self, protocol: typing.SupportsIndex, /) -> "

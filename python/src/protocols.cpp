@@ -1,5 +1,8 @@
 // What makes a tensor behave like a Python sequence, a number and an array.
+#include <algorithm>
+
 #include "base/fail.h"
+#include "base/text.h"
 #include "bindings.h"
 #include "dtypes.h"
 #include "gil.h"
@@ -58,24 +61,19 @@ nb::object to_list(const Tensor& self) {
       .attr("tolist")();
 }
 
-// Lets NumPy answer a question, which leaves a pending tensor pending. Without this, `t[0] == 3`
-// would compare identities, and always be false.
-nb::object ask_numpy(const char* method, const Tensor& self, nb::handle other) {
-  const Tensor values = self.is_pending() ? work_on(self, [&] { return self.copy(); }) : self;
-  return to_numpy(values, nb::none(), std::nullopt).attr(method)(other);
-}
+nb::object dispatcher(const char* name) { return nb::module_::import_("plica._dispatch").attr(name); }
 
-nb::object compare(const char* comparison, const Tensor& self, nb::handle other) {
-  const nb::object operand = nb::hasattr(other, "__dlpack__")
-                                 ? to_numpy(*TensorArg{other}, nb::none(), std::nullopt)
-                                 : nb::borrow(other);
-  nb::object result = ask_numpy(comparison, self, operand);
-  return result.is(nb::not_implemented()) ? result : nb::cast(*TensorArg{result});
+nb::object array_namespace(const Tensor& /*self*/, std::optional<std::string_view> version) {
+  constexpr std::string_view kKnown[] = {"2021.12", "2022.12", "2023.12", "2024.12"};
+  if (version && std::ranges::count(kKnown, *version) == 0) {
+    fail("__array_namespace__: there is no version {}; use 2024.12 or an earlier one", in_quotes(*version));
+  }
+  return nb::module_::import_("plica");
 }
 
 bool truth(const Tensor& self) {
   if (self.size() != 1) {
-    fail("the truth of shape {} is ambiguous; use numpy.any or numpy.all", to_string(self.shape()));
+    fail("the truth of shape {} is ambiguous; use any() or all()", to_string(self.shape()));
   }
   return static_cast<bool>(nb::bool_(item(self)));
 }
@@ -89,27 +87,21 @@ void bind_protocols(TensorClass& tensor) {
              length(*self.p);
              return nb::steal<nb::typed<nb::iterator, Tensor>>(PySeqIter_New(self.h.ptr()));
            })
-      .def(
-          "__getitem__", [](const Tensor& self, KeyArg key) { return self.index(*key); },
-          "key"_a.none())
-      .def(
-          "__setitem__",
-          [](const Tensor& self, KeyArg key, TensorArg values) {
-            assign(self.index(*key), values.object);
-          },
-          "key"_a.none(), "values"_a.none())
       .def("__contains__",
-           [](const Tensor& self, nb::handle value) {
-             return nb::cast<bool>(ask_numpy("__contains__", self, value));
+           [](nb::handle self, nb::handle value) {
+             const nb::object same = self.attr("__eq__")(value);
+             return !same.is(nb::not_implemented()) && truth(any(nb::cast<Tensor>(same)));
            })
-      .def(
-          "__eq__",
-          [](const Tensor& self, nb::handle other) { return compare("__eq__", self, other); },
-          "other"_a.none(), nb::sig("def __eq__(self, other: object) -> typing.Any"))
-      .def(
-          "__ne__",
-          [](const Tensor& self, nb::handle other) { return compare("__ne__", self, other); },
-          "other"_a.none(), nb::sig("def __ne__(self, other: object) -> typing.Any"))
+      .def("__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none(),
+           nb::sig("def __array_namespace__(self, *, api_version: str | None = None) -> typing.Any"))
+      .def("__array_ufunc__",
+           [](const Tensor& /*self*/, nb::handle ufunc, nb::handle method, const nb::args& inputs, const nb::kwargs& keywords) {
+             return dispatcher("array_ufunc")(ufunc, method, inputs, keywords);
+           })
+      .def("__array_function__",
+           [](const Tensor& /*self*/, nb::handle function, nb::handle /*types*/, nb::handle arguments, nb::handle keywords) {
+             return dispatcher("array_function")(function, arguments, keywords);
+           })
       .def("__bool__", truth)
       .def("__int__", [](const Tensor& self) { return nb::int_(number(self, PyLong_Type)); })
       .def("__float__", [](const Tensor& self) { return nb::float_(number(self, PyFloat_Type)); })
@@ -137,7 +129,6 @@ void bind_protocols(TensorClass& tensor) {
 )")
       .def("tolist", to_list, nb::sig("def tolist(self) -> typing.Any"),
            "The elements as nested lists of Python numbers.");
-  tensor.attr("__hash__") = nb::none();
 }
 
 }  // namespace plica::python

@@ -1,9 +1,8 @@
 // The class Tensor: what it tells about itself, and how it becomes memory.
 #include "tensor.h"
 
-#include <fmt/core.h>
-
 #include "base/checked.h"
+#include "base/fail.h"
 #include "bindings.h"
 #include "buffers.h"
 #include "dtypes.h"
@@ -118,7 +117,10 @@ Tensor([[2, 5],
       .def(
           "cpu", [](const Tensor& self) { return moved_to(Device(), self); },
           "The values on the CPU.")
-      .def("release", &Tensor::release,
+      .def("to_device", [](const Tensor& self, DeviceArg device, nb::handle stream) {
+   if (!stream.is_none()) fail("to_device: plica chooses its own queue; pass no stream");
+   return moved_to(*device, self); }, "device"_a, nb::kw_only(), "stream"_a = nb::none(), "The standard's name for `to`.")
+ .def("release", &Tensor::release,
            "Invalidates every view of the source. Arrays and pending work that use it stay valid.");
   return tensor;
 }

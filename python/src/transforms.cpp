@@ -6,6 +6,7 @@
 #include "gil.h"
 #include "index_maps.h"
 #include "ndarray.h"
+#include "operands.h"
 
 namespace plica::python {
 namespace {
@@ -59,6 +60,28 @@ A list of arrays is stacked along a first axis.
 
 >>> plica.repeat([1, 2], "n -> (n r)", r=2).tolist()
 [1, 1, 2, 2]
+)doc");
+  module.def(
+      "repeat",
+      [](TensorArg x, TensorArg repeats, std::optional<IntArg> axis) { return repeat_elements(*x, repeats.object, parsed(axis)); },
+      "x"_a, "repeats"_a, "axis"_a = nb::none(),
+      R"doc(With counts in place of a pattern, a pending tensor with each element that many times.
+
+>>> plica.repeat([1, 2], [3, 1]).tolist()
+[1, 1, 1, 2]
+)doc");
+  module.def(
+      "reduce",
+      [](nb::handle x, std::string_view pattern, std::string_view reduction, const nb::kwargs& keywords) {
+        return without_gil([&, values = tensor_or_stack(x), sizes = sizes_of(keywords)] { return reduce(values, pattern, reduction, sizes); });
+      },
+      nb::sig(signature("reduce", ", reduction: str, **sizes: int) -> plica._core.Tensor").c_str()),
+      R"doc(Like `rearrange`, but reduces the axes that are only on the left.
+
+The reduction is "sum", "prod", "mean", "min", "max", "all" or "any".
+
+>>> plica.reduce([1, 5, 2, 0], "(n 2) -> n", "max").tolist()
+[5, 2]
 )doc");
   module.def(
       "parse_shape",

@@ -8,12 +8,24 @@
 
 namespace plica {
 
+Track Track::times(Index factor) const {
+  Track scaled{offset * factor, strides};
+  for (Index& stride : scaled.strides) stride *= factor;
+  return scaled;
+}
+
 void Track::add(const Track& other, Index base, Index factor) {
   offset += (other.offset - base) * factor;
   for (std::size_t i = 0; i < strides.size(); ++i) strides[i] += other.strides[i] * factor;
 }
 
 Index Box::volume() const { return product(sizes, 0, sizes.size()); }
+
+Index Box::distinct(std::size_t track) const {
+  Index count = 1;
+  for (std::size_t i = 0; i < sizes.size(); ++i) count *= tracks[track].strides[i] != 0 ? sizes[i] : 1;
+  return count;
+}
 
 Box Box::cut(std::size_t axis, Index count) {
   Box rest = *this;
@@ -69,6 +81,13 @@ void Box::fuse() {
       erase(i);
     }
   }
+}
+
+void Box::fuse_to_rows() {
+  fuse();
+  if (!sizes.empty()) return;
+  sizes.push_back(1);
+  for (Track& track : tracks) track.strides.push_back(0);
 }
 
 Axes axes_by_stride(const Box& box, std::size_t track) {

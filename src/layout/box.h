@@ -18,8 +18,11 @@ struct Track {
     return value;
   }
 
-  // Adds `factor * (other - base)`.
+  Track times(Index factor) const;
+ // Adds `factor * (other - base)`.
   void add(const Track& other, Index base, Index factor);
+
+ friend bool operator==(const Track&, const Track&) = default;
 };
 
 // A loop nest with one stride per axis and track. No size is 0.
@@ -28,6 +31,8 @@ struct Box {
   std::vector<Track> tracks;
 
   Index volume() const;
+ // The volume without the axes on which `track` stands still.
+ Index distinct(std::size_t track) const;
   Track constant(Index value) const { return {value, Strides(sizes.size(), 0)}; }
 
   // Keeps the first `count` indices of `axis`, and returns the box of the others.
@@ -40,7 +45,9 @@ struct Box {
   void order_by(std::size_t track);
   // Drops unit axes, and fuses each axis with the next where every track allows it.
   void fuse();
-  void erase(std::size_t axis);
+  // The same, but one axis stays.
+ void fuse_to_rows();
+ void erase(std::size_t axis);
 };
 
 // The axes along which a track moves, the one with the smallest absolute stride first.

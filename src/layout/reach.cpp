@@ -56,4 +56,12 @@ bool is_one_to_one(const Layout& layout) {
   return std::ranges::all_of(layout.views(), is_nested);
 }
 
+Layout without_broadcast(const Layout& layout) {
+  Ranges bounds;
+  for (const View::Axis& axis : layout.top().axes()) {
+    bounds.push_back({0, axis.stride == 0 ? std::min<Index>(axis.size, 1) : axis.size});
+  }
+  return layout.shrink(bounds);
+}
+
 }  // namespace plica

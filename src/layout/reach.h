@@ -11,6 +11,9 @@ Range reach(const View& view);
 // A range that holds the valid positions of the row-major indices in `indices`.
 Range reach(const View& view, Range indices);
 
+// Each axis that only repeats is cut to one index.
+Layout without_broadcast(const Layout& layout);
+
 // Whether each index provably has a position of its own. It may say no for interleaved axes.
 bool is_one_to_one(const Layout& layout);
 

@@ -2,17 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/text.h"
 
 namespace plica::plan {
 namespace {
 
 constexpr Index kMostBoxesShown = 16;
-
-std::string slot_name(const Plan& plan, int slot) {
-  if (slot >= plan.slots) return fmt::format("scratch {}", slot - plan.slots + 1);
-  return slot == plan.passes.back().output ? "output" : fmt::format("input {}", slot);
-}
 
 // Strides are shown in elements, as everywhere else that users see them.
 std::string track_text(const Track& track, int itemsize) {
@@ -22,70 +19,116 @@ std::string track_text(const Track& track, int itemsize) {
   return to_string(strides) + (offset == 0 ? "" : fmt::format("{:+}", offset));
 }
 
-std::string part_text(const Plan& plan, const Pass& pass, const Part& part) {
-  std::string text = fmt::format("box {} to {}", to_string(part.box.sizes),
-                                 track_text(part.box.tracks[kDestination], pass.itemsize));
-  for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
-    const Read& read = part.program.reads[i];
-    text += fmt::format(" from {} {}", slot_name(plan, read.slot),
-                        track_text(part.box.tracks[kFirstRead + i], read.itemsize));
-  }
-  for (const Step& step : part.program.steps) {
-    text += fmt::format(", cast {} to {}", name(step.from), name(step.to));
-  }
-  return text;
-}
-
 // A repeated element is read once.
-Index bytes_read(const Part& part) {
+Index bytes_read(const Box& box, const Program& program) {
   Index total = 0;
-  for (std::size_t r = 0; r < part.program.reads.size(); ++r) {
-    Index bytes = part.program.reads[r].itemsize;
-    for (std::size_t i = 0; i < part.box.sizes.size(); ++i) {
-      if (part.box.tracks[kFirstRead + r].strides[i] != 0) bytes *= part.box.sizes[i];
-    }
-    total += bytes;
+  for (std::size_t r = 0; r < program.reads.size(); ++r) {
+    total += box.distinct(kFirstRead + r) * program.reads[r].itemsize;
   }
   return total;
 }
 
-std::string pass_text(const Plan& plan, std::size_t p, const Annotator& backend) {
-  const Pass& pass = plan.passes[p];
-  const std::string writes = fmt::format("writes {} to {}, {}", byte_count(pass.bytes()),
-                                         slot_name(plan, pass.output), backend.on_pass(p));
-  if (pass.gather) {
-    return fmt::format(
-        "pass {}: too many boxes, reads each element once, {}\n  kernel: gather of affine runs\n",
-        p + 1, writes);
-  }
-  std::string text;
-  Index boxes = 0;
-  Index read = 0;
-  for (std::size_t r = 0; r < pass.regions.size(); ++r) {
-    const Region& region = pass.regions[r];
-    if (boxes < kMostBoxesShown) {
-      text +=
-          fmt::format("  region {}: {}\n", to_string(region.box.sizes), backend.on_region(p, r));
+class Writer {
+ public:
+  Writer(const Plan& plan, const Annotator& backend, const Bands* bands = nullptr)
+      : plan_(plan), backend_(backend), bands_(bands), indent_(bands != nullptr ? "  " : "") {}
+
+  std::string passes_text(const std::vector<Pass>& passes) const {
+    std::string text;
+    for (std::size_t p = 0; p < passes.size(); ++p) {
+      const Pass& pass = passes[p];
+      const auto [what, details] =
+          std::visit([&](const auto& work) { return text_of(work, pass); }, pass.work);
+      text += fmt::format("{}pass {}: {}, writes {} to {}, {}\n{}", indent_, p + 1, what,
+                          byte_count(pass.bytes()), slot_name(pass.output), backend_.on_pass(pass),
+                          details);
     }
-    for (std::size_t i = 0; i < region.parts.size(); ++i) {
-      read += bytes_read(region.parts[i]);
-      if (++boxes > kMostBoxesShown) continue;
-      text += fmt::format("    {}\n      kernel: {}\n", part_text(plan, pass, region.parts[i]),
-                          backend.on_part(p, r, i));
-    }
+    return text;
   }
-  if (boxes > kMostBoxesShown) text += fmt::format("  and {} more\n", boxes - kMostBoxesShown);
-  return fmt::format("pass {}: {}, reads {}, {}\n{}", p + 1, counted(boxes, "box", "boxes"),
-                     byte_count(read), writes, text);
-}
+
+ private:
+  using Text = std::pair<std::string, std::string>;  // For the line of the pass, and below it.
+
+  std::string slot_name(int slot) const {
+    if (bands_ != nullptr) slot = bands_->slots[slot].slot;
+    if (slot >= plan_.slots) return fmt::format("scratch {}", slot - plan_.slots + 1);
+    return slot == plan_.passes.back().output ? "output" : fmt::format("input {}", slot);
+  }
+
+  std::string box_text(const Box& box, const Program& program, int itemsize) const {
+    std::string text = fmt::format("box {} to {}", to_string(box.sizes),
+                                   track_text(box.tracks[kDestination], itemsize));
+    for (std::size_t i = 0; i < program.reads.size(); ++i) {
+      const Read& read = program.reads[i];
+      text += i == 0 ? " from " : " and ";
+      text += read.constant ? "a constant"
+                            : slot_name(read.slot) + " " + track_text(box.tracks[kFirstRead + i], read.itemsize);
+    }
+    for (const Step& step : program.steps) {
+      text += step.operation == Operation::cast
+                  ? fmt::format(", cast {} to {}", name(step.from), name(step.to))
+                  : fmt::format(", {}", definition(step.operation).name);
+    }
+    return text;
+  }
+
+  Text text_of(const Regions& regions, const Pass& pass) const {
+    std::string text;
+    Index boxes = 0;
+    Index read = 0;
+    for (std::size_t r = 0; r < regions.size(); ++r) {
+      const Region& region = regions[r];
+      if (boxes < kMostBoxesShown) {
+        text += fmt::format("{}  region {}: {}\n", indent_, to_string(region.box.sizes), backend_.on_region(pass, r));
+      }
+      for (std::size_t i = 0; i < region.parts.size(); ++i) {
+        const Part& part = region.parts[i];
+        read += bytes_read(part.box, part.program);
+        if (++boxes > kMostBoxesShown) continue;
+        text += fmt::format("{0}    {1}\n{0}      kernel: {2}\n", indent_,
+                            box_text(part.box, part.program, pass.itemsize), backend_.on_part(pass, r, i));
+      }
+    }
+    if (boxes > kMostBoxesShown) text += fmt::format("  and {} more\n", boxes - kMostBoxesShown);
+    return {fmt::format("{}, reads {}", counted(boxes, "box", "boxes"), byte_count(read)), text};
+  }
+
+  static Text text_of(const Gather& /*gather*/, const Pass& /*pass*/) {
+    return {"too many boxes, reads each element once", "  kernel: gather of affine runs\n"};
+  }
+
+  Text text_of(const Fold& fold, const Pass& pass) const {
+    return {fmt::format("{} by {}, reads {}", fold.accumulates ? "goes on reducing" : "reduces",
+                        definition(fold.operation).name, byte_count(bytes_read(fold.box, fold.program))),
+            fmt::format("{}    {}\n", indent_, box_text(fold.box, fold.program, pass.itemsize))};
+  }
+
+  Text text_of(const Scanned& scan, const Pass& pass) const {
+    return {fmt::format("scans {} by {}", slot_name(pass.inputs[0]), definition(scan.operation).name), ""};
+  }
+
+  Text text_of(const Picked& /*pick*/, const Pass& pass) const {
+    return {fmt::format("takes from {} by {}", slot_name(pass.inputs[0]), slot_name(pass.inputs[1])), ""};
+  }
+
+  Text text_of(const Bands& bands, const Pass& /*pass*/) const {
+    return {fmt::format("{}, each with {} of scratch memory", counted(bands.count, "band", "bands"),
+                        byte_count(bands.scratch_bytes)),
+            Writer(plan_, backend_, &bands).passes_text(bands.passes)};
+  }
+
+  const Plan& plan_;
+  const Annotator& backend_;
+  const Bands* bands_;
+  std::string indent_;
+};
 
 }  // namespace
 
 std::string describe(const Plan& plan, const Annotator& backend) {
   std::string text = "plan: " + counted(std::ssize(plan.passes), "pass", "passes");
-  text += plan.passes.size() > 1 ? ", through scratch memory\n" : "\n";
-  for (std::size_t p = 0; p < plan.passes.size(); ++p) text += pass_text(plan, p, backend);
-  return text;
+  text += plan.all_slots > plan.slots && plan.passes.size() > 1 ? ", through scratch memory\n" : "\n";
+  return text + Writer(plan, backend).passes_text(plan.passes);
 }
 
 }  // namespace plica::plan

@@ -8,7 +8,9 @@
 #include <variant>
 #include <vector>
 
+#include "layout/box.h"
 #include "layout/runs.h"
+#include "plan/operations.h"
 
 namespace plica::plan {
 
@@ -41,14 +43,47 @@ struct Converted {
   NodeId source;
 };
 
-// The bytes of `source`, computed by a pass of their own so that they can be read at another size.
+// An operation on equally long operands of `type`.
+struct Computed {
+  Operation operation;
+  DType type;
+  SmallVector<NodeId, 3> operands;
+};
+
+// The bytes of `source`, computed by a pass of their own so that they can be read at another size,
+// or at any position.
 struct Stored {
   NodeId source;
 };
 
+// Each element combines the next `length` of `source`.
+struct Reduced {
+  Operation operation;
+  DType type;
+  NodeId source;
+  Index length;
+};
+
+// Running results along the last axis of a box, whose tracks are this node and `source`.
+struct Scanned {
+  Operation operation;
+  DType type;
+  NodeId source;  // Memory, or stored.
+  Box box;
+};
+
+// The tracks of the box are this node, `source` and `indices`. An element lies `step` further on in
+// `source` for each count of its int64 index.
+struct Picked {
+  NodeId source;  // Both are memory, or stored.
+  NodeId indices;
+  Box box;
+  Index step;
+};
+
 // A flat array of `size` elements of `itemsize` bytes. Memory has no bounds, and size 0.
 struct Node {
-  std::variant<Memory, Viewed, Joined, Converted, Stored> op;
+  std::variant<Memory, Viewed, Joined, Converted, Computed, Stored, Reduced, Scanned, Picked> op;
   Index size;
   int itemsize;
 };
@@ -67,6 +102,13 @@ struct Expression {
 
 // The piece of `join` whose elements end at `end`.
 NodeId piece_ending_at(const Joined& join, Index end);
+
+// Adds what tells `node` from any other.
+void append_key(std::string& key, const Node& node);
+void append_key(std::string& key, const Runs& view);
+
+// Whether boxes end at the node, because it is memory or has passes of its own.
+bool is_read_from_memory(const Node& node);
 
 // The nodes that `node` reads.
 std::vector<NodeId> operands(const Node& node);

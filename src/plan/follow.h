@@ -15,7 +15,7 @@ struct Line {
 };
 
 // Follows `line` down to a memory node, and shortens it to the part that stays a line on the way.
-// A `Stored` node counts as memory.
+// Any node but a view, a join or a conversion counts as memory.
 Line follow(const Expression& expression, Line line, Conversions& conversions);
 
 }  // namespace plica::plan

@@ -1,7 +1,7 @@
 // A plan: affine loop nests that any device can run. Tiles and kernels are the back end's choice.
 #pragma once
 
-#include <optional>
+#include <variant>
 #include <vector>
 
 #include "layout/box.h"
@@ -46,22 +46,52 @@ struct Gather {
   }
 };
 
-// One trip through memory, which writes every element of its output once.
+// Combines the elements of a box along the axes on which its destination stands still. Those are
+// the last ones.
+struct Fold {
+  Operation operation;
+  DType type;
+  Box box;
+  Program program;
+  bool accumulates = false;  // What the destination holds is combined too.
+};
+
+struct Pass;
+
+// Passes that run together, a band of rows at a time, so that what one hands to the next stays in
+// the cache. They name their memory by position in `slots`.
+struct Bands {
+  struct Slot {
+    int slot;       // In the plan.
+    Index advance;  // In bytes, from band to band.
+    Index scratch;  // Or, unless negative, its offset in the band's own scratch memory.
+  };
+
+  Index count = 0;
+  std::vector<Pass> passes;
+  std::vector<Pass> last;  // For the last band, if it has fewer rows.
+  std::vector<Slot> slots;
+  Index scratch_bytes = 0;
+};
+
+using Regions = std::vector<Region>;
+
+// One trip through memory. It writes every element of its output once, except that several folds
+// may share an output. A scan and a pick find their operands in `inputs`.
 struct Pass {
   int output = 0;
   Index size = 0;
   int itemsize = 0;
   std::vector<int> inputs;
-  std::vector<Region> regions;
-  std::optional<Gather> gather;
+  std::variant<Regions, Gather, Fold, Scanned, Picked, Bands> work;
 
   Index bytes() const { return size * itemsize; }
 };
 
-// Slots from `slots` on are scratch memory, each the output of one pass. The last pass writes the
-// destination.
+// Slots from `slots` on are scratch memory. The last pass writes the destination.
 struct Plan {
   int slots = 0;
+  int all_slots = 0;
   std::vector<Pass> passes;
 };
 
@@ -71,7 +101,13 @@ struct Limits {
   // about a millisecond.
   Index cuts = 1024;
   // The slots that one box or gather may read.
-  std::size_t reads = 64;
+  std::size_t reads = 32;
+  // A long fold is cut until it has this many tasks, each of up to `fold_width` adjacent results.
+  // They do not depend on the number of threads, so neither does any result.
+  Index fold_tasks = 256;
+  Index fold_width = 1024;
+  // The elements in a band, or 0 for no bands.
+  Index band = 32768;
 };
 
 Plan make_plan(Expression expression, const Limits& limits);

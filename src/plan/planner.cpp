@@ -1,14 +1,18 @@
 // Decides the passes: one where boxes suffice, else more through scratch memory, else a gather.
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "base/checked.h"
 #include "base/shapes.h"
+#include "plan/bands.h"
+#include "plan/folds.h"
 #include "plan/follow.h"
 #include "plan/plan.h"
 #include "plan/regions.h"
+#include "plan/sharing.h"
 #include "plan/trace.h"
 #include "plan/traffic.h"
 
@@ -31,17 +35,11 @@ Box whole_box(const Runs& destination) {
     box.sizes.push_back(destination.axes[i].size);
     box.tracks[kWritten].strides.push_back(destination.axes[i].stride);
   }
-  box.tracks.push_back({0, contiguous_strides(box.sizes)});
+  box.tracks.resize(kValue + 1, {0, contiguous_strides(box.sizes)});
   box.order_by(kWritten);
-  box.tracks.push_back({0, contiguous_strides(box.sizes)});
+  box.tracks[kOrdinal] = {0, contiguous_strides(box.sizes)};
   box.fuse();
   return box;
-}
-
-Track in_bytes(Track track, int itemsize) {
-  track.offset *= itemsize;
-  for (Index& stride : track.strides) stride *= itemsize;
-  return track;
 }
 
 bool has_long_runs(const Expression& expression, const Gather& gather, int itemsize) {
@@ -61,142 +59,198 @@ bool has_long_runs(const Expression& expression, const Gather& gather, int items
 
 // Two passes move each byte four times. Thin boxes that use a few bytes of each cache line can move
 // many more, which matters once the data is beyond the nearest caches.
-bool wastes_cache_lines(const Pass& pass) {
-  return pass.bytes() >= kUncachedBytes && traffic_of(pass.regions, pass.itemsize) >
-                                               kWastefulTraffic * static_cast<double>(pass.bytes());
+bool wastes_cache_lines(const Regions& regions, const Pass& pass) {
+  std::size_t reads = 1;
+  for (const Region& region : regions) {
+    for (const Part& part : region.parts) reads = std::max(reads, part.program.reads.size());
+  }
+  const double bytes = static_cast<double>(pass.bytes()) * static_cast<double>(reads);
+  return pass.bytes() >= kUncachedBytes && traffic_of(regions, pass.itemsize) > kWastefulTraffic * bytes;
 }
 
 class Planner {
  public:
-  Planner(Expression expression, const Limits& limits)
+  Planner(Expression expression, const Limits& limits, std::vector<bool> in_scratch)
       : expression_(std::move(expression)),
         limits_(limits),
-        in_scratch_(expression_.nodes.size(), false) {}
+        in_scratch_(std::move(in_scratch)),
+        next_slot_(expression_.slots) {}
 
   Plan plan() {
-    Plan plan{expression_.slots, {}};
     // A copy, because planning adds nodes.
-    const Viewed top = std::get<Viewed>(expression_.nodes[expression_.destination].op);
-    plan.passes.push_back(plan_pass(expression_.value, top.view, top.source));
+    const Viewed top = std::get<Viewed>(node(expression_.destination).op);
+    std::vector<Pass> backwards;
+    const auto add = [&](std::vector<Pass> passes) {
+      std::move(passes.rbegin(), passes.rend(), std::back_inserter(backwards));
+    };
+    add(plan_value(expression_.value, top.view, top.source));
     // Planning a node can only ask for nodes before it, so each is planned once.
     while (!unplanned_.empty()) {
-      const NodeId node = unplanned_.extract(std::prev(unplanned_.end())).value();
-      const Index size = expression_.nodes[node].size;
-      const NodeId memory = expression_.add({Memory{slot_of(node)}, 0, itemsize_of(node)});
-      in_scratch_.push_back(false);
-      plan.passes.push_back(plan_pass(node, Runs(View({size})), memory));
+      const NodeId id = unplanned_.extract(std::prev(unplanned_.end())).value();
+      const NodeId memory = add_node({Memory{slot_of(id)}, 0, node(id).itemsize});
+      add(plan_value(id, Runs(View({node(id).size})), memory));
     }
-    std::ranges::reverse(plan.passes);
-    return plan;
+    std::ranges::reverse(backwards);
+    return {expression_.slots, next_slot_, std::move(backwards)};
   }
 
  private:
-  int itemsize_of(NodeId node) const { return expression_.nodes[node].itemsize; }
+  const Node& node(NodeId id) const { return expression_.nodes[id]; }
 
-  // The slot that holds the values of `node`, which is memory or is to be put in scratch memory.
-  int slot_of(NodeId node) {
-    while (const auto* stored = std::get_if<Stored>(&expression_.nodes[node].op)) {
-      node = stored->source;
+  NodeId add_node(Node added) {
+    in_scratch_.push_back(false);
+    return expression_.add(std::move(added));
+  }
+
+  // The slot that holds the values of a node, which is memory or is to be put in scratch memory.
+  int slot_of(NodeId id) {
+    while (const auto* stored = std::get_if<Stored>(&node(id).op)) id = stored->source;
+    if (const auto* memory = std::get_if<Memory>(&node(id).op)) return memory->slot;
+    const auto [entry, added] = scratch_slots_.try_emplace(id, next_slot_);
+    if (added) {
+      ++next_slot_;
+      unplanned_.insert(id);
     }
-    if (const auto* memory = std::get_if<Memory>(&expression_.nodes[node].op)) return memory->slot;
-    const auto [entry, added] =
-        scratch_slots_.try_emplace(node, expression_.slots + scratch_slots_.size());
-    if (added) unplanned_.insert(node);
     return entry->second;
   }
 
-  Pass plan_pass(NodeId value, const Runs& destination, NodeId below) {
+  // The passes that write `value` to `destination`, which is a view of the node `below`.
+  std::vector<Pass> plan_value(NodeId value, const Runs& destination, NodeId below) {
     NodeId memory = below;
-    while (const auto* viewed = std::get_if<Viewed>(&expression_.nodes[memory].op)) {
-      memory = viewed->source;
-    }
-    Pass pass{slot_of(memory), expression_.nodes[value].size, itemsize_of(value), {}, {}, {}};
+    while (const auto* viewed = std::get_if<Viewed>(&node(memory).op)) memory = viewed->source;
+    Pass pass{slot_of(memory), node(value).size, node(value).itemsize, {}, {}};
     checked_mul("copy", pass.size, pass.itemsize);
 
-    const Box whole = whole_box(destination);
-    Gather gather{whole, below, value, {}};
-    gather.box.tracks.resize(kOrdinal);
+    // These nodes write their elements in order. Any other destination copies from them.
+    const bool in_order = below == memory && destination.first == 0 &&
+        (destination.axes.empty() || (destination.axes.size() == 1 && destination.axes[0].stride == 1));
+    const auto& op = node(value).op;
+    if (in_order && std::holds_alternative<Reduced>(op)) return plan_folds(std::get<Reduced>(op), pass);
+    if (in_order && std::holds_alternative<Scanned>(op)) {
+      pass.work = std::get<Scanned>(op);
+    } else if (in_order && std::holds_alternative<Picked>(op)) {
+      pass.work = std::get<Picked>(op);
+    } else {
+      plan_boxes(value, whole_box(destination), below, pass);
+      return {std::move(pass)};
+    }
+    for (const NodeId operand : operands(node(value))) pass.inputs.push_back(slot_of(operand));
+    return {std::move(pass)};
+  }
+
+  // Each box is a fold. Those that hold the first element of their results come first, and the
+  // others add to them.
+  std::vector<Pass> plan_folds(const Reduced& op, const Pass& whole) {
+    const Box box{{whole.size, op.length}, {{0, {1, 0}}, {0, {0, 1}}, {0, {op.length, 1}}}};
+    const auto may_store = [&](NodeId id) { return id == op.source || fits_scratch(id, op.source); };
+    std::optional<Trace> read;
+    while (!(read = trace(expression_, {op.source, kValue, false}, {{box}}, limits_.cuts, in_scratch_, may_store))) {
+      in_scratch_[op.source] = true;
+    }
+    std::vector<Fold> folds;
+    for (Traced& traced : read->boxes) {
+      auto [bytes, program] = settle(expression_, std::move(traced), whole.itemsize,
+                                     [&](NodeId id) { return slot_of(id); });
+      bytes.order_by(bytes.tracks.size() - 1);
+      const bool accumulates = bytes.tracks.back().offset > 0;
+      bytes.tracks.pop_back();
+      folds.push_back({op.operation, op.type, std::move(bytes), std::move(program), accumulates});
+    }
+    std::vector<Pass> passes;
+    for (const bool accumulating : {false, true}) {
+      for (const Fold& fold : folds) {
+        if (fold.accumulates == accumulating) add_fold(fold, whole, limits_, next_slot_, passes);
+      }
+    }
+    return passes;
+  }
+
+  void plan_boxes(NodeId value, const Box& whole, NodeId below, Pass& pass) {
+    Gather gather{{whole.sizes, {whole.tracks[kWritten], whole.tracks[kValue]}}, below, value, {}};
     std::optional<bool> prefers_runs;
-    const auto may_store = [&](NodeId node) {
+    const auto may_store = [&](NodeId id) {
       if (!prefers_runs) prefers_runs = has_long_runs(expression_, gather, pass.itemsize);
-      return !*prefers_runs && fits_scratch(node);
+      return !*prefers_runs && fits_scratch(id, value);
     };
     const auto by_way_of_scratch = [&] {
-      in_scratch_.push_back(false);
-      return plan_pass(expression_.add({Stored{value}, pass.size, pass.itemsize}), destination,
-                       below);
+      plan_boxes(add_node({Stored{value}, pass.size, pass.itemsize}), whole, below, pass);
     };
-    const auto written = trace(expression_, below, kWritten, {{whole, {}}}, limits_.cuts,
+    const bool computes = std::holds_alternative<Computed>(node(value).op);
+    const auto written = trace(expression_, {below, kWritten, true}, {{whole}}, limits_.cuts,
                                in_scratch_, [](NodeId) { return false; });
     while (written) {
-      auto read =
-          trace(expression_, value, kValue, written->boxes, limits_.cuts, in_scratch_, may_store);
-      if (!read && whole.sizes.size() > 1 && may_store(value)) {
-        // The value does not split along the destination's axes, but may along its own.
-        return by_way_of_scratch();
-      }
+      auto read = trace(expression_, {value, kValue, true}, written->boxes, limits_.cuts, in_scratch_, may_store);
+      if (!read && computes && store_operands(value)) continue;
+      // The value does not split along the destination's axes, but may along its own.
+      if (!read && whole.sizes.size() > 1 && may_store(value)) return by_way_of_scratch();
       if (!read) break;
+      const Box* const single = std::holds_alternative<Memory>(node(below).op) ? &whole : nullptr;
       // Until the slots are settled below, each read names its node.
-      pass.regions =
-          regions_of(std::move(read->boxes), pass.itemsize, below == memory ? &whole : nullptr);
-      if (read->busiest == kNoNode || !wastes_cache_lines(pass) || !may_store(read->busiest)) {
-        settle_slots(pass);
-        return pass;
+      Regions regions = regions_of(std::move(read->boxes), pass.itemsize, single);
+      if (read->busiest == kNoNode || !wastes_cache_lines(regions, pass) || !may_store(read->busiest)) {
+        pass.inputs = settle_slots(regions);
+        pass.work = std::move(regions);
+        return;
       }
       in_scratch_[read->busiest] = true;
-      pass.regions.clear();
     }
-    if (store_joins_beyond_limit(value)) return by_way_of_scratch();
+    if (computes || store_joins_beyond_limit(value)) return by_way_of_scratch();
     add_gather(pass, std::move(gather));
-    return pass;
   }
 
-  bool fits_scratch(NodeId node) const {
-    return expression_.nodes[node].size / kScratchRatio <=
-           expression_.nodes[expression_.value].size;
+  bool fits_scratch(NodeId id, NodeId value) const {
+    return node(id).size / kScratchRatio <= std::max(node(value).size, node(expression_.value).size);
   }
 
-  std::vector<Region> regions_of(std::vector<Traced> boxes, int itemsize, const Box* whole) const {
+  // A gather does no arithmetic, so each operand gets a pass that can be one. Returns whether any
+  // had none.
+  bool store_operands(NodeId computed) {
+    bool changed = false;
+    for (const NodeId operand : operands(node(computed))) {
+      changed |= !in_scratch_[operand] && !is_read_from_memory(node(operand));
+      in_scratch_[operand] = true;
+    }
+    return changed;
+  }
+
+  Regions regions_of(std::vector<Traced> boxes, int itemsize, const Box* whole) const {
     std::vector<Part> parts;
+    parts.reserve(boxes.size());
     for (Traced& traced : boxes) {
-      const auto* const memory = std::get_if<Memory>(&expression_.nodes[traced.node].op);
-      const Read read{traced.node, itemsize_of(traced.node), memory != nullptr && memory->constant};
-      Box& box = traced.box;
-      box.tracks[kDestination] = in_bytes(box.tracks[kWritten], itemsize);
-      box.tracks[kFirstRead] = in_bytes(box.tracks[kValue], read.itemsize);
-      parts.push_back({std::move(box), {}, program_for(read, traced.conversions)});
+      auto [box, program] = settle(expression_, std::move(traced), itemsize, std::identity());
+      parts.push_back({std::move(box), {}, std::move(program)});
     }
     std::optional<Runs> destination;
     if (whole != nullptr) {
-      const Track bytes = in_bytes(whole->tracks[kWritten], itemsize);
+      const Track bytes = whole->tracks[kWritten].times(itemsize);
       destination.emplace(View(whole->sizes, bytes.strides, bytes.offset));
     }
     return make_regions(std::move(parts), destination, itemsize);
   }
 
-  void settle_slots(Pass& pass) {
+  std::vector<int> settle_slots(Regions& regions) {
     std::set<int> inputs;
-    for (Region& region : pass.regions) {
+    for (Region& region : regions) {
       for (Part& part : region.parts) {
         for (Read& read : part.program.reads) inputs.insert(read.slot = slot_of(read.slot));
       }
     }
-    pass.inputs.assign(inputs.begin(), inputs.end());
+    return {inputs.begin(), inputs.end()};
   }
 
-  bool is_in_memory(NodeId id, NodeId root) const {
-    return operands(expression_.nodes[id]).empty() ||
-           std::holds_alternative<Stored>(expression_.nodes[id].op) ||
+  // Whether a gather of `root` reads the node from a slot.
+  bool ends_gather(NodeId id, NodeId root) const {
+    return is_read_from_memory(node(id)) || std::holds_alternative<Computed>(node(id).op) ||
            (in_scratch_[id] && id != root);
   }
 
-  // The nodes from `root` down to memory or scratch memory, from the top.
+  // The nodes that a gather of `root` comes to, from the top.
   std::vector<NodeId> reached_from(NodeId root) const {
     std::vector<NodeId> reached;
     for (std::set<NodeId> waiting = {root}; !waiting.empty();) {
       const NodeId id = reached.emplace_back(waiting.extract(std::prev(waiting.end())).value());
-      if (is_in_memory(id, root)) continue;
-      for (const NodeId operand : operands(expression_.nodes[id])) waiting.insert(operand);
+      if (ends_gather(id, root)) continue;
+      for (const NodeId operand : operands(node(id))) waiting.insert(operand);
     }
     return reached;
   }
@@ -206,10 +260,10 @@ class Planner {
   bool store_joins_beyond_limit(NodeId root) {
     while (true) {
       const std::vector<NodeId> reached = reached_from(root);
-      const auto is_read = [&](NodeId id) { return is_in_memory(id, root); };
+      const auto is_read = [&](NodeId id) { return ends_gather(id, root); };
       if (std::cmp_less_equal(std::ranges::count_if(reached, is_read), limits_.reads)) return false;
       const NodeId widest = std::ranges::max(reached, {}, [&](NodeId id) {
-        return std::pair(is_read(id) ? 0 : operands(expression_.nodes[id]).size(), -id);
+        return std::pair(is_read(id) ? 0 : operands(node(id)).size(), -id);
       });
       if (widest == root) return true;
       in_scratch_[widest] = true;
@@ -220,17 +274,18 @@ class Planner {
   void add_gather(Pass& pass, Gather gather) {
     gather.expression = expression_;
     for (const NodeId id : reached_from(gather.value)) {
-      if (!is_in_memory(id, gather.value)) continue;
+      if (!ends_gather(id, gather.value)) continue;
       auto& op = gather.expression.nodes[id].op;
       if (!std::holds_alternative<Memory>(op)) op = Memory{slot_of(id)};
       pass.inputs.push_back(std::get<Memory>(op).slot);
     }
-    pass.gather = std::move(gather);
+    pass.work = std::move(gather);
   }
 
   Expression expression_;
   Limits limits_;
   std::vector<bool> in_scratch_;
+  int next_slot_;
   std::map<NodeId, int> scratch_slots_;
   std::set<NodeId> unplanned_;
 };
@@ -238,7 +293,15 @@ class Planner {
 }  // namespace
 
 Plan make_plan(Expression expression, const Limits& limits) {
-  return Planner(std::move(expression), limits).plan();
+  Sharing sharing = choose_sharing(expression, limits, limits.band > 0);
+  if (sharing.counts_on_bands) {
+    Plan plan = Planner(expression, limits, std::move(sharing.in_scratch)).plan();
+    if (form_bands(plan.passes, limits.band)) return plan;
+    sharing = choose_sharing(expression, limits, false);
+  }
+  Plan plan = Planner(std::move(expression), limits, std::move(sharing.in_scratch)).plan();
+  form_bands(plan.passes, limits.band);
+  return plan;
 }
 
 }  // namespace plica::plan

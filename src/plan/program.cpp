@@ -1,6 +1,7 @@
 #include "plan/program.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace plica::plan {
 
@@ -17,14 +18,59 @@ int Program::widest() const {
   return bytes;
 }
 
+int Program::cost() const {
+  int sum = 0;
+  for (const Step& step : steps) sum += cost_of(step.operation);
+  return sum;
+}
+
 Program program_for(Read read, const Conversions& conversions) {
-  Program program{{read}, {}};
-  int current = 0;
-  for (std::size_t i = conversions.size(); i-- > 0;) {
-    for (DType type = conversions[i].from; type != conversions[i].to; current = 1 - current) {
-      program.steps.push_back({type, next_hop(type, conversions[i].to), current, 1 - current});
-      type = program.steps.back().to;
+  Draft draft;
+  int value = 0;
+  for (const Conversion& conversion : conversions) value = draft.convert(value, conversion);
+  return draft.finish({read}, {&value, 1});
+}
+
+std::array<int, 3> Draft::compute(int value, Operation operation, DType type) {
+  std::array<int, 3> operands{};
+  for (int i = 0; i < arity(operation); ++i) operands[i] = values_++;
+  steps_.push_back({operation, type, result_of(operation, type), operands, value});
+  return operands;
+}
+
+int Draft::convert(int value, Conversion conversion) {
+  const DType hop = next_hop(conversion.from, conversion.to);
+  if (hop != conversion.to) value = convert(value, {hop, conversion.to});
+  steps_.push_back({Operation::cast, conversion.from, hop, {values_}, value});
+  return values_++;
+}
+
+void Draft::replace(int value, int by) {
+  for (Step& step : steps_) std::ranges::replace(step.operands, value, by);
+}
+
+// A register is used again once the last step that reads it has run.
+Program Draft::finish(SmallVector<Read, 2> reads, std::span<const int> values) const {
+  Program program{std::move(reads), {}};
+  if (steps_.empty()) return program;
+  std::vector<int> uses(values_, 0);
+  for (const Step& step : steps_) {
+    for (const int value : step.inputs()) ++uses[value];
+  }
+  std::vector<int> places(values_, 0);
+  int registers = 0;
+  for (const int value : values) places[value] = registers++;
+  std::vector<int> idle;
+  for (auto found = steps_.rbegin(); found != steps_.rend(); ++found) {
+    Step step = *found;
+    if (idle.empty()) idle.push_back(registers++);
+    step.result = places[step.result] = idle.back();
+    idle.pop_back();
+    for (int i = 0; i < arity(step.operation); ++i) {
+      const int value = std::exchange(step.operands[i], places[step.operands[i]]);
+      if (--uses[value] == 0 && places[value] >= std::ssize(values)) idle.push_back(places[value]);
     }
+    program.steps.push_back(step);
   }
   return program;
 }

@@ -3,6 +3,12 @@
 #include <plica/dtype.h>
 #include <plica/small_vector.h>
 
+#include <array>
+#include <span>
+#include <vector>
+
+#include "plan/operations.h"
+
 namespace plica::plan {
 
 // Memory that a box reads.
@@ -12,16 +18,20 @@ struct Read {
   bool constant = false;
 };
 
-// Converts register `operand` into register `result`.
+// An operation on registers that hold the type `from`.
 struct Step {
+  Operation operation;
   DType from;
   DType to;
-  int operand;
+  std::array<int, 3> operands;
   int result;
+
+  std::span<const int> inputs() const { return std::span(operands).first(arity(operation)); }
 };
 
 // What happens to each element of a box. Read `i` loads register `i`, the steps run in order, and
-// the last result is written. A program without steps moves the bytes of its one read.
+// the last result is written. A program without steps moves the bytes of its one read. No step
+// writes the register of a read, or one of its own operands.
 struct Program {
   SmallVector<Read, 2> reads;
   SmallVector<Step, 2> steps;
@@ -29,7 +39,9 @@ struct Program {
   int registers() const;
   // The largest element that a read or a step gives, in bytes.
   int widest() const;
-  // The size of the element that is written.
+  // Of all steps, in additions.
+ int cost() const;
+ // The size of the element that is written.
   int written() const { return steps.empty() ? reads[0].itemsize : itemsize(steps.back().to); }
 };
 
@@ -42,17 +54,32 @@ using Conversions = SmallVector<Conversion, 4>;
 
 Program program_for(Read read, const Conversions& conversions);
 
+// A program as it is found: from its result, which is value 0, down to its reads.
+class Draft {
+ public:
+  // Each says how `value` is made, and returns the new values that it is made from.
+  std::array<int, 3> compute(int value, Operation operation, DType type);
+  int convert(int value, Conversion conversion);
+  // The two values have turned out to be equal.
+  void replace(int value, int by);
+
+  // Read `i` gives `values[i]`.
+  Program finish(SmallVector<Read, 2> reads, std::span<const int> values) const;
+
+ private:
+  std::vector<Step> steps_;  // Of values, the last one first.
+  int values_ = 1;
+};
+
 // The next type on the way from one type to another. Small floats go through float32 and complex
 // numbers through their real type, which changes no result and spares most pairs a kernel.
 constexpr DType next_hop(DType from, DType to) {
-  const auto is_small = [](DType type) { return kind(type) == Kind::Float && itemsize(type) < 4; };
-  const auto real = [](DType type) { return type == complex64 ? float32 : float64; };
-  if (is_small(from)) return float32;
+  if (is_small_float(from)) return float32;
   if (kind(from) == Kind::Complex) {
-    return to == bool_ || kind(to) == Kind::Complex ? to : real(from);
+    return to == bool_ || kind(to) == Kind::Complex ? to : real_type(from);
   }
-  if (kind(to) == Kind::Complex) return from == real(to) ? to : real(to);
-  if (is_small(to)) return from == float32 || (from == float64 && to == float16) ? to : float32;
+  if (kind(to) == Kind::Complex) return from == real_type(to) ? to : real_type(to);
+  if (is_small_float(to)) return from == float32 || (from == float64 && to == float16) ? to : float32;
   return to;
 }
 

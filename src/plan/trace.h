@@ -13,13 +13,19 @@ namespace plica::plan {
 
 // The tracks of a box while it is traced, in elements.
 inline constexpr std::size_t kWritten = 0;  // The position written.
-inline constexpr std::size_t kValue = 1;    // The index into the node that the box has come to.
-inline constexpr std::size_t kOrdinal = 2;  // Counts the destination's elements in memory order.
+inline constexpr std::size_t kOrdinal = 1;  // Counts the destination's elements in memory order.
+inline constexpr std::size_t kValue = 2;    // From here on, the index into each cursor's node.
+
+// A node that a box has come to, and the value of its program that the node gives.
+struct Cursor {
+  NodeId node;
+  int value;
+};
 
 struct Traced {
   Box box;
-  Conversions conversions;
-  NodeId node = kNoNode;
+  SmallVector<Cursor, 2> cursors = {};
+  Draft draft = {};
 };
 
 struct Trace {
@@ -28,11 +34,26 @@ struct Trace {
   NodeId busiest = kNoNode;
 };
 
-// Takes `track` of the boxes from `root` down to memory, or to a node marked in `in_scratch`. Where
-// a node would make more than about `most` cuts, it is marked if `may_store` allows, and else there
-// is no result.
-std::optional<Trace> trace(const Expression& expression, NodeId root, std::size_t track,
-                           std::vector<Traced> boxes, Index most, std::vector<bool>& in_scratch,
+struct Start {
+  NodeId root;
+  std::size_t track;  // The index into it.
+  bool computes_root;  // Whether this is the root's own pass, which cannot read it from memory.
+};
+
+// Takes the boxes from the root down to memory, or to nodes marked in `in_scratch`. Where a node
+// would make more than about `most` cuts, it is marked if `may_store` allows, and else there is no
+// result.
+std::optional<Trace> trace(const Expression& expression, Start start, std::vector<Traced> boxes,
+                           Index most, std::vector<bool>& in_scratch,
                            const std::function<bool(NodeId)>& may_store);
+
+// The box in bytes, with a track for each read of its program and then its ordinal. The largest
+// read comes first.
+struct Settled {
+  Box box;
+  Program program;
+};
+Settled settle(const Expression& expression, Traced traced, int itemsize,
+               const std::function<int(NodeId)>& slot_of);
 
 }  // namespace plica::plan

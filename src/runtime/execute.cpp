@@ -17,7 +17,12 @@ std::size_t weight_of(const plan::Plan& plan) {
   std::size_t weight = 0;
   for (const plan::Pass& pass : plan.passes) {
     weight += std::min<Index>(pass.bytes() / 2048, 256);
-    for (const plan::Region& region : pass.regions) weight += 2 * region.parts.size();
+    const auto* const regions = std::get_if<plan::Regions>(&pass.work);
+    if (regions == nullptr) {
+      weight += 8;
+      continue;
+    }
+    for (const plan::Region& region : *regions) weight += 2 * region.parts.size();
   }
   return weight;
 }
@@ -39,13 +44,14 @@ void execute(Backend& backend, plan::Expression expression, std::vector<Buffer> 
   const std::vector<plan::Pass>& passes = executable->plan().passes;
   if (passes.size() == 1) return executable->run_pass(0, slots);
 
-  slots.resize(slots.size() + passes.size() - 1);
+  slots.resize(executable->plan().all_slots);
   std::vector<std::size_t> last_use(slots.size(), 0);
   for (std::size_t p = 0; p < passes.size(); ++p) {
     for (const int input : passes[p].inputs) last_use[input] = p;
   }
   for (std::size_t p = 0; p < passes.size(); ++p) {
-    if (p + 1 < passes.size()) slots[passes[p].output] = backend.allocate(passes[p].bytes());
+    Buffer& output = slots[passes[p].output];
+    if (output.base == nullptr) output = backend.allocate(passes[p].bytes());
     executable->run_pass(p, slots);
     for (const int input : passes[p].inputs) {
       if (last_use[input] == p) slots[input] = {};

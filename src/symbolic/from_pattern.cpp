@@ -36,6 +36,7 @@ void check_axes(const Pattern& pattern, NewAxes new_axes) {
     fail("\"...\" cannot stand in brackets on the left; name those axes");
   }
   for (const Item& item : left) {
+    if (new_axes == NewAxes::kReduced) break;
     if (item.kind == Item::Kind::kNumber) {
       fail("the axis of size {} has no name, so it would be lost; name it on both sides",
            item.text);
@@ -47,7 +48,7 @@ void check_axes(const Pattern& pattern, NewAxes new_axes) {
   for (const Item& item : right) {
     if (is_among(item, left)) continue;
     if (item.kind == Item::Kind::kEllipsis) fail("... is on the right only; put it on both sides");
-    if (new_axes == NewAxes::kRefused) {
+    if (new_axes != NewAxes::kAllowed) {
       fail("{} is on the right only; put it on both sides, or use repeat for a new axis",
            item.text);
     }
@@ -80,10 +81,10 @@ Sides sizes_of(const Side& side, Index ellipsis) {
 }
 
 // Splits the groups, orders their factors, adds the new ones and merges the groups of the right.
-Chain compile(const Pattern& pattern, Index rank) {
+Chain compile(const Pattern& pattern, Index rank, NewAxes new_axes) {
   const Index ellipsis = ellipsis_rank(pattern.left, rank);
   const Sides left = sizes_of(pattern.left, ellipsis);
-  const Sides right = sizes_of(pattern.right, ellipsis);
+  Sides right = sizes_of(pattern.right, ellipsis);
   Axes order;
   Dims with_units;
   for (const Dim& factor : right.factors) {
@@ -91,6 +92,15 @@ Chain compile(const Pattern& pattern, Index rank) {
     const bool is_new = axis == std::ssize(left.factors);
     if (!is_new) order.push_back(axis);
     with_units.push_back(is_new ? 1 : factor);
+  }
+  if (new_axes == NewAxes::kReduced) {
+    Dims reduced;
+    for (Index axis = 0; axis < std::ssize(left.factors); ++axis) {
+      if (std::ranges::count(order, axis) > 0) continue;
+      order.push_back(axis);
+      reduced.push_back(left.factors[axis]);
+    }
+    right.shape.push_back(product(reduced));
   }
   Chain chain{left.shape};
   checked_numel("pattern", chain.input);
@@ -114,7 +124,7 @@ Transform compiled(std::string_view pattern, Index rank, NewAxes new_axes) {
   if (const auto known = Patterns::find(key)) return *known;
   const Pattern parsed = parse_pattern(pattern);
   check_axes(parsed, new_axes);
-  Chain chain = compile(parsed, rank);
+  Chain chain = compile(parsed, rank, new_axes);
   chain.pattern = pattern;
   const std::size_t weight = 1 + pattern.size() / 64 + chain.variables().size();
   const auto transform = std::make_shared<const Transform>(State::make(std::move(chain)));

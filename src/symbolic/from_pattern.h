@@ -10,8 +10,9 @@
 
 namespace plica::symbolic {
 
-// Whether axes may be on the right only.
-enum class NewAxes : std::uint8_t { kRefused, kAllowed };
+// Whether axes may be on the right only. With `kReduced` they may not, and those that are on the
+// left only become one more axis, the last.
+enum class NewAxes : std::uint8_t { kRefused, kAllowed, kReduced };
 
 // The pattern for inputs of `rank`, with each name a variable. The result is cached.
 Transform compiled(std::string_view pattern, Index rank, NewAxes new_axes);

@@ -1,6 +1,8 @@
 // The members of Tensor that read or write its elements.
 #include "tensor/access.h"
 
+#include <plica/math.h>
+
 #include <cstdint>
 
 #include "base/fail.h"
@@ -8,6 +10,7 @@
 #include "tensor/devices.h"
 #include "tensor/evaluate.h"
 #include "tensor/indexing.h"
+#include "tensor/promotion.h"
 #include "tensor/scalars.h"
 
 namespace plica {
@@ -102,6 +105,33 @@ void Tensor::assign(const Tensor& values) const {
   if (values.dtype_ != dtype_) check_supported("assign", device(), {values.dtype_, dtype_});
   if (values.shape() != shape()) value.layout = broadcast(value.layout, shape());
   write(Internals::operand("assign", *this), value);
+}
+
+const Tensor& detail::update(const char* operation, Binary function, const Tensor& target,
+                             const TensorOrScalar& other) {
+  check_writable(operation, target);
+  {
+    const Tensor trial = function(target, other);
+    if (trial.shape() != target.shape()) {
+      fail("{}: the result has shape {}, but the tensor {}; make a new one with the plain operator", operation,
+           to_string(trial.shape()), to_string(target.shape()));
+    }
+    if (rank_of_kind(trial.dtype()) > rank_of_kind(target.dtype())) {
+      fail<TypeError>("{}: the result is {}, which {} cannot hold; use the plain operator, or astype", operation,
+                      name(trial.dtype()), name(target.dtype()));
+    }
+  }
+  if (target.size() == 0) return target;
+  // Nobody else has the result, so it need not be kept from the write, and reads the target in place.
+  const Operand destination = Internals::operand(operation, target);
+  TensorOrScalar safe = other;
+  if (other.tensor() != nullptr) {
+    safe = Internals::tensor(prepare_write(destination, Internals::operand(operation, *other.tensor())));
+  } else {
+    prepare_write(destination);
+  }
+  write_unshared(destination, Internals::operand(operation, function(target, safe)));
+  return target;
 }
 
 void Tensor::assign(Scalar value) const {

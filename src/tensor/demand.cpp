@@ -38,7 +38,9 @@ class Walk {
     waiting_.emplace(work->depth, operand.source.get());
   }
 
-  void finish() {
+  void want_all(const Operand& operand) { want(operand, {0, operand.layout.numel()}); }
+
+ void finish() {
     while (!waiting_.empty()) {
       const Source* const source = waiting_.extract(std::prev(waiting_.end())).value().second;
       visit(*source->pending, demand.at(source));
@@ -54,7 +56,14 @@ class Walk {
                      want(work.operands[0], through(recipe.views, wanted));
                    },
                    [&](const Concatenation& recipe) { visit_pieces(work, recipe.ends, wanted); },
-                   [&](const Conversion&) { want(work.operands[0], wanted); },
+                   [&](const Reduction& recipe) {
+   want(work.operands[0], {wanted.begin * recipe.length, wanted.end * recipe.length});
+ },
+ [&](const Scan&) { want_all(work.operands[0]); },
+ [&](const Selection&) { want_all(work.operands[0]); },
+ [&](const auto& /*element_wise*/) {
+   for (const Operand& operand : work.operands) want(operand, wanted);
+ },
                },
                work.recipe);
   }
@@ -80,7 +89,7 @@ class Walk {
 
 Demand demand_of(const Operand& operand) {
   Walk walk;
-  walk.want(operand, {0, operand.layout.numel()});
+  walk.want_all(operand);
   walk.finish();
   return std::move(walk.demand);
 }

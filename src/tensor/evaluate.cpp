@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "backend/cpu/cpu_backend.h"
@@ -9,6 +10,7 @@
 #include "backend/cpu/tuning.h"
 #include "base/fail.h"
 #include "base/shapes.h"
+#include "layout/reach.h"
 #include "runtime/execute.h"
 #include "tensor/lower.h"
 #include "tensor/sources.h"
@@ -114,15 +116,31 @@ void detach(Source& reader, const std::vector<std::size_t>& operands, const Foot
   if (evaluate) materialize(reader);
 }
 
-}  // namespace
-
-Layout without_broadcast(const Layout& layout) {
-  Ranges bounds;
-  for (const View::Axis& axis : layout.top().axes()) {
-    bounds.push_back({0, axis.stride == 0 ? std::min<Index>(axis.size, 1) : axis.size});
+// Whether `source` is pending, and smaller than the snapshots that a write would cost its steps.
+bool is_cheaper_to_evaluate(const Source& source, const Footprint& written) {
+  const SourcesLock lock;
+  if (!source.pending) return false;
+  double bytes = 0;
+  std::vector<const Pending*> found = {source.pending.get()};
+  std::set<const Pending*> seen;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const Operand& operand : found[i]->operands) {
+      if (const Pending* const below = operand.source->pending.get()) {
+        if (seen.insert(below).second) found.push_back(below);
+      } else if (footprint_of(operand).overlaps(written)) {
+        bytes += std::min(element_bytes(operand), extent_bytes(operand));
+      }
+    }
   }
-  return layout.shrink(bounds);
+  return bytes >= bytes_of(found[0]->size, found[0]->dtype);
 }
+
+// Both are memory.
+bool is_identical(const Operand& a, const Operand& b) {
+  return place_of(*a.source) == place_of(*b.source) && a.dtype == b.dtype && a.parts == b.parts && a.layout == b.layout;
+}
+
+}  // namespace
 
 Operand allocate(const char* operation, Backend& backend, const Shape& shape, DType dtype,
                  Order order) {
@@ -220,17 +238,21 @@ void prepare_write(const Operand& destination) {
   });
 }
 
-void write(const Operand& destination, const Operand& value) {
-  if (destination.layout.numel() == 0) return;
+Operand prepare_write(const Operand& destination, Operand value) {
+  materialize(*destination.source);
+  const Footprint written = footprint_of(destination);
+  // One fused pass then spares each of its steps a pass of its own.
+  if (is_cheaper_to_evaluate(*value.source, written) && !is_part_of_pending(value)) materialize(*value.source);
   prepare_write(destination);
   // Pending work no longer reads the destination, so only memory can overlap it.
-  if (!memory_of(*value.source) || !footprint_of(value).overlaps(footprint_of(destination))) {
-    return write_unshared(destination, value);
-  }
-  const bool identical = place_of(*value.source) == place_of(*destination.source) &&
-                         value.dtype == destination.dtype && value.parts == destination.parts &&
-                         value.layout == destination.layout;
-  if (!identical) write_unshared(destination, snapshot(value));
+  const bool overlaps = memory_of(*value.source) && footprint_of(value).overlaps(written);
+  return overlaps && !is_identical(value, destination) ? snapshot(value) : std::move(value);
+}
+
+void write(const Operand& destination, const Operand& value) {
+  if (destination.layout.numel() == 0) return;
+  const Operand safe = prepare_write(destination, value);
+  if (!memory_of(*safe.source) || !is_identical(safe, destination)) write_unshared(destination, safe);
 }
 
 std::shared_ptr<Source> defer(Pending work) {
@@ -239,7 +261,10 @@ std::shared_ptr<Source> defer(Pending work) {
     return operand.source->pending ? operand.source->pending->depth : 0;
   };
   for (Operand& operand : work.operands) {
-    if (depth_of(operand) >= kMaxPendingDepth) operand = snapshot(operand);
+    if (depth_of(operand) >= kMaxPendingDepth) {
+      // All of a source becomes memory for its other readers too.
+      is_part_of_pending(operand) ? void(operand = snapshot(operand)) : materialize(*operand.source);
+    }
     work.depth = std::max(work.depth, depth_of(operand) + 1);
   }
   work.entries.reserve(work.operands.size());
@@ -252,7 +277,7 @@ std::shared_ptr<Source> defer(Pending work) {
   for (std::size_t i = 0; i < pending.operands.size(); ++i) {
     const Operand& operand = pending.operands[i];
     pending.entries.push_back(lock->readers.add({source.get(), i, footprint_of(operand)}));
-    if (!std::holds_alternative<Conversion>(pending.recipe)) {
+    if (pending.is_move()) {
       pending.unit = std::min(pending.unit, common_unit(operand));
     }
   }

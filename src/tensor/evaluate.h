@@ -7,9 +7,6 @@
 
 namespace plica {
 
-// Each axis that only repeats is cut to one index.
-Layout without_broadcast(const Layout& layout);
-
 // New, uninitialised memory.
 Operand allocate(const char* operation, Backend& backend, const Shape& shape, DType dtype,
                  Order order = Order::C);
@@ -28,6 +25,10 @@ void materialize(Source& source);
 
 // Makes `destination` memory, and detaches the pending work that reads it.
 void prepare_write(const Operand& destination);
+
+// The same for a destination with elements, which is to be written while `value` is read. Returns
+// `value`, or a snapshot of it if they overlap other than element for element.
+Operand prepare_write(const Operand& destination, Operand value);
 
 // Writes `value` to any writable destination of the same shape.
 void write(const Operand& destination, const Operand& value);

@@ -20,7 +20,8 @@ constexpr std::size_t kMostOperandsShown = 4;
 class Outline {
  public:
   void add(const Operand& operand, const std::string& indent) {
-    add_views(operand.layout.views(), indent);
+    if (operand.source->constant) return line(indent, fmt::format("a constant of {}", name(operand.dtype)));
+ add_views(operand.layout.views(), indent);
     if (operand.parts) {
       line(indent, fmt::format("bitcast from {} B parts", operand.parts->itemsize));
       add_views(operand.parts->layout.views(), indent);
@@ -40,12 +41,14 @@ class Outline {
                           "pending join of " + counted(std::ssize(recipe.ends), "piece", "pieces"));
                    },
                    [&](const Conversion&) {
-                     line(indent, fmt::format("pending cast to {}", name(work->dtype)));
-                   },
-               },
-               work->recipe);
+                     line(indent, fmt::format("pending cast to {}", name(work->dtype))); },
+ [&](const Arithmetic& recipe) { line(indent, fmt::format("pending {}", plan::definition(recipe.operation).name)); },
+ [&](const Reduction& recipe) { line(indent, fmt::format("pending reduction of {} elements by {}", recipe.length, plan::definition(recipe.operation).name)); },
+ [&](const Scan& recipe) { line(indent, fmt::format("pending scan by {}", plan::definition(recipe.operation).name)); },
+ [&](const Selection&) { line(indent, "pending take"); },
+ }, work->recipe);
     const std::size_t pieces =
-        std::holds_alternative<Concatenation>(work->recipe) ? work->operands.size() : 1;
+        std::holds_alternative<Rearrangement>(work->recipe) ? 1 : work->operands.size();
     for (std::size_t i = 0; i < std::min(pieces, kMostOperandsShown); ++i) {
       add(work->operands[i], inner);
     }

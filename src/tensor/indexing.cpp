@@ -46,6 +46,13 @@ Index checked_index(Index index, std::size_t axis, Index size) {
   return index < 0 ? index + size : index;
 }
 
+Tensor along(const Tensor& tensor, int axis, Range range) {
+  Ranges bounds;
+  for (const Index size : tensor.shape()) bounds.push_back({0, size});
+  bounds[axis] = range;
+  return tensor.shrink(bounds);
+}
+
 Tensor Tensor::index(std::span<const Subscript> subscripts) const {
   Index named = 0;
   Index ellipses = 0;

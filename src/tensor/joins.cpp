@@ -9,26 +9,18 @@
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "tensor/devices.h"
+#include "tensor/elementwise.h"
 #include "tensor/evaluate.h"
+#include "tensor/promotion.h"
 
 namespace plica {
 namespace {
-
-Tensor pending_tensor(Pending work, const Shape& shape, Device device) {
-  const DType dtype = work.dtype;
-  if (work.size == 0) return empty(shape, dtype, Order::C, device);
-  return Internals::tensor({defer(std::move(work)), Layout(shape), dtype});
-}
 
 void check_joinable(const char* operation, const std::vector<Tensor>& tensors, int free_axis) {
   const Tensor& first = tensors[0];
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     Internals::claim(operation, tensors[i]);
     check_same_device(operation, first, tensors[i]);
-    if (tensors[i].dtype() != first.dtype()) {
-      fail<TypeError>("{}: tensor {} is {}, but tensor 0 is {}; convert one with astype", operation,
-                      i, name(tensors[i].dtype()), name(first.dtype()));
-    }
     Shape shape = tensors[i].shape();
     if (free_axis >= 0 && free_axis < std::ssize(shape)) shape[free_axis] = first.dim(free_axis);
     if (shape != first.shape()) {
@@ -42,11 +34,16 @@ void check_joinable(const char* operation, const std::vector<Tensor>& tensors, i
 // Each row of the result takes from every tensor the elements from `axis` inwards.
 Tensor join_rows(const char* operation, const std::vector<Tensor>& tensors, int axis,
                  const Shape& shape) {
-  Pending work{Concatenation{}, {}, tensors[0].dtype(), checked_numel(operation, shape)};
+  DType dtype = tensors[0].dtype();
+  for (const Tensor& tensor : tensors) {
+    if (tensor.dtype() != dtype) for (const DType each : {dtype, tensor.dtype()}) check_computable(operation, each);
+    dtype = result_type(dtype, tensor.dtype());
+  }
+  Pending work{Concatenation{}, {}, dtype, checked_numel(operation, shape)};
   std::vector<Index>& ends = std::get<Concatenation>(work.recipe).ends;
   for (const Tensor& tensor : tensors) {
-    Operand operand = Internals::operand(operation, tensor);
-    if (tensor.size() == 0) continue;
+    Operand operand = Internals::operand(operation, as_type(tensor, dtype));
+ if (tensor.size() == 0) continue;
     ends.push_back((ends.empty() ? 0 : ends.back()) + product(tensor.shape(), axis));
     work.operands.push_back(std::move(operand));
   }
@@ -54,6 +51,12 @@ Tensor join_rows(const char* operation, const std::vector<Tensor>& tensors, int 
 }
 
 }  // namespace
+
+Tensor pending_tensor(Pending work, const Shape& shape, Device device) {
+  const DType dtype = work.dtype;
+  if (work.size == 0) return empty(shape, dtype, Order::C, device);
+  return Internals::tensor({defer(std::move(work)), Layout(shape), dtype});
+}
 
 Tensor rearranged(std::vector<Operand> operands, std::vector<View> views, const Shape& shape) {
   const DType dtype = operands[0].dtype;

@@ -7,6 +7,9 @@
 
 namespace plica {
 
+// The result of `work`, whose operands may be empty if it is.
+Tensor pending_tensor(Pending work, const Shape& shape, Device device);
+
 // `operands[0]` read through `views` of its row-major order, as a value of its own.
 Tensor rearranged(std::vector<Operand> operands, std::vector<View> views, const Shape& shape);
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <string>
 #include <utility>
 
 #include "base/checked.h"
 #include "base/overloaded.h"
+#include "layout/reach.h"
 #include "layout/units.h"
 #include "tensor/demand.h"
 
@@ -34,26 +36,112 @@ class Lowering {
     if (operand.source->pending) return through(views, pending(*operand.source, unit));
 
     // The offset goes into the slot, so that a plan serves every slice of one shape.
-    result.slots.push_back(operand.source->memory.shifted(views[0].offset() * unit));
+    const NodeId first = memory(operand, views[0].offset(), unit);
     if (views[0].offset() != 0) views[0] = View(views[0].shape(), views[0].strides());
-    result.read.push_back(footprint_of(operand));
-    return through(
-        views, add({plan::Memory{result.expression.slots++, operand.source->constant}, 0, unit}));
+    return through(views, first);
   }
+
+  // From now on, equal nodes are one node, so that the planner sees what is shared.
+  void merge_equal_nodes() { merges_ = true; }
 
   // Only the elements in `wanted` need be right.
   NodeId converted(const Operand& value, DType dtype, Range wanted, int unit) {
-    const int from = itemsize(value.dtype);
-    const NodeId source = in_unit(operand(value, common_unit(value)), wanted, from, from);
-    const plan::Converted op{value.dtype, dtype, source};
-    return in_unit(add({op, value.layout.numel(), itemsize(dtype)}), wanted, itemsize(dtype), unit);
+    const NodeId values = as_type(elements_of(value, wanted), value.dtype, dtype);
+    return in_unit(values, wanted, itemsize(dtype), unit);
   }
 
   Lowered result;
 
  private:
-  NodeId add(plan::Node node) { return result.expression.add(std::move(node)); }
+  NodeId add(plan::Node node) {
+    if (!merges_) return result.expression.add(std::move(node));
+    std::string key;
+    append_key(key, node);
+    const auto [entry, is_new] = known_.try_emplace(std::move(key), plan::kNoNode);
+    if (is_new) entry->second = result.expression.add(std::move(node));
+    return entry->second;
+  }
   const plan::Node& node(NodeId id) const { return result.expression.nodes[id]; }
+
+  NodeId memory(const Operand& operand, Index position, int unit) {
+    const Source& source = *operand.source;
+    result.read.push_back(footprint_of(operand));
+    int slot = result.expression.slots;
+    if (merges_) {
+      const Buffer& buffer = source.memory;
+      slot = slots_.try_emplace({buffer.base, buffer.offset + position * unit}, slot).first->second;
+    }
+    if (slot == result.expression.slots) {
+      result.slots.push_back(source.memory.shifted(position * unit));
+      ++result.expression.slots;
+    }
+    return add({plan::Memory{slot, source.constant}, 0, unit});
+  }
+
+  // The operand in elements of its own type.
+  NodeId elements_of(const Operand& value, Range wanted) {
+    const int size = itemsize(value.dtype);
+    return in_unit(operand(value, common_unit(value)), wanted, size, size);
+  }
+
+  NodeId as_type(NodeId id, DType from, DType to) {
+    return from == to ? id : add({plan::Converted{from, to, id}, node(id).size, itemsize(to)});
+  }
+
+  NodeId part_of(NodeId id, Range part) { return through({View({part.size()}, {1}, part.begin)}, id); }
+
+  // It may go to scratch memory, so it is no larger than need be.
+  NodeId computed(const Pending& work, const Arithmetic& recipe, Range wanted) {
+    const Range part = wanted.size() <= work.size / 2 ? wanted : Range{0, work.size};
+    plan::Computed op{recipe.operation, recipe.type, {}};
+    for (const Operand& each : work.operands) {
+      const DType type = work.operands.size() == 3 && op.operands.empty() ? bool_ : recipe.type;
+      op.operands.push_back(as_type(part_of(elements_of(each, wanted), part), each.dtype, type));
+    }
+    const DType type = plan::result_of(recipe.operation, recipe.type);
+    const NodeId values = add({std::move(op), part.size(), itemsize(type)});
+    return placed(as_type(values, type, work.dtype), part.begin, work.size);
+  }
+
+  NodeId reduced(const Pending& work, const Reduction& recipe, Range wanted) {
+    const Operand& terms = work.operands[0];
+    const Range part{wanted.begin * recipe.length, wanted.end * recipe.length};
+    const NodeId source = as_type(part_of(elements_of(terms, part), part), terms.dtype, work.dtype);
+    const plan::Reduced op{recipe.operation, work.dtype, source, recipe.length};
+    return placed(add({op, wanted.size(), itemsize(work.dtype)}), wanted.begin, work.size);
+  }
+
+  // The operand as strides over memory, or else over scratch memory.
+  std::pair<NodeId, Track> strided(const Operand& value) {
+    const Source& source = *value.source;
+    if (!source.pending && !source.constant && !value.parts && value.layout.depth() == 1) {
+      return {memory(value, value.layout.offset(), itemsize(value.dtype)), {0, value.layout.top().strides()}};
+    }
+    Operand distinct = value;
+    distinct.layout = without_broadcast(value.layout);
+    const Index size = distinct.layout.numel();
+    const View spread = View(distinct.layout.shape()).expand(value.layout.shape());
+    return {add({plan::Stored{elements_of(distinct, {0, size})}, size, itemsize(value.dtype)}), {0, spread.strides()}};
+  }
+
+  NodeId scanned(const Pending& work, const Scan& recipe) {
+    const Shape shape = work.operands[0].layout.shape();
+    const auto [source, track] = strided(work.operands[0]);
+    Box box{shape, {{0, contiguous_strides(shape)}, track}};
+    std::swap(box.sizes[1], box.sizes[2]);
+    for (Track& each : box.tracks) std::swap(each.strides[1], each.strides[2]);
+    return add({plan::Scanned{recipe.operation, work.dtype, source, std::move(box)}, work.size, itemsize(work.dtype)});
+  }
+
+  NodeId selected(const Pending& work, const Selection& recipe) {
+    const Shape shape = work.operands[1].layout.shape();
+    auto [source, track] = strided(work.operands[0]);
+    const auto [indices, index_track] = strided(work.operands[1]);
+    const Index step = work.operands[0].layout.shape()[recipe.axis] > 1 ? track.strides[recipe.axis] : 0;
+    track.strides[recipe.axis] = 0;
+    const Box box{shape, {{0, contiguous_strides(shape)}, track, index_track}};
+    return add({plan::Picked{source, indices, box, step}, work.size, itemsize(work.dtype)});
+  }
 
   // A node of `size` elements that holds `part` from `begin` on. Nobody wants the others, but a
   // pass through scratch memory may compute them, so they repeat the part's first.
@@ -71,7 +159,7 @@ class Lowering {
     const Index new_parts = bytes / unit;
     const Index size = checked_mul("bitcast", node(id).size / old_parts, new_parts);
     const NodeId part =
-        through({View({wanted.size() * old_parts}, {1}, wanted.begin * old_parts)}, id);
+        part_of(id, {wanted.begin * old_parts, wanted.end * old_parts});
     return placed(add({plan::Stored{part}, wanted.size() * new_parts, unit}),
                   wanted.begin * new_parts, size);
   }
@@ -107,7 +195,8 @@ class Lowering {
     const Index parts = itemsize(work.dtype) / unit;
     const auto demanded = demand_.find(&source);
     const Range wanted = demanded != demand_.end() ? demanded->second : Range{0, 1};
-    const Overloaded lower_recipe{
+    const auto in_parts = [&](NodeId id) { return in_unit(id, wanted, itemsize(work.dtype), unit); };
+ const Overloaded lower_recipe{
         [&](const Rearrangement& recipe) {
           const NodeId fill =
               work.operands.size() > 1 ? operand(work.operands[1], unit) : plan::kNoNode;
@@ -118,12 +207,19 @@ class Lowering {
         },
         [&](const Concatenation& recipe) { return joined(work, recipe.ends, wanted, unit); },
         [&](const Conversion&) { return converted(work.operands[0], work.dtype, wanted, unit); },
-    };
+ [&](const Arithmetic& recipe) { return in_parts(computed(work, recipe, wanted)); },
+ [&](const Reduction& recipe) { return in_parts(reduced(work, recipe, wanted)); },
+ [&](const Scan& recipe) { return in_parts(scanned(work, recipe)); },
+ [&](const Selection& recipe) { return in_parts(selected(work, recipe)); },
+ };
     return lowered_[{&source, unit}] = std::visit(lower_recipe, work.recipe);
   }
 
   Demand demand_;
   std::map<std::pair<const Source*, int>, NodeId> lowered_;
+  bool merges_ = false;
+  std::map<std::string, NodeId> known_;
+  std::map<std::pair<const void*, Index>, int> slots_;
 };
 
 }  // namespace
@@ -153,6 +249,7 @@ Lowered lower(const Operand& destination, const Operand& value) {
   plan::Expression& expression = lowering.result.expression;
   expression.destination = lowering.operand(destination, unit);
   lowering.result.read.clear();
+ if (value.source->pending) lowering.merge_equal_nodes();
   expression.value =
       converts ? lowering.converted(value, destination.dtype, {0, value.layout.numel()}, unit)
                : lowering.operand(value, unit);

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/fail.h"
 #include "base/text.h"
+#include "tensor/indexing.h"
 #include "tensor/joins.h"
 #include "tensor/scalars.h"
 
@@ -16,18 +17,11 @@ namespace {
 constexpr std::array<std::string_view, 5> kModeNames = {"constant", "reflect", "symmetric", "wrap",
                                                         "edge"};
 
-Tensor part(const Tensor& tensor, int axis, Index begin, Index end) {
-  Ranges bounds;
-  for (const Index size : tensor.shape()) bounds.push_back({0, size});
-  bounds[axis] = {begin, end};
-  return tensor.shrink(bounds);
-}
-
 Tensor pad_edge(const Tensor& tensor, int axis, Padding cells) {
   const auto border = [&](Index index, Index count) {
     Shape shape = tensor.shape();
     shape[axis] = count;
-    return part(tensor, axis, index, index + 1).expand(shape);
+    return along(tensor, axis, {index, index + 1}).expand(shape);
   };
   return concat({border(0, cells.before), tensor, border(tensor.dim(axis) - 1, cells.after)}, axis);
 }
@@ -48,11 +42,11 @@ Tensor pad_mirror(const Tensor& tensor, int axis, Padding cells, Index skipped) 
   const Tensor mirror = tensor.flip({axis});
   const Index end = size - skipped;
   if (cells.before > end || cells.after > end) {
-    return pad_periodic(concat({tensor, part(mirror, axis, skipped, end)}, axis), axis, cells,
+    return pad_periodic(concat({tensor, along(mirror, axis, {skipped, end})}, axis), axis, cells,
                         size);
   }
-  return concat({part(mirror, axis, end - cells.before, end), tensor,
-                 part(mirror, axis, skipped, skipped + cells.after)},
+  return concat({along(mirror, axis, {end - cells.before, end}), tensor,
+                 along(mirror, axis, {skipped, skipped + cells.after})},
                 axis);
 }
 

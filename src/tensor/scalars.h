@@ -4,7 +4,11 @@
 
 namespace plica {
 
-// `value` as a tensor of shape (). Errors about its range name `operation`.
+// `value.to(dtype)`, with errors that name `operation`.
+Scalar converted(const char* operation, const Scalar& value, DType dtype);
+bool fits(const Scalar& integer, DType dtype);
+
+// The same as a constant of shape (), which only pending work and writes may read.
 Tensor scalar_tensor(const char* operation, const Scalar& value, DType dtype, Device device);
 
 }  // namespace plica

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "tensor/evaluate.h"
+#include "tensor/promotion.h"
 #include "tensor/scalars.h"
 
 namespace plica {
@@ -20,7 +21,7 @@ constexpr Index kBatch = 8192;
 template <class Formula>
 Tensor tabulate(const char* operation, Index count, DType dtype, Device device, Formula formula) {
   if (count > 0) {
-    for (const Index end : {Index{0}, count - 1}) scalar_tensor(operation, formula(end), dtype, {});
+    for (const Index end : {Index{0}, count - 1}) converted(operation, formula(end), dtype);
   }
   Tensor result = Internals::tensor(allocate(operation, Backend::of({}), {count}, dtype));
   std::vector<decltype(formula(0))> batch;
@@ -30,10 +31,6 @@ Tensor tabulate(const char* operation, Index count, DType dtype, Device device, 
     result.shrink({{begin, begin + std::ssize(batch)}}).assign(asarray(batch));
   }
   return result.to(device);
-}
-
-bool is_whole(const Scalar& value) {
-  return kind(value.dtype()) != Kind::Float && kind(value.dtype()) != Kind::Complex;
 }
 
 [[noreturn]] void fail_count(const Scalar& start, const Scalar& stop, const Scalar& step) {
@@ -58,9 +55,9 @@ Tensor whole_range(Index start, Index stop, Index step, DType dtype, Device devi
 
 Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype, Device device) {
   if (!step.as<bool>()) fail("arange: the step is 0; use another");
-  if (is_whole(start) && is_whole(stop) && is_whole(step)) {
+  if (is_whole(start.dtype()) && is_whole(stop.dtype()) && is_whole(step.dtype())) {
     const auto whole = [](const Scalar& value) {
-      return scalar_tensor("arange", value, int64, {}).item<Index>();
+      return converted("arange", value, int64).as<Index>();
     };
     return whole_range(whole(start), whole(stop), whole(step), dtype.value_or(int64), device);
   }

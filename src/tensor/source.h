@@ -55,12 +55,39 @@ struct Concatenation {
 // Operand 0 under another type.
 struct Conversion {};
 
+// An operation on operands of the result's shape, which are converted to `type` first.
+struct Arithmetic {
+  plan::Operation operation;
+  DType type;
+};
+
+// Each element combines the next `length` of operand 0, which is converted first.
+struct Reduction {
+  plan::Operation operation;
+  Index length;
+};
+
+// Running results along the middle one of operand 0's three axes.
+struct Scan {
+  plan::Operation operation;
+};
+
+// Operand 0 at the int64 indices in operand 1 along `axis`. Those are memory, and within range.
+struct Selection {
+  int axis;
+};
+
 // Work that gives `size` elements in row-major order. No operand is empty.
 struct Pending {
-  std::variant<Rearrangement, Concatenation, Conversion> recipe;
+  std::variant<Rearrangement, Concatenation, Conversion, Arithmetic, Reduction, Scan, Selection> recipe;
   std::vector<Operand> operands;
   DType dtype;
   Index size;
+
+  // Whether it only moves the bytes of its operands, and so can do that in smaller elements.
+  bool is_move() const {
+    return std::holds_alternative<Rearrangement>(recipe) || std::holds_alternative<Concatenation>(recipe);
+  }
 
   int depth = 1;
   int unit = 1;  // The largest element that no bitcast among the operands cuts.

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "layout/reach.h"
 #include "tensor/access.h"
 #include "tensor/evaluate.h"
 

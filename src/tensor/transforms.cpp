@@ -1,5 +1,6 @@
 // Transforms and patterns, applied to tensors.
 #include <plica/patterns.h>
+#include <plica/reductions.h>
 #include <plica/transform.h>
 
 #include <algorithm>
@@ -102,6 +103,18 @@ Tensor repeat(const Tensor& tensor, std::string_view pattern, const Sizes& sizes
 
 Tensor repeat(const std::vector<Tensor>& tensors, std::string_view pattern, const Sizes& sizes) {
   return repeat(stack(tensors), pattern, sizes);
+}
+
+Tensor reduce(const Tensor& tensor, std::string_view pattern, std::string_view reduction, const Sizes& sizes) {
+  const Tensor rows = by_pattern("reduce", NewAxes::kReduced, tensor, pattern, sizes);
+  if (reduction == "sum") return sum(rows, -1);
+  if (reduction == "prod") return prod(rows, -1);
+  if (reduction == "mean") return mean(rows, -1);
+  if (reduction == "min") return min(rows, -1);
+  if (reduction == "max") return max(rows, -1);
+  if (reduction == "all") return all(rows, -1);
+  if (reduction == "any") return any(rows, -1);
+  fail("reduce: there is no reduction {}; use sum, prod, mean, min, max, all or any", in_quotes(reduction));
 }
 
 Sizes parse_shape(const Shape& shape, std::string_view pattern) {

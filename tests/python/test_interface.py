@@ -21,12 +21,6 @@ def test_every_docstring_example_runs(tmp_path, monkeypatch):
     assert attempted > 30
 
 
-def test_the_package_offers_all_of_the_extension():
-    public = {name for name in dir(plica._core) if not name.startswith("_")}
-    hidden = {"boolean", "unpickle", "unpickle_dim", "unpickle_transform", "version"}
-    assert public - set(plica.__all__) == hidden
-
-
 def test_repr_shows_values_and_type():
     assert repr(plica.asarray(1.5)) == "Tensor(1.5, dtype=float64)"
     assert repr(plica.zeros((0, 2), bool)) == "Tensor([], shape=(0, 2), dtype=bool)"

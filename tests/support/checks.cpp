@@ -18,6 +18,7 @@ cpu::Tuning ScopedTuning::miniature() {
           .largest_tile = 4096,
           .longest_run = 256,
           .streaming_from = 0,
+          .register_bytes = 512,
           .threads_from = 8192};
 }
 

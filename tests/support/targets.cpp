@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "backend/cpu/kernels.h"
+#include "runtime/execute.h"
 
 namespace plica::testing {
 
@@ -37,6 +38,7 @@ void Contract::SetUp() {
     return;
   }
   hwy::SetSupportedTargetsForTest(GetParam().instruction_set);
+ forget_executables();
   ASSERT_EQ(cpu::instruction_set(), GetParam().name);
 }
 

@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
 template <class From, class To>
-void cast(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index count) {
+void cast(const std::byte* HWY_RESTRICT from, const std::byte* /*b*/, const std::byte* /*c*/, std::byte* HWY_RESTRICT to, Index count) {
   for (Index i = 0; i < count; ++i) {
     const To value = convert<To>(load_element<From>(from + i * sizeof(From)));
     std::memcpy(to + i * sizeof(To), &value, sizeof(To));
@@ -24,7 +24,7 @@ void cast(const std::byte* HWY_RESTRICT from, std::byte* HWY_RESTRICT to, Index 
 
 // An integer wraps to the same bits whether the result is signed or not.
 template <class From, class To>
-constexpr CastKernel kernel_for() {
+constexpr StepKernel kernel_for() {
   if constexpr (std::is_same_v<From, To> ||
                 plan::next_hop(dtype_of<From>, dtype_of<To>) != dtype_of<To>) {
     return nullptr;
@@ -36,16 +36,16 @@ constexpr CastKernel kernel_for() {
 }
 
 template <class From>
-CastKernel kernel_from(DType to) {
+StepKernel kernel_from(DType to) {
 #define PLICA_X(constant, text, Type, family) kernel_for<From, Type>(),
-  static constexpr CastKernel kKernels[] = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
+  static constexpr StepKernel kKernels[] = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
 #undef PLICA_X
   return kKernels[static_cast<int>(to)];
 }
 
-CastKernel select_cast_kernel(DType from, DType to) {
+StepKernel select_cast_kernel(DType from, DType to) {
 #define PLICA_X(constant, text, Type, family) kernel_from<Type>,
-  static constexpr CastKernel (*kRows[])(DType) = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
+  static constexpr StepKernel (*kRows[])(DType) = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
 #undef PLICA_X
   return kRows[static_cast<int>(from)](to);
 }
@@ -58,7 +58,7 @@ namespace plica::cpu {
 
 HWY_EXPORT(select_cast_kernel);
 
-CastKernel cast_kernel(DType from, DType to) {
+StepKernel cast_kernel(DType from, DType to) {
   return HWY_DYNAMIC_DISPATCH(select_cast_kernel)(from, to);
 }
 

@@ -9,9 +9,9 @@
 #include <mutex>
 #include <utility>
 
-#include "backend/cpu/gather.h"
+#include "backend/cpu/job.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/tiled_region.h"
+#include "backend/cpu/tuning.h"
 #include "base/checked.h"
 #include "base/text.h"
 #include "runtime/environment.h"
@@ -23,8 +23,6 @@ namespace {
 
 // Enough tasks that a slow thread's share can be stolen, and few enough that each streams for long.
 constexpr Index kTasksPerThread = 16;
-// A gathered element takes about as long as copying this many bytes.
-constexpr Index kGatherCost = 64;
 
 Buffer scratch_of(Index bytes) { return bytes > 0 ? allocate_host(bytes) : Buffer(); }
 
@@ -52,90 +50,60 @@ class ScratchStack {
   std::vector<Buffer> idle_;
 };
 
-// The work of a pass is a line of equal units: bytes of tiles, or elements of a gather.
-class CpuPass {
- public:
-  CpuPass(const plan::Pass& pass, const Tuning& tuning)
-      : pass_(pass), streaming_(!pass.gather && pass.bytes() >= tuning.streaming_from) {
-    regions_.reserve(pass.regions.size());
-    for (const plan::Region& region : pass.regions) {
-      const TiledRegion& tiled = regions_.emplace_back(region, streaming_, tuning);
-      starts_.push_back(work_);
-      work_ = checked_add("copy", work_, checked_mul("copy", tiled.tiles(), tiled.tile_bytes()));
-      scratch_bytes_ = std::max(scratch_bytes_, tiled.scratch_bytes());
-    }
-    if (pass.gather) work_ = pass.size;
-    const Index per_task =
-        std::max<Index>(tuning.threads_from / (pass.gather ? kGatherCost : 1), 2);
-    most_tasks_ = work_ < per_task ? 1 : work_ / (per_task / 2);
-  }
+Index most_tasks(const Job& job) {
+  const double shares = job.cost / static_cast<double>(std::max<Index>(tuning().threads_from, 2));
+  return shares < 1 ? 1 : std::min(job.units, static_cast<Index>(std::min(2 * shares, 1e9)));
+}
 
-  void run(std::span<const Buffer> slots) const {
-    if (most_tasks_ == 1) return run_share({0, work_}, slots, scratch_of(scratch_bytes_));
-    const Index tasks = std::min(most_tasks_, kTasksPerThread * num_threads());
-    const Index share = ceil_div(work_, tasks);
-    ScratchStack stack(scratch_bytes_);
-    parallel_for(ceil_div(work_, share), [&](Index task) {
-      Buffer scratch = stack.take();
-      run_share({task * share, std::min((task + 1) * share, work_)}, slots, scratch);
-      stack.give_back(std::move(scratch));
-    });
-  }
-
-  std::string describe() const {
-    const Index threads = std::min<Index>(most_tasks_, num_threads());
-    return fmt::format("on {} with {}{}", counted(threads, "thread", "threads"), instruction_set(),
-                       streaming_ ? " and streaming stores" : "");
-  }
-
-  const TiledRegion& region(std::size_t index) const { return regions_[index]; }
-
- private:
-  // A tile belongs to the share in which it starts.
-  void run_share(Range share, std::span<const Buffer> slots, const Buffer& scratch) const {
-    if (pass_.gather) return run_gather(*pass_.gather, share, slots);
-    std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
-    for (; r < regions_.size() && starts_[r] < share.end; ++r) {
-      const TiledRegion& region = regions_[r];
-      const auto tile_at = [&](Index work) {
-        return std::clamp<Index>(ceil_div(work - starts_[r], region.tile_bytes()), 0,
-                                 region.tiles());
-      };
-      const Range tiles{tile_at(share.begin), tile_at(share.end)};
-      if (tiles.size() > 0) region.run(tiles, slots, slots[pass_.output].host(), scratch.host());
-    }
-    if (streaming_) finish_streaming();
-  }
-
-  const plan::Pass& pass_;
-  bool streaming_;
-  std::vector<TiledRegion> regions_;
-  std::vector<Index> starts_;
-  Index work_ = 0;
-  Index most_tasks_ = 1;
-  Index scratch_bytes_ = 0;
-};
+void run_job(const Job& job, std::span<const Buffer> slots) {
+  const auto run_share = [&](Range share, const Buffer& scratch) {
+    job.run(share, slots, scratch.host());
+    if (job.streams) finish_streaming();
+  };
+  const Index most = most_tasks(job);
+  if (most == 1) return run_share({0, job.units}, scratch_of(job.scratch_bytes));
+  const Index share = ceil_div(job.units, std::min(most, kTasksPerThread * num_threads()));
+  ScratchStack stack(job.scratch_bytes);
+  parallel_for(ceil_div(job.units, share), [&](Index task) {
+    Buffer scratch = stack.take();
+    run_share({task * share, std::min((task + 1) * share, job.units)}, scratch);
+    stack.give_back(std::move(scratch));
+  });
+}
 
 class CpuExecutable final : public Executable {
  public:
   explicit CpuExecutable(plan::Plan planned) : Executable(std::move(planned)) {
-    for (const plan::Pass& pass : plan().passes) passes_.emplace_back(pass, tuning());
+    for (const plan::Pass& pass : plan().passes) {
+      jobs_.push_back(make_job(pass, pass.bytes() >= tuning().streaming_from));
+    }
   }
 
   void run_pass(std::size_t pass, std::span<const Buffer> slots) const override {
-    passes_[pass].run(slots);
+    run_job(*jobs_[pass], slots);
   }
 
-  std::string on_pass(std::size_t pass) const override { return passes_[pass].describe(); }
-  std::string on_region(std::size_t pass, std::size_t region) const override {
-    return passes_[pass].region(region).describe();
+  std::string on_pass(const plan::Pass& pass) const override {
+    const Job& job = job_of(pass);
+    const Index threads = std::min<Index>(most_tasks(job), num_threads());
+    const bool in_band = std::ranges::none_of(jobs_, [&](const auto& each) { return each.get() == &job; });
+    if (in_band) return "in the band's thread";
+    return fmt::format("on {} with {}{}", counted(threads, "thread", "threads"), instruction_set(),
+                       job.streams ? " and streaming stores" : "");
   }
-  std::string on_part(std::size_t pass, std::size_t region, std::size_t part) const override {
-    return passes_[pass].region(region).describe_part(part);
+  std::string on_region(const plan::Pass& pass, std::size_t region) const override {
+    return job_of(pass).describe_region(region);
+  }
+  std::string on_part(const plan::Pass& pass, std::size_t region, std::size_t part) const override {
+    return job_of(pass).describe_part(region, part);
   }
 
  private:
-  std::vector<CpuPass> passes_;
+  const Job& job_of(const plan::Pass& pass) const {
+    return *(*std::ranges::find_if(jobs_, [&](const auto& job) { return job->find(pass); }))->find(pass);
+  }
+
+  std::vector<std::unique_ptr<Job>> jobs_;
 };
 
 class CpuBackend final : public Backend {
@@ -158,6 +126,10 @@ class CpuBackend final : public Backend {
 Backend* const kBackend = new CpuBackend();  // Never destroyed, so that tensors can outlive main.
 
 }  // namespace
+
+std::unique_ptr<Job> make_job(const plan::Pass& pass, bool large) {
+  return std::visit([&](const auto& work) { return job_for(work, pass, large); }, pass.work);
+}
 
 Backend& backend() { return *kBackend; }
 

@@ -7,6 +7,7 @@
 
 #include "backend/cpu/lookahead.h"
 #include "backend/cpu/move.h"
+#include "plan/operations.h"
 
 namespace plica::cpu {
 
@@ -24,9 +25,14 @@ struct Flow {
 using MoveKernel = void (*)(const Move& move, const std::byte* from, std::byte* to, Flow& flow);
 MoveKernel move_kernel(const Move& move);
 
-// Converts `count` adjacent elements, for a pair of types that a plan's step can have.
-using CastKernel = void (*)(const std::byte* from, std::byte* to, Index count);
-CastKernel cast_kernel(DType from, DType to);
+// Runs a step on `count` adjacent elements, which may be unaligned. The result may lie exactly on an
+// operand, unless the step is a cast.
+using StepKernel = void (*)(const std::byte* a, const std::byte* b, const std::byte* c,
+                            std::byte* to, Index count);
+// These know only the steps that a plan can have.
+StepKernel step_kernel(plan::Operation operation, DType from, DType to);
+StepKernel cast_kernel(DType from, DType to);
+StepKernel vector_kernel(plan::Operation operation, DType type);
 
 // Makes this thread's streaming stores visible to the others.
 void finish_streaming();

@@ -8,15 +8,12 @@
 namespace plica::cpu {
 namespace {
 
-// The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
-// faster than one or eight, and 16 are too many.
-constexpr Index kStreams = 4;
 // More lines than this would not stay in the cache until they are used.
 constexpr Index kMostLines = 8192;
 
 }  // namespace
 
-std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize) {
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize, Index streams) {
   Box box{sizes, {{0, strides}}};
   box.order_by(0);
   box.fuse();
@@ -37,7 +34,7 @@ std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index it
 
   std::vector<Index> lines;
   lines.reserve(ascending.size());
-  const Index length = ceil_div(std::ssize(ascending), kStreams);
+  const Index length = ceil_div(std::ssize(ascending), streams);
   for (Index i = 0; i < length; ++i) {
     for (Index at = i; at < std::ssize(ascending); at += length) lines.push_back(ascending[at]);
   }

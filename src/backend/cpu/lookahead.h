@@ -10,9 +10,16 @@
 
 namespace plica::cpu {
 
-// A byte of each cache line that a block reads, in a good order for fetching them. None if
-// they are too many to be worth it.
-std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize);
+// The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
+// faster than one or eight, and 16 are too many.
+inline constexpr Index kStreams = 4;
+// A chunk's source is fetched this many bytes before it is needed.
+inline constexpr Index kFetchLead = 4096;
+inline constexpr int kSecondLevel = 2;  // As a prefetch's hint.
+
+// A byte of each cache line that a block reads, taken in turn from so many `streams`. None if they
+// are too many to be worth it.
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize, Index streams = kStreams);
 
 // A processor drops prefetches that come in a burst, so kernels report their progress, and the
 // lines are spread evenly over it. A kernel works on a copy, which can stay in registers.
@@ -35,8 +42,6 @@ class Lookahead {
   }
 
  private:
-  static constexpr int kSecondLevel = 2;
-
   const std::byte* base_ = nullptr;
   const Index* next_ = nullptr;
   const Index* end_ = nullptr;

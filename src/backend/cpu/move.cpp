@@ -8,6 +8,7 @@
 
 #include "backend/cpu/move_builders.h"
 #include "base/checked.h"
+#include "base/shapes.h"
 
 namespace plica::cpu {
 namespace {
@@ -69,6 +70,29 @@ Move prepare_move(Box box, Index itemsize) {
 Move prepare_stream(Box box, Index itemsize) {
   const Index element = widest_element(box, itemsize);
   return move_over(Family::kStream, box, Shape(box.sizes.size(), 1), element);
+}
+
+Row row_of(const Shape& sizes, const Strides& strides, Index itemsize) {
+  Row row{itemsize, sizes.size()};
+  for (std::size_t& i = row.outer_axes;
+       i > 0 && (sizes[i - 1] == 1 || strides[i - 1] == row.bytes);) {
+    row.bytes *= sizes[--i];
+  }
+  return row;
+}
+
+Strides dense_strides(const Shape& sizes, Index itemsize) {
+  Strides strides = contiguous_strides(sizes);
+  for (Index& stride : strides) stride *= itemsize;
+  return strides;
+}
+
+Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize) {
+  return prepare_move({sizes, {{0, to}, {0, from}}}, itemsize);
+}
+
+bool is_dense(const Shape& sizes, const Strides& strides, Index itemsize) {
+  return row_of(sizes, strides, itemsize).outer_axes == 0;
 }
 
 std::string describe(const Move& move) {

@@ -94,6 +94,19 @@ Move prepare_move(Box box, Index itemsize);
 // The same, for a box of contiguous rows that are to bypass the cache.
 Move prepare_stream(Box box, Index itemsize);
 
+// The same, from and to these strides.
+Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize);
+
+// The bytes that a block has in a row, and the number of its outer axes, which break that row.
+struct Row {
+  Index bytes;
+  std::size_t outer_axes;
+};
+Row row_of(const Shape& sizes, const Strides& strides, Index itemsize);
+
+Strides dense_strides(const Shape& sizes, Index itemsize);
+bool is_dense(const Shape& sizes, const Strides& strides, Index itemsize);
+
 std::string describe(const Move& move);
 
 }  // namespace plica::cpu

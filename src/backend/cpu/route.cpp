@@ -15,6 +15,8 @@ namespace {
 
 // Rows this long are streamed straight from the source: few of their cache lines are partial.
 constexpr Index kDirectRowBytes = 4096;
+// A program writes rows this long straight from its last register.
+constexpr Index kComputedRowBytes = 1024;
 // A destination with shorter rows has too few whole cache lines to be worth a stage.
 constexpr Index kStagedRowBytes = 128;
 // Rows of scratch memory that lie a multiple of this apart would share too few sets of the cache.
@@ -93,7 +95,7 @@ bool scatters_in_crowded_rows(const plan::Region& region, const Shape& tile, Ind
 bool needs_tray(const plan::Region& region, const Shape& tile, const Strides& tray,
                 const Strides& target, Index itemsize) {
   const auto move = [&](const Shape& sizes, const Strides& from, const Strides& to) {
-    return prepare_move({sizes, {{0, to}, {0, from}}}, itemsize);
+    return move_between(sizes, from, to, itemsize);
   };
   const Move leg = move(tile, tray, target);
   std::vector<const plan::Part*> parts;
@@ -121,15 +123,6 @@ bool needs_tray(const plan::Region& region, const Shape& tile, const Strides& tr
 
 }  // namespace
 
-Row row_of(const Shape& sizes, const Strides& strides, Index itemsize) {
-  Row row{itemsize, sizes.size()};
-  for (std::size_t& i = row.outer_axes;
-       i > 0 && (sizes[i - 1] == 1 || strides[i - 1] == row.bytes);) {
-    row.bytes *= sizes[--i];
-  }
-  return row;
-}
-
 bool copies_long_rows(const plan::Part& part) {
   const Index itemsize = part.program.written();
   const auto is_long = [&](const Track& track) {
@@ -144,7 +137,8 @@ Route choose_route(const plan::Region& region, const Shape& tile, bool streaming
   const Strides& destination = region.box.tracks[plan::kDestination].strides;
   const bool writes_lines = row_of(tile, destination, itemsize).bytes >= kCacheLine;
   Route route;
-  if (copies_long_rows(main)) {
+  const bool computes_rows = !main.program.steps.empty() && row_of(tile, destination, itemsize).bytes >= kComputedRowBytes;
+  if (computes_rows || copies_long_rows(main)) {
     route.streams_rows = streaming && writes_lines;
     return route;
   }

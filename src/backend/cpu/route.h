@@ -30,11 +30,4 @@ Route choose_route(const plan::Region& region, const Shape& tile, bool streaming
 // Whether the part is a plain copy of long rows.
 bool copies_long_rows(const plan::Part& part);
 
-// The bytes that a block has in a row, and the number of its outer axes, which break that row.
-struct Row {
-  Index bytes;
-  std::size_t outer_axes;
-};
-Row row_of(const Shape& sizes, const Strides& strides, Index itemsize);
-
 }  // namespace plica::cpu

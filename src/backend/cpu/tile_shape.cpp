@@ -12,8 +12,6 @@
 namespace plica::cpu {
 namespace {
 
-// A part smaller than this share of its region has no say in the tile.
-constexpr Index kMinorShare = 8;
 // Reads get runs this many times as long as writes: the prefetcher needs long runs, while streaming
 // stores need only whole lines. On Zen 3, values from 4 to 16 differ by less than the noise.
 constexpr Index kReadLead = 8;

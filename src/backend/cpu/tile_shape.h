@@ -5,6 +5,9 @@
 
 namespace plica::cpu {
 
+// A part smaller than this share of its region has no say in the tile, and is not fetched ahead.
+inline constexpr Index kMinorShare = 8;
+
 // The tile that reads and writes the longest runs of memory within the tuning's limits.
 Shape choose_tile(const plan::Region& region, const Tuning& tuning);
 

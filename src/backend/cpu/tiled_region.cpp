@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "backend/cpu/run_move.h"
@@ -14,9 +13,6 @@
 
 namespace plica::cpu {
 namespace {
-
-// A piece smaller than this share of its tile is not fetched ahead.
-constexpr Index kMinorShare = 8;
 
 // Every shape in which a block meets the tiles: along each axis as its first, middle or last tile.
 std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Shape& tile) {
@@ -35,20 +31,6 @@ std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Sh
   return shapes;
 }
 
-Strides dense_strides(const Shape& sizes, Index itemsize) {
-  Strides strides = contiguous_strides(sizes);
-  for (Index& stride : strides) stride *= itemsize;
-  return strides;
-}
-
-Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize) {
-  return prepare_move({sizes, {{0, to}, {0, from}}}, itemsize);
-}
-
-bool is_dense(const Shape& sizes, const Strides& strides, Index itemsize) {
-  return row_of(sizes, strides, itemsize).outer_axes == 0;
-}
-
 }  // namespace
 
 TiledRegion::TiledRegion(const plan::Region& region, bool streaming, const Tuning& tuning)
@@ -58,7 +40,7 @@ TiledRegion::TiledRegion(const plan::Region& region, bool streaming, const Tunin
       route_(choose_route(region, tile_, streaming)),
       target_strides_(route_.stops.empty() ? region.box.tracks[plan::kDestination].strides
                                            : route_.stops[0].strides),
-      looks_ahead_(streaming && !route_.streams_rows) {
+      streaming_(streaming) {
   const Shape& sizes = region.box.sizes;
   for (std::size_t i = 0; i < sizes.size(); ++i) counts_.push_back(ceil_div(sizes[i], tile_[i]));
   tiles_ = product(counts_);
@@ -66,12 +48,12 @@ TiledRegion::TiledRegion(const plan::Region& region, bool streaming, const Tunin
   for (const plan::Part& part : region.parts) {
     std::vector<Piece>& pieces = pieces_.emplace_back();
     for (const Shape& shape : shapes_met(part.start, part.box.sizes, tile_)) {
-      pieces.push_back(prepare_piece(part, shape));
+      const Piece& piece = pieces.emplace_back(prepare_piece(part, shape));
+      looks_ahead_ |= !piece.lines.empty();
+      if (const auto* const computation = std::get_if<Computation>(&piece.work)) {
+        computing_bytes_ = std::max(computing_bytes_, computation->scratch_bytes());
+      }
     }
-    if (part.program.steps.empty()) continue;
-    registers_ = std::max<Index>(registers_, part.program.registers());
-    register_bytes_ =
-        std::max(register_bytes_, round_up(product(tile_) * part.program.widest(), kCacheLine));
   }
   for (std::size_t stop = 0; stop < route_.stops.size(); ++stop)
     legs_.push_back(prepare_legs(stop));
@@ -90,25 +72,22 @@ std::vector<TiledRegion::Leg> TiledRegion::prepare_legs(std::size_t stop) const 
 }
 
 TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shape& sizes) const {
-  Piece piece{sizes, {}, {}};
-  const Strides& first = part.box.tracks[plan::kFirstRead].strides;
-  if (looks_ahead_ && product(sizes) >= product(tile_) / kMinorShare) {
-    piece.lines = lines_of(sizes, first, part.program.reads[0].itemsize);
-  }
+  Box box{sizes, part.box.tracks};
+  box.tracks[plan::kDestination].strides = target_strides_;
+  for (Track& track : box.tracks) track.offset = 0;
+  Piece piece{sizes, {}};
+  // Long rows are fetched by the hardware, or by the computation as it goes.
+  bool fetches = !route_.streams_rows;
   if (part.program.steps.empty()) {
-    const Box box{sizes, {{0, target_strides_}, {0, first}}};
-    piece.store = route_.streams_rows && copies_long_rows(part) ? prepare_stream(box, itemsize_)
-                                                                : prepare_move(box, itemsize_);
-    return piece;
+    piece.work = route_.streams_rows && copies_long_rows(part) ? prepare_stream(box, itemsize_)
+                                                               : prepare_move(box, itemsize_);
+  } else if (const auto turned = piece.work.emplace<Computation>(part.program, box, route_.streams_rows).turned()) {
+    piece.fetched = *turned;
+    fetches = true;
   }
-  for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
-    const Strides& from = part.box.tracks[plan::kFirstRead + i].strides;
-    const Index itemsize = part.program.reads[i].itemsize;
-    if (is_dense(sizes, from, itemsize)) continue;
-    piece.loads.push_back({i, move_between(sizes, from, dense_strides(sizes, itemsize), itemsize)});
-  }
-  if (!is_dense(sizes, target_strides_, itemsize_)) {
-    piece.store = move_between(sizes, dense_strides(sizes, itemsize_), target_strides_, itemsize_);
+  if (streaming_ && fetches && product(sizes) >= product(tile_) / kMinorShare) {
+    piece.lines = lines_of(sizes, box.tracks[plan::kFirstRead + piece.fetched].strides,
+                           part.program.reads[piece.fetched].itemsize);
   }
   return piece;
 }
@@ -132,7 +111,7 @@ TiledRegion::Meeting TiledRegion::meet(std::size_t p, const Indices& tile) const
   return meeting;
 }
 
-// Fetches for the part that reads the most. Each move of a tile takes about as long.
+// Fetches for the part that reads the most. A move reports its bytes, and a step its elements.
 Lookahead TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots) const {
   Lookahead ahead;
   std::size_t most = 0;
@@ -141,35 +120,30 @@ Lookahead TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slot
     if (meeting.piece == nullptr || meeting.piece->lines.size() <= most) continue;
     most = meeting.piece->lines.size();
     const plan::Part& part = region_.parts[p];
-    ahead = {slots[part.program.reads[0].slot].host() +
-                 part.box.tracks[plan::kFirstRead].at(meeting.within),
-             meeting.piece->lines,
-             product(meeting.piece->sizes) * itemsize_ * (1 + std::ssize(legs_))};
+    const Piece& piece = *meeting.piece;
+    const Index each = (part.program.steps.empty() ? itemsize_ : std::ssize(part.program.steps)) + itemsize_ * std::ssize(legs_);
+    ahead = {slots[part.program.reads[piece.fetched].slot].host() +
+                 part.box.tracks[plan::kFirstRead + piece.fetched].at(meeting.within),
+             piece.lines, product(piece.sizes) * each};
   }
   return ahead;
 }
 
 void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const Buffer> slots,
-                           std::byte* target, std::byte* registers, Flow& flow) const {
+                           std::byte* target, std::byte* scratch, Flow& flow) const {
   const plan::Part& part = region_.parts[p];
   const Meeting meeting = meet(p, tile);
   if (meeting.piece == nullptr) return;
   const Piece& piece = *meeting.piece;
   target += meeting.target;
 
-  SmallVector<const std::byte*> values;
+  SmallVector<const std::byte*, 16> values;
   for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
     const Index offset = part.box.tracks[plan::kFirstRead + i].at(meeting.within);
     values.push_back(slots[part.program.reads[i].slot].host() + offset);
   }
-  for (const auto& [read, move] : piece.loads) {
-    std::byte* const loaded = registers + read * register_bytes_;
-    run_move(move, values[read], loaded, flow);
-    values[read] = loaded;
-  }
-  const std::byte* const result = run_steps(part.program, product(piece.sizes), values, registers,
-                                            register_bytes_, piece.store ? nullptr : target);
-  if (piece.store) run_move(*piece.store, result, target, flow);
+  if (const auto* const move = std::get_if<Move>(&piece.work)) return run_move(*move, values[0], target, flow);
+  std::get<Computation>(piece.work).run(std::move(values), target, scratch, flow);
 }
 
 void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* output,
@@ -208,13 +182,9 @@ std::string TiledRegion::describe() const {
 std::string TiledRegion::describe_part(std::size_t part) const {
   const Piece& piece =
       *std::ranges::max_element(pieces_[part], {}, [](const Piece& p) { return product(p.sizes); });
-  std::vector<std::string> stages;
-  stages.reserve(piece.loads.size() + 3);
-  for (const Load& load : piece.loads) stages.push_back(cpu::describe(load.move));
-  if (!region_.parts[part].program.steps.empty()) stages.emplace_back("cast");
-  if (piece.store) stages.push_back(cpu::describe(*piece.store));
-  if (route_.has_tray) stages.push_back("from the tray, " + cpu::describe(legs_[0][0].move));
-  return joined(stages, ", then ", std::identity());
+  const auto* const move = std::get_if<Move>(&piece.work);
+  const std::string text = move != nullptr ? cpu::describe(*move) : std::get<Computation>(piece.work).describe();
+  return route_.has_tray ? text + ", then from the tray, " + cpu::describe(legs_[0][0].move) : text;
 }
 
 }  // namespace plica::cpu

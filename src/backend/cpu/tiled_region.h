@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "backend/cpu/kernels.h"
+#include "backend/cpu/computation.h"
 #include "backend/cpu/route.h"
 #include "backend/cpu/tuning.h"
 #include "plan/plan.h"
@@ -24,7 +24,7 @@ class TiledRegion {
   Index tiles() const { return tiles_; }
   // The bytes that one tile writes, at most.
   Index tile_bytes() const;
-  Index scratch_bytes() const { return route_.scratch_bytes + registers_ * register_bytes_; }
+  Index scratch_bytes() const { return route_.scratch_bytes + computing_bytes_; }
 
   // `scratch` is this thread's own, and starts on a cache line.
   void run(Range tiles, std::span<const Buffer> slots, std::byte* output, std::byte* scratch) const;
@@ -33,17 +33,12 @@ class TiledRegion {
   std::string describe_part(std::size_t part) const;
 
  private:
-  struct Load {
-    std::size_t read;
-    Move move;
-  };
-
-  // The work on one part within one tile. A side that is already dense needs no move to be cast.
+  // The work on one part within one tile: a move, or else a computation.
   struct Piece {
     Shape sizes;
-    std::vector<Load> loads;
-    std::optional<Move> store;
-    std::vector<Index> lines = {};  // Of the first read, if they are worth fetching ahead.
+    std::variant<Move, Computation> work;
+    std::size_t fetched = 0;        // The read that is most worth fetching ahead,
+    std::vector<Index> lines = {};  // and its lines, if it is worth it at all.
   };
 
   // Where a part meets a tile.
@@ -64,7 +59,7 @@ class TiledRegion {
   Meeting meet(std::size_t part, const Indices& tile) const;
   Lookahead look_at(const Indices& tile, std::span<const Buffer> slots) const;
   void run_part(std::size_t part, const Indices& tile, std::span<const Buffer> slots,
-                std::byte* target, std::byte* registers, Flow& flow) const;
+                std::byte* target, std::byte* scratch, Flow& flow) const;
 
   const plan::Region& region_;
   Index itemsize_;
@@ -73,9 +68,9 @@ class TiledRegion {
   Index tiles_;
   Route route_;
   Strides target_strides_;  // Those of the first stop, or else of the destination.
-  bool looks_ahead_;
-  Index registers_ = 0;
-  Index register_bytes_ = 0;
+  bool streaming_;
+ bool looks_ahead_ = false;
+ Index computing_bytes_ = 0;
   std::vector<std::vector<Piece>> pieces_;
   std::vector<std::vector<Leg>> legs_;
 };

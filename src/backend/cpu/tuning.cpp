@@ -18,6 +18,7 @@ Tuning for_this_machine() {
       .longest_run = 4 * kKiB,
       // A larger cache is shared with more cores, or is the sum of slices that this one cannot use.
       .streaming_from = std::clamp(cache_size(3) / 4, 4096 * kKiB, 8192 * kKiB),
+      .register_bytes = 32 * kKiB,
       .threads_from = 384 * kKiB,
   };
 }

@@ -12,6 +12,7 @@ struct Tuning {
   Index largest_tile;    // A tile and its source must stay in the second-level cache.
   Index longest_run;     // Longer runs in memory are no faster.
   Index streaming_from;  // Such an output and its source would not stay in the cache anyway.
+  Index register_bytes;  // The registers of a program must stay in the first-level cache.
   Index threads_from;    // Less work is done before a sleeping thread wakes.
 };
 

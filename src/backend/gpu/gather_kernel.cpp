@@ -6,7 +6,6 @@
 #include "backend/gpu/families.h"
 #include "backend/gpu/steps.h"
 #include "backend/gpu/words.h"
-#include "base/checked.h"
 
 namespace plica::gpu {
 namespace {
@@ -23,10 +22,7 @@ class GatherPrinter {
 
   Launch print() {
     const Box& box = gather_.box;
-    const int group_size = group_size_for(setting_);
-    text_.line("count flat = (count)GROUP * {} + ITEM;", group_size);
-    text_.line("if (flat >= (count){}) return;", text_.number("elements", box.volume()));
-    text_.unflatten("flat", box.sizes, "i");
+    const Index groups = text_.one_item_each(box.sizes);
     const auto first_index = [&](std::size_t track, const std::string& name) {
       const std::string sum = text_.offset("i", box.tracks[track].strides, name);
       return text_.number(name + "_first", box.tracks[track].offset) + " + " + sum;
@@ -48,7 +44,7 @@ class GatherPrinter {
     text_.line("{} = {};",
                text_.output(setting_.output, 0).at(fmt::format("at * {}", itemsize), itemsize),
                bits_of(below));
-    return text_.finish(ceil_div(box.volume(), group_size), "gather");
+    return text_.finish(groups, "gather");
   }
 
  private:
@@ -150,8 +146,7 @@ class GatherPrinter {
 
 }  // namespace
 
-Launch launch_for(const plan::Gather& gather, const Setting& setting) {
-  return GatherPrinter(gather, setting).print();
+Launch launch_for(const plan::Gather& gather, const plan::Pass& /*pass*/, const Setting& setting) { return GatherPrinter(gather, setting).print();
 }
 
 }  // namespace plica::gpu

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/overloaded.h"
 #include "base/text.h"
 
 namespace plica::gpu {
@@ -30,28 +31,31 @@ Value value_of(const Argument& argument, std::span<const Buffer> slots) {
   return {bits, argument.bytes};
 }
 
-}  // namespace
-
-Setting GpuExecutable::setting_for(std::size_t pass, std::span<const Buffer> slots) const {
-  return {backend_.driver().hardware(), plan().passes[pass].output, slots};
-}
-
-std::vector<Launch> GpuExecutable::launches_of(std::size_t pass, const Setting& setting) const {
-  const plan::Pass& planned = plan().passes[pass];
-  if (planned.gather) return {launch_for(*planned.gather, setting)};
+std::vector<Launch> launches_of(const plan::Pass& pass, const Setting& setting) {
   std::vector<Launch> launches;
-  for (const plan::Region& region : planned.regions) {
+  std::visit(Overloaded{
+     [&](const plan::Regions& regions) {
+  for (const plan::Region& region : regions) {
     for (const plan::Part& part : region.parts) {
       for (Launch& launch : launches_for(part, setting)) launches.push_back(std::move(launch));
     }
-  }
+  }},
+  [](const plan::Bands&) {},  // The back end's limits rule them out.
+  [&](const auto& work) { launches.push_back(launch_for(work, pass, setting)); },
+  }, pass.work);
   return launches;
+}
+
+}  // namespace
+
+Setting GpuExecutable::setting_for(const plan::Pass& pass, std::span<const Buffer> slots) const {
+  return {backend_.driver().hardware(), pass.output, slots};
 }
 
 // A kernel that needs many registers may allow smaller groups than its device does.
 GpuExecutable::Calls GpuExecutable::compile(std::size_t pass, Setting setting) const {
   auto calls = std::make_shared<std::vector<Call>>();
-  for (Launch& launch : launches_of(pass, setting)) {
+  for (Launch& launch : launches_of(plan().passes[pass], setting)) {
     std::shared_ptr<const Kernel> kernel = backend_.kernel_for(std::exchange(launch.source, {}));
     if (launch.group_size > 1 && kernel->group_size() < launch.group_size) {
       setting.hardware.group_size = launch.group_size / 2;
@@ -64,7 +68,7 @@ GpuExecutable::Calls GpuExecutable::compile(std::size_t pass, Setting setting) c
 
 GpuExecutable::Calls GpuExecutable::calls_for(std::size_t pass,
                                               std::span<const Buffer> slots) const {
-  const Setting setting = setting_for(pass, slots);
+  const Setting setting = setting_for(plan().passes[pass], slots);
   std::pair key(pass, std::string(1, static_cast<char>(setting.residue(setting.output))));
   for (const int slot : plan().passes[pass].inputs) {
     key.second += static_cast<char>(setting.residue(slot));
@@ -96,7 +100,8 @@ std::string GpuExecutable::source() const {
       fmt::format("\n// Each kernel follows this prelude.\n{}", backend_.driver().prelude());
   std::set<std::string> shown;
   for (std::size_t pass = 0; pass < plan().passes.size(); ++pass) {
-    for (const Launch& launch : launches_of(pass, setting_for(pass))) {
+    const plan::Pass& planned = plan().passes[pass];
+ for (const Launch& launch : launches_of(planned, setting_for(planned))) {
       if (!shown.insert(launch.source).second) continue;
       text += fmt::format("\n// Pass {}: {}\n{}", pass + 1, launch.summary, launch.source);
     }
@@ -104,17 +109,17 @@ std::string GpuExecutable::source() const {
   return text;
 }
 
-std::string GpuExecutable::on_pass(std::size_t pass) const {
+std::string GpuExecutable::on_pass(const plan::Pass& pass) const {
   return "in " + counted(std::ssize(launches_of(pass, setting_for(pass))), "launch", "launches");
 }
 
-std::string GpuExecutable::on_region(std::size_t pass, std::size_t region) const {
-  return counted(std::ssize(plan().passes[pass].regions[region].parts), "box", "boxes");
+std::string GpuExecutable::on_region(const plan::Pass& pass, std::size_t region) const {
+  return counted(std::ssize(std::get<plan::Regions>(pass.work)[region].parts), "box", "boxes");
 }
 
-std::string GpuExecutable::on_part(std::size_t pass, std::size_t region, std::size_t part) const {
+std::string GpuExecutable::on_part(const plan::Pass& pass, std::size_t region, std::size_t part) const {
   const std::vector<Launch> launches =
-      launches_for(plan().passes[pass].regions[region].parts[part], setting_for(pass));
+      launches_for(std::get<plan::Regions>(pass.work)[region].parts[part], setting_for(pass));
   return joined(launches, "; ", [](const Launch& launch) {
     return fmt::format("{}, {} of {}", launch.summary, counted(launch.groups, "group", "groups"),
                        launch.group_size);

@@ -18,9 +18,9 @@ class GpuExecutable final : public Executable {
   void run_pass(std::size_t pass, std::span<const Buffer> slots) const override;
 
   std::string source() const override;
-  std::string on_pass(std::size_t pass) const override;
-  std::string on_region(std::size_t pass, std::size_t region) const override;
-  std::string on_part(std::size_t pass, std::size_t region, std::size_t part) const override;
+  std::string on_pass(const plan::Pass& pass) const override;
+  std::string on_region(const plan::Pass& pass, std::size_t region) const override;
+  std::string on_part(const plan::Pass& pass, std::size_t region, std::size_t part) const override;
 
  private:
   struct Call {
@@ -29,8 +29,7 @@ class GpuExecutable final : public Executable {
   };
   using Calls = std::shared_ptr<const std::vector<Call>>;
 
-  Setting setting_for(std::size_t pass, std::span<const Buffer> slots = {}) const;
-  std::vector<Launch> launches_of(std::size_t pass, const Setting& setting) const;
+  Setting setting_for(const plan::Pass& pass, std::span<const Buffer> slots = {}) const;
   Calls calls_for(std::size_t pass, std::span<const Buffer> slots) const;
   Calls compile(std::size_t pass, Setting setting) const;
 

@@ -7,6 +7,8 @@
 #include "backend/gpu/library.h"
 #include "backend/gpu/tuning.h"
 #include "backend/gpu/words.h"
+#include "base/checked.h"
+#include "base/shapes.h"
 
 namespace plica::gpu {
 namespace {
@@ -84,6 +86,17 @@ void KernelText::unflatten(const std::string& flat, const Shape& sizes, const st
   if (!sizes.empty()) line("const index {}0 = {};", prefix, flat);
 }
 
+Index KernelText::one_item_each(const Shape& sizes) {
+  line("count flat = (count)GROUP * {} + ITEM;", group_size_);
+  line("if (flat >= (count){}) return;", number("items", product(sizes)));
+  unflatten("flat", sizes, "i");
+  return ceil_div(product(sizes), group_size_);
+}
+
+void KernelText::define(const std::string& function) {
+  if (functions_.find(function) == std::string::npos) functions_ += function;
+}
+
 std::string KernelText::offset(const std::string& prefix, const Strides& strides,
                                const std::string& name) {
   std::string sum;
@@ -107,7 +120,7 @@ void KernelText::add_line(const std::string& text) {
 }
 
 Launch KernelText::finish(Index groups, std::string summary) {
-  std::string source = library_for(body_);
+  std::string source = library_for(functions_ + body_) + functions_;
   source += fmt::format("typedef i{0} index;\ntypedef u{0} count;\nKERNEL({1}) {2}(",
                         8 * index_bytes_, group_size_, kEntryPoint);
   for (const std::string& parameter : parameters_) {

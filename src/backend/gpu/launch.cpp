@@ -32,15 +32,8 @@ constexpr std::size_t kRankStep = 4;
 // They share the local memory.
 constexpr std::size_t kMostStaged = 4;
 
-void tidy(Box& box) {
-  box.fuse();
-  if (!box.sizes.empty()) return;
-  box.sizes.push_back(1);
-  for (Track& track : box.tracks) track.strides.push_back(0);
-}
-
 Launch plain_launch(Work work) {
-  tidy(work.box);
+  work.box.fuse_to_rows();
   while (work.box.sizes.size() % kRankStep != 0) work.box.factor(0, work.box.sizes[0]);
   Launch launch = rows_kernel(work, 1, 1);
   launch.summary = fmt::format("elements of {} B", work.program.written());
@@ -72,7 +65,7 @@ void widen(Work& work) {
   box.factor(box.sizes.size() - 1, word / itemsize);
   box.erase(box.sizes.size() - 1);
   itemsize = static_cast<int>(word);
-  tidy(box);
+  box.fuse_to_rows();
 }
 
 // Whether neighbouring work-items would use little of the memory that they make the device fetch.
@@ -128,7 +121,7 @@ std::vector<Launch> launches_for(const plan::Part& part, const Setting& setting)
   Work work{part.box, part.program, setting};
   work.box.order_by(kDestination);
   if (work.box.volume() < tuning().shaped_from) return {plain_launch(std::move(work))};
-  tidy(work.box);
+  work.box.fuse_to_rows();
   widen(work);
   std::vector<std::size_t> staged;
   for (std::size_t t = kFirstRead; t < work.box.tracks.size() && staged.size() < kMostStaged; ++t) {

@@ -47,6 +47,9 @@ struct Setting {
 };
 
 std::vector<Launch> launches_for(const plan::Part& part, const Setting& setting);
-Launch launch_for(const plan::Gather& gather, const Setting& setting);
+Launch launch_for(const plan::Gather& gather, const plan::Pass& pass, const Setting& setting);
+Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting& setting);
+Launch launch_for(const plan::Scanned& scan, const plan::Pass& pass, const Setting& setting);
+Launch launch_for(const plan::Picked& pick, const plan::Pass& pass, const Setting& setting);
 
 }  // namespace plica::gpu

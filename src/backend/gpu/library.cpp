@@ -1,5 +1,9 @@
 #include "backend/gpu/library.h"
 
+#include <cctype>
+#include <span>
+#include <utility>
+
 namespace plica::gpu {
 namespace {
 
@@ -46,6 +50,12 @@ constexpr Definition kDefinitions[] = {
   return narrow | (bits ^ magnitude) >> (32 - width);
 }
 )"},
+    {"whole_power", R"(FUNCTION u64 whole_power(u64 base, u64 exponent) {
+  u64 power = 1;
+  for (; exponent > 0; exponent >>= 1, base *= base) power *= exponent & 1 ? base : 1;
+  return power;
+}
+)"},
     {"round_to_odd", R"(FUNCTION float round_to_odd(double value) {
   const float nearest = (float)value;
   const double back = nearest;
@@ -54,16 +64,125 @@ constexpr Definition kDefinitions[] = {
 )"},
 };
 
+constexpr std::string_view kComplex32 = R"(typedef float c_part;
+typedef struct { float re, im; } c_number;
+FUNCTION c_number c_make(float re, float im) { c_number z; z.re = re; z.im = im; return z; }
+FUNCTION c_number c_of(u64 bits) { return c_make(f32_of((u32)bits), f32_of((u32)(bits >> 32))); }
+FUNCTION u64 c_bits(c_number z) { return f32_bits(z.re) | (u64)f32_bits(z.im) << 32; }
+)";
+constexpr std::string_view kComplex64 = R"(typedef double c_part;
+typedef struct { double re, im; } c_number;
+FUNCTION c_number c_make(double re, double im) { c_number z; z.re = re; z.im = im; return z; }
+FUNCTION c_number c_of(u128 bits) { return c_make(f64_of(low_half(bits)), f64_of(high_half(bits))); }
+FUNCTION u128 c_bits(c_number z) { return from_halves(f64_bits(z.re), f64_bits(z.im)); }
+)";
+
+// For either width, and for finite numbers. The inverse functions are Kahan's, which keep the signs
+// on their cuts.
+constexpr Definition kComplexDefinitions[] = {
+    {"c_real", "FUNCTION c_part c_real(c_number z) { return z.re; }\n"},
+    {"c_imag", "FUNCTION c_part c_imag(c_number z) { return z.im; }\n"},
+    {"c_times_i", "FUNCTION c_number c_times_i(c_number z) { return c_make(-z.im, z.re); }\n"},
+    {"c_over_i", "FUNCTION c_number c_over_i(c_number z) { return c_make(z.im, -z.re); }\n"},
+    {"c_divide", R"(FUNCTION c_number c_divide(c_number a, c_number b) {
+  if (b.re == 0 && b.im == 0) return c_make(a.re / fabs(b.re), a.im / fabs(b.re));
+  if (fabs(b.re) < fabs(b.im)) a = c_over_i(a), b = c_over_i(b);
+  const c_part ratio = b.im / b.re, scale = b.re + b.im * ratio;
+  return c_make((a.re + a.im * ratio) / scale, (a.im - a.re * ratio) / scale);
+}
+)"},
+    {"c_exp", R"(FUNCTION c_number c_exp(c_number z) {
+  return c_make(exp(z.re) * cos(z.im), z.im == 0 ? z.im : exp(z.re) * sin(z.im));
+}
+)"},
+    {"c_log", R"(FUNCTION c_number c_log(c_number z) {
+  return c_make(log(hypot(z.re, z.im)), atan2(z.im, z.re));
+}
+)"},
+    {"c_pow", R"(FUNCTION c_number c_pow(c_number a, c_number b) {
+  if (a.re == 0 && a.im == 0 && b.re > 0) return c_make(0, 0);
+  a = c_log(a);
+  return c_exp(c_make(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re));
+}
+)"},
+    {"c_sqrt", R"(FUNCTION c_number c_sqrt(c_number z) {
+  const c_part root = sqrt(hypot(z.re / 2, z.im / 2) + fabs(z.re) / 2);
+  const c_part other = root == 0 ? 0 : fabs(z.im) / (2 * root);
+  return z.re < 0 ? c_make(other, copysign(root, z.im)) : c_make(root, copysign(other, z.im));
+}
+)"},
+    {"c_sinh", R"(FUNCTION c_number c_sinh(c_number z) {
+  return c_make(sinh(z.re) * cos(z.im), z.im == 0 ? z.im : cosh(z.re) * sin(z.im));
+}
+)"},
+    {"c_cosh", R"(FUNCTION c_number c_cosh(c_number z) {
+  return c_make(cosh(z.re) * cos(z.im), z.im == 0 ? z.im * z.re : sinh(z.re) * sin(z.im));
+}
+)"},
+    {"c_tanh", R"(FUNCTION c_number c_tanh(c_number z) {
+  if (fabs(z.re) > 20) return c_make(copysign((c_part)1, z.re), 2 * sin(2 * z.im) * exp(-2 * fabs(z.re)));
+  const c_part t = tan(z.im), s = sinh(z.re), scale = 1 + (1 + t * t) * s * s;
+  return c_make((1 + t * t) * cosh(z.re) * s / scale, t / scale);
+}
+)"},
+    {"c_sin", "FUNCTION c_number c_sin(c_number z) { return c_over_i(c_sinh(c_times_i(z))); }\n"},
+    {"c_cos", "FUNCTION c_number c_cos(c_number z) { return c_cosh(c_times_i(z)); }\n"},
+    {"c_tan", "FUNCTION c_number c_tan(c_number z) { return c_over_i(c_tanh(c_times_i(z))); }\n"},
+    {"c_asin", R"(FUNCTION c_number c_asin(c_number z) {
+  const c_number a = c_sqrt(c_make(1 - z.re, -z.im)), b = c_sqrt(c_make(1 + z.re, z.im));
+  return c_make(atan2(z.re, a.re * b.re - a.im * b.im), asinh(a.re * b.im - a.im * b.re));
+}
+)"},
+    {"c_acos", R"(FUNCTION c_number c_acos(c_number z) {
+  const c_number a = c_sqrt(c_make(1 - z.re, -z.im)), b = c_sqrt(c_make(1 + z.re, z.im));
+  return c_make(2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re));
+}
+)"},
+    {"c_acosh", R"(FUNCTION c_number c_acosh(c_number z) {
+  const c_number a = c_sqrt(c_make(z.re - 1, z.im)), b = c_sqrt(c_make(z.re + 1, z.im));
+  return c_make(asinh(a.re * b.re + a.im * b.im), 2 * atan2(a.im, b.re));
+}
+)"},
+    {"c_atanh", R"(FUNCTION c_number c_atanh(c_number z) {
+  const c_part x = fabs(z.re), y = z.im;
+  return c_make(copysign(log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4, z.re),
+                atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2);
+}
+)"},
+    {"c_asinh", "FUNCTION c_number c_asinh(c_number z) { return c_over_i(c_asin(c_times_i(z))); }\n"},
+    {"c_atan", "FUNCTION c_number c_atan(c_number z) { return c_over_i(c_atanh(c_times_i(z))); }\n"},
+};
+
+// Puts those of `definitions` that `code` or `library` calls in front of `library`.
+void add_called(std::span<const Definition> definitions, int width, std::string_view code, std::string& library) {
+  for (std::size_t i = definitions.size(); i-- > 0;) {
+    const std::string call = for_width(definitions[i].name, width) + '(';
+    if (code.find(call) != std::string_view::npos || library.find(call) != std::string::npos) {
+      library.insert(0, for_width(definitions[i].text, width));
+    }
+  }
+}
+
 }  // namespace
+
+std::string for_width(std::string_view code, int width) {
+  std::string named;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    const bool begins_name = i == 0 || (std::isalnum(code[i - 1]) == 0 && code[i - 1] != '_');
+    named += code[i];
+    if (begins_name && code.substr(i).starts_with("c_")) named += std::to_string(width);
+  }
+  return named;
+}
 
 std::string library_for(std::string_view code) {
   std::string library;
-  for (std::size_t i = std::size(kDefinitions); i-- > 0;) {
-    const std::string call = std::string(kDefinitions[i].name) + '(';
-    if (code.find(call) != std::string_view::npos || library.find(call) != std::string::npos) {
-      library.insert(0, kDefinitions[i].text);
-    }
+  for (const auto& [width, basics] : {std::pair(32, kComplex32), {64, kComplex64}}) {
+    if (code.find(for_width("c_number", width)) == std::string_view::npos) continue;
+    add_called(kComplexDefinitions, width, code, library);
+    library.insert(0, for_width(basics, width));
   }
+  add_called(kDefinitions, 0, code, library);
   return library;
 }
 

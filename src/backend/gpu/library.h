@@ -19,4 +19,7 @@ namespace plica::gpu {
 // The definitions that `code` needs.
 std::string library_for(std::string_view code);
 
+// Gives each name that begins with `c_` the width of a complex number's parts: `c32_exp`.
+std::string for_width(std::string_view code, int width);
+
 }  // namespace plica::gpu

@@ -13,4 +13,8 @@ namespace plica::gpu {
 std::string print_steps(KernelText& text, const plan::Program& program,
                         std::vector<std::string> values);
 
+// The same for one operation.
+std::string print_operation(KernelText& text, plan::Operation operation, DType type,
+                            const std::vector<std::string>& operands);
+
 }  // namespace plica::gpu

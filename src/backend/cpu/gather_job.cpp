@@ -1,10 +1,10 @@
-#include "backend/cpu/gather.h"
-
+// A unit is an element.
 #include <algorithm>
 #include <array>
 
+#include "backend/cpu/job.h"
+#include "backend/cpu/kernels.h"
 #include "backend/cpu/plain_copy.h"
-#include "backend/cpu/run_move.h"
 #include "base/shapes.h"
 #include "plan/follow.h"
 
@@ -14,6 +14,9 @@ namespace {
 // Runs that are cast pass through registers of this many elements.
 constexpr Index kBatch = 256;
 constexpr Index kRegisterBytes = kBatch * itemsize(complex128);
+
+// A gathered element takes about as long as copying this many bytes.
+constexpr double kGatherCost = 64;
 
 // Strided memory.
 struct Place {
@@ -38,10 +41,14 @@ class Gatherer {
     if (!conversions.empty()) {
       read.count = std::min(read.count, kBatch);
       move(from, {registers_.data(), from.itemsize, from.itemsize}, read.count);
+      std::byte* values = registers_.data();
+      std::byte* spare = values + kRegisterBytes;
       const plan::Program program = plan::program_for({0, from.itemsize}, conversions);
-      run_steps(program, read.count, {registers_.data()}, registers_.data(), kRegisterBytes,
-                nullptr);
-      from = {&registers_[program.steps.back().result * kRegisterBytes], to.itemsize, to.itemsize};
+ for (const plan::Step& step : program.steps) {
+        cast_kernel(step.from, step.to)(values, nullptr, nullptr, spare, read.count);
+        std::swap(values, spare);
+      }
+      from = {values, to.itemsize, to.itemsize};
     }
     move(from, to, read.count);
     return read.count;
@@ -63,16 +70,31 @@ class Gatherer {
   std::array<std::byte, 2 * kRegisterBytes> registers_{};
 };
 
+class GatherJob final : public Job {
+ public:
+  GatherJob(const plan::Gather& gather, const plan::Pass& planned) : Job(planned), gather_(gather) {
+    units = pass.size;
+    cost = kGatherCost * static_cast<double>(units);
+  }
+
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/) const override {
+    const Box& box = gather_.box;
+    Gatherer gatherer(gather_.expression, slots);
+    for (Index done = share.begin; done < share.end;) {
+      const Indices index = unflatten(done, box.sizes);
+      const Index count = std::min(box.sizes.back() - index.back(), share.end - done);
+      done += gatherer.copy(gather_.written_from(index, count), gather_.read_from(index, count));
+    }
+  }
+
+ private:
+  const plan::Gather& gather_;
+};
+
 }  // namespace
 
-void run_gather(const plan::Gather& gather, Range elements, std::span<const Buffer> slots) {
-  const Box& box = gather.box;
-  Gatherer gatherer(gather.expression, slots);
-  for (Index done = elements.begin; done < elements.end;) {
-    const Indices index = unflatten(done, box.sizes);
-    const Index count = std::min(box.sizes.back() - index.back(), elements.end - done);
-    done += gatherer.copy(gather.written_from(index, count), gather.read_from(index, count));
-  }
+std::unique_ptr<Job> job_for(const plan::Gather& gather, const plan::Pass& pass, bool /*large*/) {
+  return std::make_unique<GatherJob>(gather, pass);
 }
 
 }  // namespace plica::cpu

@@ -1,0 +1,106 @@
+#include "backend/cpu/computation.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "backend/cpu/run_move.h"
+#include "base/checked.h"
+#include "base/shapes.h"
+
+namespace plica::cpu {
+namespace {
+
+// A chunk stays within a row of this many elements, so that operands are read where they lie.
+constexpr Index kLongRow = 128;
+// Shorter runs have too few whole cache lines to be streamed.
+constexpr Index kStreamedBytes = 512;
+
+}  // namespace
+
+Computation::Computation(const plan::Program& program, Box block, bool streams)
+    : program_(program), streams_(streams), chunks_(prepare(std::move(block))) {}
+
+Chunks Computation::prepare(Box block) {
+  block.fuse();
+  const Index rank = std::ssize(block.sizes);
+  Axes axes;
+  for (Index axis = rank; axis-- > (rank > 0 && block.sizes.back() >= kLongRow ? rank - 1 : 0);) {
+    axes.push_back(axis);
+  }
+  Shape chunk(rank, 1);
+  widen_chunk(block.sizes, axes, chunk_elements(program_, 0), chunk);
+  pitch_ = register_pitch(program_, product(chunk));
+  lead_ = streams_ ? ceil_div(kFetchLead, product(chunk) * program_.widest()) : 0;
+
+  for (std::size_t i = 0; i < program_.reads.size(); ++i) {
+    if (!reads_across(block, plan::kFirstRead + i, chunk)) continue;
+    Strides& strides = block.tracks[plan::kFirstRead + i].strides;
+    const Index itemsize = program_.reads[i].itemsize;
+    Shape sizes = block.sizes;
+    for (Index axis = 0; axis < rank; ++axis) sizes[axis] = strides[axis] == 0 ? 1 : sizes[axis];
+    // A spare line after each long row keeps the rows out of one set of the cache.
+    Strides dense(rank, 0);
+    Index pitch = itemsize;
+    for (Index axis = rank; axis-- > 0; pitch *= sizes[axis]) {
+      if (chunk[axis] == 1 && pitch % (4 * kCacheLine) == 0) pitch += kCacheLine;
+      dense[axis] = sizes[axis] > 1 ? pitch : 0;
+    }
+    turned_.push_back({i, turned_bytes_, move_between(sizes, strides, dense, itemsize)});
+    turned_bytes_ += round_up(pitch, kCacheLine);
+    strides = dense;
+  }
+
+  Chunks chunks(block, chunk);
+  const Strides& target = block.tracks[plan::kDestination].strides;
+  const Index itemsize = program_.written();
+  for (const Shape& shape : chunks.shapes()) {
+    Variant& variant = variants_.emplace_back(Variant{{program_, {shape, block.tracks}}, {}});
+    const Box store{shape, {{0, target}, {0, dense_strides(shape, itemsize)}}};
+    if (streams_ && row_of(shape, target, itemsize).bytes >= kStreamedBytes) {
+      variant.store = prepare_stream(store, itemsize);
+    } else if (!is_dense(shape, target, itemsize)) {
+      variant.store = prepare_move(store, itemsize);
+    }
+  }
+  return chunks;
+}
+
+std::optional<std::size_t> Computation::turned() const {
+  return turned_.empty() ? std::nullopt : std::optional(turned_[0].read);
+}
+
+void Computation::run(SmallVector<const std::byte*, 16> sources, std::byte* target,
+                      std::byte* scratch, Flow& flow) const {
+  for (const Turned& turned : turned_) {
+    Flow plain;
+    run_move(turned.move, sources[turned.read], scratch + turned.place, plain);
+    sources[turned.read] = scratch + turned.place;
+  }
+  Registers registers(scratch + turned_bytes_, pitch_, sources.size());
+  Chunks::Cursor now = chunks_.at(0);
+  Chunks::Cursor later = chunks_.at(lead_ % chunks_.count());
+  for (Index left = chunks_.count(); left > 0; --left, chunks_.advance(now)) {
+    const Variant& variant = variants_[now.shape];
+    std::byte* const place = target + now.offsets[plan::kDestination];
+    const bool fetches = lead_ > 0 && left > lead_;
+    const Sources reads{sources, &now.offsets[plan::kFirstRead], fetches ? &later.offsets[plan::kFirstRead] : nullptr};
+    const std::byte* const result = variant.interpreter.run(reads, registers, variant.store ? nullptr : place, flow);
+    Flow plain;
+    if (variant.store) run_move(*variant.store, result, place, plain);
+    if (fetches) chunks_.advance(later);
+  }
+}
+
+std::string Computation::describe() const {
+  std::string text;
+  for (const Turned& turned : turned_) text += cpu::describe(turned.move) + ", then ";
+  const Variant& whole = variants_[0];
+  for (const Move& load : whole.interpreter.loads()) {
+    if (load.family != Family::kFill) text += cpu::describe(load) + ", then ";
+  }
+  text += fmt::format("steps on {} elements at a time", whole.interpreter.count());
+  return whole.store ? text + ", then " + cpu::describe(*whole.store) : text;
+}
+
+}  // namespace plica::cpu

@@ -1,0 +1,49 @@
+// A pass, prepared for the CPU.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "plan/plan.h"
+#include "runtime/buffer.h"
+
+namespace plica::cpu {
+
+// Its work is a line of equal units, of which any range can run by itself. It refers to its pass.
+class Job {
+ public:
+  explicit Job(const plan::Pass& planned) : pass(planned) {}
+  virtual ~Job() = default;
+
+  // `scratch` is this thread's own, and starts on a cache line.
+  virtual void run(Range share, std::span<const Buffer> slots, std::byte* scratch) const = 0;
+
+  virtual std::string describe_region(std::size_t /*region*/) const { return {}; }
+  virtual std::string describe_part(std::size_t /*region*/, std::size_t /*part*/) const { return {}; }
+  // The job of `wanted`, if that is this pass or one within it.
+  virtual const Job* find(const plan::Pass& wanted) const { return &wanted == &pass ? this : nullptr; }
+
+  const plan::Pass& pass;
+  Index units = 0;
+  double cost = 0;  // Of all units: the bytes that a copy would move in the time.
+  Index scratch_bytes = 0;
+  bool streams = false;
+};
+
+// `large` says that the data does not fit the cache, which for a band its own size does not show.
+std::unique_ptr<Job> make_job(const plan::Pass& pass, bool large);
+
+std::unique_ptr<Job> job_for(const plan::Regions& regions, const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const plan::Gather& gather, const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const plan::Fold& fold, const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const plan::Scanned& scan, const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const plan::Picked& pick, const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const plan::Bands& bands, const plan::Pass& pass, bool large);
+
+// The cost of running a program on so many elements.
+inline double cost_of(const plan::Program& program, Index elements) {
+  return static_cast<double>(elements) * program.widest() * (1 + program.cost() / 4.0);
+}
+
+}  // namespace plica::cpu

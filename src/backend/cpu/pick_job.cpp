@@ -1,0 +1,81 @@
+// A unit is a stretch of the last axis, which is one copy if its elements share their index.
+#include <algorithm>
+#include <cstring>
+
+#include "backend/cpu/chunks.h"
+#include "backend/cpu/job.h"
+#include "backend/cpu/plain_copy.h"
+#include "base/convert.h"
+
+namespace plica::cpu {
+namespace {
+
+constexpr Index kStretch = 4096;
+// An element from a random place takes about as long as copying this many bytes.
+constexpr double kPickCost = 32;
+
+// In bytes.
+struct Stretch {
+  const std::byte* from;
+  Index from_stride;
+  const std::byte* indices;
+  Index index_stride;
+  Index step;
+};
+
+template <std::size_t kBytes>
+void pick(const Stretch& stretch, std::byte* to, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    const auto index = load_element<Index>(stretch.indices + i * stretch.index_stride);
+    std::memcpy(to + i * kBytes, stretch.from + i * stretch.from_stride + index * stretch.step, kBytes);
+  }
+}
+
+class PickJob final : public Job {
+ public:
+  PickJob(const plan::Picked& picked, const plan::Pass& planned)
+      : Job(planned), box_(picked.box), step_(picked.step * pass.itemsize), chunks_(prepare()) {
+    units = chunks_.count();
+    cost = static_cast<double>(pass.bytes()) + kPickCost * static_cast<double>(box_.distinct(2));
+  }
+
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/) const override {
+    const auto kernel = visit_dtype(*std::ranges::find(kDTypes, pass.itemsize, itemsize),
+                                    []<class T>() { return &pick<sizeof(T)>; });
+    Chunks::Cursor now = chunks_.at(share.begin);
+    for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {
+      const Index count = chunks_.shapes()[now.shape].back();
+      std::byte* const to = slots[pass.output].host() + now.offsets[0];
+      const Stretch stretch{slots[pass.inputs[0]].host() + now.offsets[1], box_.tracks[1].strides.back(),
+                            slots[pass.inputs[1]].host() + now.offsets[2], box_.tracks[2].strides.back(), step_};
+      if (stretch.index_stride != 0) {
+        kernel(stretch, to, count);
+        continue;
+      }
+      copy_line(stretch.from + load_element<Index>(stretch.indices) * step_, stretch.from_stride, to,
+                pass.itemsize, count, pass.itemsize);
+    }
+  }
+
+ private:
+  Chunks prepare() {
+    box_.tracks = {box_.tracks[0].times(pass.itemsize), box_.tracks[1].times(pass.itemsize),
+                   box_.tracks[2].times(sizeof(Index))};
+    box_.fuse_to_rows();
+    Shape chunk(box_.sizes.size(), 1);
+    chunk.back() = std::min(box_.sizes.back(), kStretch);
+    return {box_, chunk};
+  }
+
+  Box box_;
+  Index step_;
+  Chunks chunks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> job_for(const plan::Picked& pick, const plan::Pass& pass, bool /*large*/) {
+  return std::make_unique<PickJob>(pick, pass);
+}
+
+}  // namespace plica::cpu

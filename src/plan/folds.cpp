@@ -1,0 +1,93 @@
+#include "plan/folds.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/checked.h"
+
+namespace plica::plan {
+namespace {
+
+// A piece has at least this many elements for each result, and in all.
+constexpr Index kShortestFold = 256;
+constexpr Index kSmallestTask = 65536;
+// Pieces of a multiple of this length stay aligned.
+constexpr Index kRoundLength = 64;
+
+bool is_folded(const Box& box, std::size_t axis) {
+  return box.tracks[kDestination].strides[axis] == 0;
+}
+
+// The axes are in the order of the source.
+Index pieces_for(const Box& box, const Limits& limits) {
+  const Index results = box.distinct(kDestination);
+  Index adjacent = 1;
+  for (std::size_t i = box.sizes.size(); i-- > 0 && !is_folded(box, i);) adjacent *= box.sizes[i];
+  const Index tasks = results / std::min(adjacent, limits.fold_width);
+  return std::min({box.volume() / results / kShortestFold, box.volume() / kSmallestTask,
+                   limits.fold_tasks / tasks});
+}
+
+}  // namespace
+
+std::vector<int> slots_of(const Program& program) {
+  std::vector<int> slots;
+  for (const Read& read : program.reads) {
+    if (std::ranges::count(slots, read.slot) == 0) slots.push_back(read.slot);
+  }
+  return slots;
+}
+
+void add_fold(Fold fold, const Pass& whole, const Limits& limits, int& next_slot,
+              std::vector<Pass>& passes) {
+  Box& box = fold.box;
+  const auto add = [&](Pass pass) {
+    box.order_by(kDestination);
+    pass.inputs = slots_of(fold.program);
+    pass.work = fold;
+    passes.push_back(std::move(pass));
+  };
+  box.order_by(kFirstRead);
+  box.fuse();
+  Index pieces = pieces_for(box, limits);
+  if (pieces < 2) return add(whole);
+
+  // The outer folded axes become axes of the partial results.
+  Axes kept;
+  std::optional<Box> rest;
+  for (std::size_t i = 0; i < box.sizes.size(); ++i) {
+    const Index size = box.sizes[i];
+    if (!is_folded(box, i) || (pieces > 1 && size <= pieces)) {
+      kept.push_back(static_cast<Index>(i));
+      if (is_folded(box, i)) pieces /= size;
+    } else if (pieces > 1) {
+      Index length = ceil_div(size, std::exchange(pieces, 1));
+      if (length > kShortestFold) length = round_up(length, kRoundLength);
+      if (size % length != 0) rest = box.cut(i, size - size % length);
+      box.factor(i, length);
+      kept.push_back(static_cast<Index>(i));
+    }
+  }
+  Pass partial{next_slot++, 1, whole.itemsize, {}, {}};
+  Box combined{{}, {{box.tracks[kDestination].offset, {}}, {}}};
+  Track written = box.constant(0);
+  for (std::size_t i = kept.size(); i-- > 0;) {
+    written.strides[kept[i]] = partial.bytes();
+    combined.sizes.push_back(box.sizes[kept[i]]);
+    combined.tracks[kDestination].strides.push_back(box.tracks[kDestination].strides[kept[i]]);
+    combined.tracks[kFirstRead].strides.push_back(partial.bytes());
+    partial.size *= box.sizes[kept[i]];
+  }
+  box.tracks[kDestination] = written;
+  const bool accumulates = std::exchange(fold.accumulates, false);
+  const Program reading{{{partial.output, partial.itemsize}}, {}};
+  add(std::move(partial));
+  add_fold({fold.operation, fold.type, std::move(combined), reading, accumulates}, whole, limits,
+           next_slot, passes);
+  if (!rest) return;
+  add_fold({fold.operation, fold.type, std::move(*rest), fold.program, true}, whole, limits,
+           next_slot, passes);
+}
+
+}  // namespace plica::plan

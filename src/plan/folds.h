@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/plan.h"
+
+namespace plica::plan {
+
+// Adds the passes that do `fold` into the output of `whole`. A long fold with few results first
+// folds its pieces into new slots, from `next_slot` on, which gives every core work.
+void add_fold(Fold fold, const Pass& whole, const Limits& limits, int& next_slot,
+              std::vector<Pass>& passes);
+
+// The distinct slots that a program reads.
+std::vector<int> slots_of(const Program& program);
+
+}  // namespace plica::plan

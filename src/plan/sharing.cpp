@@ -1,0 +1,171 @@
+#include "plan/sharing.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+namespace plica::plan {
+namespace {
+
+// A pass may compute each element this often, as under thin reflected borders.
+constexpr double kMostRepeats = 1.5;
+// A node that is reached in more ways would make long programs, however little each way reads.
+constexpr std::size_t kMostWays = 32;
+// Storing a value and reading it back costs about this many additions.
+constexpr int kWorthStoring = 8;
+constexpr Index kCachedBytes = Index{4} << 20;
+
+// A way is a pass, and the moves from its root to a node. Reads that come by the same way are at
+// the same place, and tracing merges them.
+using Way = std::pair<int, int>;
+
+struct Arrivals {
+  std::map<Way, double> elements;
+  bool too_many = false;
+};
+
+// The arithmetic at and below each node that a pass would do again, up to a limit.
+std::vector<int> costs_of(const Expression& expression) {
+  std::vector<int> costs;
+  costs.reserve(expression.nodes.size());
+  for (const Node& node : expression.nodes) {
+    int cost = 0;
+    if (const auto* computed = std::get_if<Computed>(&node.op)) cost = cost_of(computed->operation);
+    std::vector<NodeId> below = is_read_from_memory(node) ? std::vector<NodeId>() : operands(node);
+    below.erase(std::unique(below.begin(), below.end()), below.end());
+    for (const NodeId operand : below) cost += costs[operand];
+    costs.push_back(std::min(cost, kWorthStoring));
+  }
+  return costs;
+}
+
+// Goes from the top down, counting the elements that each way reads of each node.
+class Repeats {
+ public:
+  Repeats(const Expression& expression, bool may_have_bands)
+      : nodes_(expression.nodes),
+        costs_(costs_of(expression)),
+        may_have_bands_(may_have_bands),
+        arrivals_(nodes_.size()),
+        sharing{std::vector<bool>(nodes_.size(), false)} {
+    begin_pass(expression.value);
+    for (NodeId id = expression.value; id >= 0; --id) {
+      if (!arrivals_[id].elements.empty()) visit(id);
+    }
+  }
+
+ private:
+  void begin_pass(NodeId root) {
+    arrivals_[root].elements[{passes_++, 0}] = static_cast<double>(nodes_[root].size);
+  }
+
+  bool is_worth_storing(NodeId id) {
+    const Node& node = nodes_[id];
+    std::map<int, double> by_pass;
+    for (const auto& [way, elements] : arrivals_[id].elements) by_pass[way.first] += elements;
+    const double most = kMostRepeats * static_cast<double>(node.size);
+    double all = 0;
+    for (const auto& [pass, elements] : by_pass) {
+      if (elements > most) return true;
+      all += elements;
+    }
+    if (arrivals_[id].too_many) return true;
+    if (all <= most || costs_[id] < kWorthStoring) return false;
+    if (node.size <= kCachedBytes / node.itemsize) return true;
+    sharing.counts_on_bands |= may_have_bands_;
+    return may_have_bands_;
+  }
+
+  // `move` names how the places change, and is empty if they do not.
+  void hand_on(NodeId from, NodeId to, const std::string& move, double share = 1) {
+    Arrivals& next = arrivals_[to];
+    next.too_many |= arrivals_[from].too_many;
+    for (auto [way, elements] : arrivals_[from].elements) {
+      Way onward = way;
+      if (!move.empty()) {
+        onward.second = ways_.try_emplace({way.second, move}, ways_.size() + 1).first->second;
+      }
+      if (next.elements.size() < kMostWays) {
+        next.elements[onward] = elements * share;
+      } else if (!next.elements.contains(onward)) {
+        next.too_many = true;
+      }
+    }
+  }
+
+  void visit(NodeId id) {
+    const Node& node = nodes_[id];
+    if (std::holds_alternative<Computed>(node.op) && is_worth_storing(id)) {
+      sharing.in_scratch[id] = true;
+      arrivals_[id] = {};
+      begin_pass(id);
+    }
+    if (const auto* viewed = std::get_if<Viewed>(&node.op)) {
+      std::string move;
+      append_key(move, viewed->view);
+      hand_on(id, viewed->source, move);
+    } else if (const auto* join = std::get_if<Joined>(&node.op)) {
+      for (const NodeId piece : join->pieces) {
+        hand_on(id, piece, std::to_string(++pieces_),
+                static_cast<double>(nodes_[piece].size) / static_cast<double>(node.size));
+      }
+    } else {
+      for (const NodeId operand : operands(node)) {
+        is_read_from_memory(node) ? begin_pass(operand) : hand_on(id, operand, "");
+      }
+    }
+  }
+
+  const std::vector<Node>& nodes_;
+  std::vector<int> costs_;
+  bool may_have_bands_;
+  std::vector<Arrivals> arrivals_;
+  std::map<std::pair<int, std::string>, int> ways_;
+  int passes_ = 0;
+  Index pieces_ = 0;
+
+ public:
+  Sharing sharing;
+};
+
+// Goes from the bottom up, and stores operands until no box can have too many reads.
+void limit_reads(const Expression& expression, std::size_t most, std::vector<bool>& in_scratch) {
+  std::vector<std::set<Index>> reads(expression.nodes.size());
+  Index names = std::ssize(reads);
+  for (NodeId id = 0; id < std::ssize(reads); ++id) {
+    const Node& node = expression.nodes[id];
+    const std::vector<NodeId> below = operands(node);
+    const auto largest = [&] {
+      return std::ranges::max(below, {}, [&](NodeId operand) { return reads[operand].size(); });
+    };
+    if (std::holds_alternative<Viewed>(node.op) || std::holds_alternative<Joined>(node.op)) {
+      for (std::size_t i = reads[largest()].size(); i > 0; --i) reads[id].insert(names++);
+    } else if (!is_read_from_memory(node)) {
+      while (true) {
+        reads[id].clear();
+        for (const NodeId operand : below) reads[id].insert(reads[operand].begin(), reads[operand].end());
+        if (reads[id].size() <= most) break;
+        const NodeId stored = largest();
+        in_scratch[stored] = true;
+        reads[stored] = {stored};
+      }
+    }
+    if (is_read_from_memory(node) || in_scratch[id]) reads[id] = {id};
+  }
+}
+
+}  // namespace
+
+Sharing choose_sharing(const Expression& expression, const Limits& limits, bool may_have_bands) {
+  const auto computes = [](const Node& node) { return std::holds_alternative<Computed>(node.op); };
+  if (std::ranges::none_of(expression.nodes, computes)) {
+    return {std::vector<bool>(expression.nodes.size(), false)};
+  }
+  Sharing sharing = Repeats(expression, may_have_bands).sharing;
+  limit_reads(expression, limits.reads, sharing.in_scratch);
+  return sharing;
+}
+
+}  // namespace plica::plan

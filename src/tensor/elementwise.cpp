@@ -1,0 +1,196 @@
+// Checks the operands of an element-wise operation, settles its type and defers it.
+#include "tensor/elementwise.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/shapes.h"
+#include "tensor/devices.h"
+#include "tensor/joins.h"
+#include "tensor/promotion.h"
+#include "tensor/scalars.h"
+
+namespace plica {
+namespace {
+
+using plan::Operation;
+using plan::Takes;
+
+DType common_type(const char* operation, std::span<const TensorOrScalar> operands) {
+  std::optional<DType> type;
+  for (const TensorOrScalar& operand : operands) {
+    if (operand.tensor() == nullptr) continue;
+    const DType own = operand.tensor()->dtype();
+    check_computable(operation, own);
+    type = result_type(type.value_or(own), own);
+  }
+  for (const TensorOrScalar& operand : operands) {
+    if (operand.tensor() != nullptr) continue;
+    type = result_type(type.value_or(default_type(operand.number())), operand.number());
+  }
+  return type.value_or(bool_);
+}
+
+DType type_for(const plan::Definition& row, std::span<const TensorOrScalar> operands) {
+  DType type = common_type(row.name, operands);
+  if (row.takes == Takes::kTruths) return bool_;
+  if (row.takes == Takes::kCounts && type == bool_) type = int8;
+  if (row.takes == Takes::kFloats && is_whole(type)) type = result_type(type, float16);
+  if (row.takes == Takes::kRatios && is_whole(type)) type = float64;
+  if (!row.is_defined(type) || (row.takes == Takes::kNumbers && type == bool_)) {
+    fail<TypeError>("{}: it is not defined for {}; convert with astype first", row.name, name(type));
+  }
+  return type;
+}
+
+// The operands on their one device, in their one shape.
+struct Frame {
+  Frame(const char* operation, std::span<const TensorOrScalar> operands) {
+    const Tensor* first = nullptr;
+    for (const TensorOrScalar& operand : operands) {
+      const Tensor* const tensor = operand.tensor();
+      if (tensor == nullptr) continue;
+      Internals::claim(operation, *tensor);
+      if (first == nullptr) first = tensor;
+      check_same_device(operation, *first, *tensor);
+      check_supported(operation, device = tensor->device(), {tensor->dtype()});
+      shape = broadcast_shapes(operation, shape, tensor->shape());
+    }
+  }
+
+  Shape shape;
+  Device device;
+};
+
+// A number is rounded to `type`, and then held in the type that the work is done in.
+Operand operand_for(const char* operation, const TensorOrScalar& given, DType type, const Frame& frame) {
+  Operand operand = Internals::operand(
+      operation, given.tensor() != nullptr ? *given.tensor()
+                     : scalar_tensor(operation, converted(operation, given.number(), type), working_type(type), frame.device));
+  if (operand.layout.shape() != frame.shape) operand.layout = operand.layout.expand(frame.shape);
+  return operand;
+}
+
+bool is_comparison(const plan::Definition& row) {
+  return row.arity == 2 && row.gives == plan::Gives::kBool;
+}
+
+// Integers compare exactly, also where no one type holds both.
+std::optional<Tensor> compare_integers(Operation operation, const std::vector<TensorOrScalar>& operands) {
+  const auto type_of = [&](std::size_t i) {
+    return operands[i].tensor() != nullptr ? operands[i].tensor()->dtype() : default_type(operands[i].number());
+  };
+  if (!plan::is_integer(type_of(0)) || !plan::is_integer(type_of(1))) return std::nullopt;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Tensor* const other = operands[1 - i].tensor();
+    if (other == nullptr) continue;
+    std::vector<TensorOrScalar> changed = operands;
+    if (operands[i].tensor() == nullptr) {
+      if (fits(operands[i].number(), other->dtype())) return std::nullopt;
+      changed[i] = scalar_tensor("compare", operands[i].number(), type_of(i), other->device());
+      return apply(operation, changed);
+    }
+    if (kind(type_of(i)) != Kind::Signed || other->dtype() != uint64) continue;
+    // A negative number is less than any of the others, as 0 is less than 1.
+    std::vector<TensorOrScalar> stand_ins = {1, 1};
+    stand_ins[i] = 0;
+    changed[i] = operands[i].tensor()->astype(uint64);
+    return where(*operands[i].tensor() < 0, apply(operation, stand_ins).item(), apply(operation, changed));
+  }
+  return std::nullopt;
+}
+
+// A small whole exponent is a few products.
+std::optional<Tensor> power_by_products(const std::vector<TensorOrScalar>& operands, DType type) {
+  if (operands[0].tensor() == nullptr || operands[1].tensor() != nullptr) return std::nullopt;
+  const auto exponent = operands[1].number().as<std::complex<double>>();
+  if (is_whole(type) && exponent.real() < 0) {
+    fail("pow: integers have no negative powers, such as {}; use a float", to_string(operands[1].number()));
+  }
+  if (exponent != 2.0 && ((exponent != 3.0 && exponent != 4.0) || plan::is_small_float(type))) return std::nullopt;
+  const Tensor base = as_type(*operands[0].tensor(), type);
+  if (exponent == 2.0) return square(base);
+  return exponent == 3.0 ? square(base) * base : square(square(base));
+}
+
+// A step of float32 would round away, so this counts in the bits.
+Tensor next_small_float(const Tensor& from, const Tensor& to) {
+  const Tensor bits = from.bitcast(int16);
+  const Tensor stepped = where((from < to) == (from > 0), bits + 1, bits - 1);
+  const Tensor least = (to.bitcast(int16) & INT16_MIN) | 1;
+  const Tensor next = where(from == 0, least, stepped).bitcast(from.dtype());
+  return where((from < to) | (from > to), next, where(isnan(from), from, to));
+}
+
+}  // namespace
+
+Shape broadcast_shapes(const char* operation, const Shape& a, const Shape& b) {
+  Shape shape = a.size() >= b.size() ? a : b;
+  const Shape& shorter = a.size() >= b.size() ? b : a;
+  for (std::size_t i = 1; i <= shorter.size(); ++i) {
+    Index& size = shape[shape.size() - i];
+    const Index other = shorter[shorter.size() - i];
+    if (size != other && size != 1 && other != 1) {
+      fail("{}: cannot broadcast {} with {}; from the last axis on, sizes must be equal or 1",
+           operation, to_string(a), to_string(b));
+    }
+    if (size == 1) size = other;
+  }
+  return shape;
+}
+
+Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
+  const plan::Definition& row = plan::definition(operation);
+  const Frame frame(row.name, operands);
+  const Index size = checked_numel(row.name, frame.shape);
+  if (is_comparison(row)) {
+    if (std::optional<Tensor> result = compare_integers(operation, operands)) return std::move(*result);
+  }
+  const std::size_t conditions = row.arity == 3 ? 1 : 0;
+  const DType type = type_for(row, std::span(operands).subspan(conditions));
+  check_supported(row.name, frame.device, {type});
+  if (operation == Operation::pow) {
+    if (std::optional<Tensor> result = power_by_products(operands, type)) return std::move(*result);
+  }
+  if (row.changes_nothing(type)) return operands[0].tensor()->astype(type);
+
+  Pending work{Arithmetic{operation, working_type(type)}, {}, plan::result_of(operation, type), size};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    work.operands.push_back(operand_for(row.name, operands[i], i < conditions ? bool_ : type, frame));
+  }
+  if (operation == Operation::nextafter && plan::is_small_float(type)) {
+    const auto small = [&](std::size_t i) { return Internals::tensor(std::move(work.operands[i])).astype(type); };
+    return next_small_float(small(0), small(1));
+  }
+  return pending_tensor(std::move(work), frame.shape, frame.device);
+}
+
+#define PLICA_DEFINE_1(name) \
+  Tensor name(const Tensor& x) { return apply(Operation::name, {x}); }
+#define PLICA_DEFINE_2(name) \
+  Tensor name(const TensorOrScalar& x1, const TensorOrScalar& x2) { return apply(Operation::name, {x1, x2}); }
+#define PLICA_DEFINE_3(name) \
+  Tensor name(const TensorOrScalar& condition, const TensorOrScalar& x1, const TensorOrScalar& x2) { \
+    return apply(Operation::name, {condition, x1, x2}); \
+  }
+#define PLICA_X(name, arity, ...) PLICA_DEFINE_##arity(name)
+PLICA_FOR_EACH_OPERATION(PLICA_X)
+
+Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
+            const std::optional<TensorOrScalar>& max) {
+  // A bound beyond all that the type can hold changes nothing.
+  const auto binds = [&](const TensorOrScalar& bound, double side) {
+    const Scalar& number = bound.number();
+    return bound.tensor() != nullptr || !is_whole(number.dtype()) || fits(number, x.dtype()) ||
+           side * number.as<double>() < 0;
+  };
+  Tensor result = x;
+  if (min && binds(*min, -1)) result = maximum(result, *min);
+  if (max && binds(*max, 1)) result = minimum(result, *max);
+  return result.astype(kind(result.dtype()) == kind(x.dtype()) ? x.dtype() : result.dtype());
+}
+
+}  // namespace plica

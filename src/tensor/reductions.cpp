@@ -1,0 +1,171 @@
+#include <plica/reductions.h>
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/shapes.h"
+#include "tensor/devices.h"
+#include "tensor/elementwise.h"
+#include "tensor/joins.h"
+#include "tensor/promotion.h"
+#include "tensor/scalars.h"
+#include "tensor/scans.h"
+
+namespace plica {
+namespace {
+
+using plan::Operation;
+
+// A tensor with the reduced axes last.
+struct Rows {
+  Rows(const char* name, const Tensor& x, const AxesOrAll& axes, bool keepdims) : operation(name), original(x.shape()) {
+    Internals::claim(operation, x);
+    check_computable(operation, x.dtype());
+    check_supported(operation, x.device(), {x.dtype()});
+    const std::uint64_t set = checked_axis_set(operation, axes.of_rank(x.ndim()), x.ndim());
+    Axes order;
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      const bool reduced = has_axis(set, axis);
+      if (!reduced) order.push_back(axis);
+      if (!reduced || keepdims) result.push_back(reduced ? 1 : x.dim(axis));
+    }
+    const std::size_t kept = order.size();
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (has_axis(set, axis)) order.push_back(axis);
+    }
+    values = x.permute(order);
+    length = product(values.shape(), kept);
+    each = spread = values.shape();
+    for (std::size_t i = 0; i < each.size(); ++i) (i < kept ? each : spread)[i] = 1;
+  }
+
+  // Combines each row of `terms`, which have the shape of `values`, in the type `type`.
+  Tensor fold(Operation combine, const Tensor& terms, DType type) const {
+    check_computable(operation, type);
+    check_supported(operation, terms.device(), {type});
+    if (length == 0) {
+      if (combine != Operation::add && combine != Operation::multiply) {
+        fail("{}: the reduced axes of {} are empty, and no element can be chosen; check the size first",
+             operation, to_string(original));
+      }
+      const int identity = combine == Operation::add ? 0 : 1;
+      return scalar_tensor(operation, identity, type, terms.device()).expand(result).astype(type);
+    }
+    if (length == 1) return terms.astype(type).reshape(result);
+    Pending work{Reduction{combine, length}, {Internals::operand(operation, terms)}, working_type(type), product(result)};
+    return as_type(pending_tensor(std::move(work), result, terms.device()), type);
+  }
+
+  Tensor fold(Operation combine, DType type) const { return fold(combine, values, type); }
+
+  const char* operation;
+  Shape original;
+  Tensor values;
+  Index length = 0;
+  Shape result;
+  Shape spread;  // The result's, such that it broadcasts against `values`.
+  Shape each;    // That of one row, likewise.
+};
+
+Tensor total(const Rows& rows, Operation combine, std::optional<DType> dtype) {
+  const DType type = total_type(rows.operation, rows.values.dtype(), dtype);
+  return rows.fold(combine, as_type(rows.values, type), type);
+}
+
+Tensor extreme(const Rows& rows, Operation choose) {
+  const DType type = rows.values.dtype();
+  if (kind(type) == Kind::Complex) {
+    fail<TypeError>("{}: {} has no order; take abs or real first", rows.operation, name(type));
+  }
+  return rows.fold(choose, type == bool_ ? rows.values.astype(bool_) : rows.values, type);
+}
+
+Tensor place_of_extreme(const Rows& rows, Operation choose) {
+  Tensor found = rows.values == extreme(rows, choose).reshape(rows.spread);
+  if (!is_whole(rows.values.dtype())) found = found | isnan(rows.values);
+  const DType type = rows.length <= std::numeric_limits<std::int32_t>::max() ? int32 : int64;
+  const Tensor places = counting(rows.length, type, found.device()).reshape(rows.each);
+  return as_type(rows.fold(Operation::minimum, where(found, places, rows.length - 1), type), int64);
+}
+
+DType mean_type(const Rows& rows) { return is_whole(rows.values.dtype()) ? float64 : rows.values.dtype(); }
+
+// Small floats stay float32 until the end.
+Tensor working_mean(const Rows& rows) {
+  return rows.fold(Operation::add, working_type(mean_type(rows))) / rows.length;
+}
+
+Tensor working_variance(const Rows& rows, double correction) {
+  const Tensor gap = rows.values - working_mean(rows).reshape(rows.spread);
+  const Tensor squares = kind(gap.dtype()) == Kind::Complex ? square(real(gap)) + square(imag(gap)) : square(gap);
+  const double freedom = static_cast<double>(rows.length) - correction;
+  return rows.fold(Operation::add, squares, squares.dtype()) / (freedom > 0 ? freedom : NAN);
+}
+
+}  // namespace
+
+Axes AxesOrAll::of_rank(int ndim) const {
+  if (axes_) return *axes_;
+  Axes axes(ndim, 0);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Tensor sum(const Tensor& x, const AxesOrAll& axes, bool keepdims, std::optional<DType> dtype) {
+  return total({"sum", x, axes, keepdims}, Operation::add, dtype);
+}
+
+Tensor prod(const Tensor& x, const AxesOrAll& axes, bool keepdims, std::optional<DType> dtype) {
+  return total({"prod", x, axes, keepdims}, Operation::multiply, dtype);
+}
+
+Tensor min(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  return extreme({"min", x, axes, keepdims}, Operation::minimum);
+}
+
+Tensor max(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  return extreme({"max", x, axes, keepdims}, Operation::maximum);
+}
+
+Tensor argmin(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  return place_of_extreme({"argmin", x, axes, keepdims}, Operation::minimum);
+}
+
+Tensor argmax(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  return place_of_extreme({"argmax", x, axes, keepdims}, Operation::maximum);
+}
+
+Tensor mean(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  const Rows rows("mean", x, axes, keepdims);
+  return as_type(working_mean(rows), mean_type(rows));
+}
+
+Tensor var(const Tensor& x, const AxesOrAll& axes, bool keepdims, double correction) {
+  const Rows rows("var", x, axes, keepdims);
+  return as_type(working_variance(rows, correction), plan::real_type(mean_type(rows)));
+}
+
+Tensor std(const Tensor& x, const AxesOrAll& axes, bool keepdims, double correction) {
+  const Rows rows("std", x, axes, keepdims);
+  return as_type(sqrt(working_variance(rows, correction)), plan::real_type(mean_type(rows)));
+}
+
+Tensor all(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  const Rows rows("all", x, axes, keepdims);
+  return rows.fold(Operation::multiply, rows.values.astype(bool_), bool_);
+}
+
+Tensor any(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  const Rows rows("any", x, axes, keepdims);
+  return rows.fold(Operation::add, rows.values.astype(bool_), bool_);
+}
+
+Tensor count_nonzero(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
+  const Rows rows("count_nonzero", x, axes, keepdims);
+  return rows.fold(Operation::add, as_type(rows.values, bool_), int64);
+}
+
+}  // namespace plica
