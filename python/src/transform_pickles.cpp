@@ -125,9 +125,9 @@ void bind_transform_pickles(nb::module_& module) {
   module.def(
       "_unpickle_dim", unpickle_dim,
       nb::sig(
-          "def unpickle_dim(operation: str, /, *operands: typing.Any) -> int | plica._core.Dim"));
+          "def _unpickle_dim(operation: str, /, *operands: typing.Any) -> int | plica._core.Dim"));
   module.def("_unpickle_transform", unpickle_transform,
-             nb::sig("def unpickle_transform(*parts: typing.Any) -> plica._core.Transform"));
+             nb::sig("def _unpickle_transform(*parts: typing.Any) -> plica._core.Transform"));
   nb::borrow<nb::class_<Dim>>(nb::type<Dim>()).def("__reduce__", reduce_dim);
   nb::borrow<nb::class_<Transform>>(nb::type<Transform>()).def("__reduce__", reduce_transform);
 }

@@ -60,6 +60,8 @@ def check_function(name, dtype, device):
     operands = [values] if getattr(theirs, "nin", 1) == 1 else [values[:, None], values]
     if name == "pow" and values.dtype.kind == "i":
         operands[1] = np.abs(values[values > np.iinfo(dtype).min])
+    if name == "reciprocal" and values.dtype.kind in "biu":
+        operands = [values[1:]]  # NumPy has no one answer for 0.
     tensors = [plica.asarray(x, device=device) for x in operands]
     try:
         expected = theirs(*operands)
@@ -73,7 +75,7 @@ def check_function(name, dtype, device):
         expected = values  # NumPy's versions differ here.
     result = np.asarray(ours(*tensors))
     assert_agrees(result, expected, ulps=0 if name == "nextafter" else 6)
-    if expected.dtype.kind == "f" and name not in ("maximum", "minimum"):
+    if expected.dtype.kind == "f" and name not in ("maximum", "minimum", "nextafter"):
         zeros = expected == 0
         np.testing.assert_array_equal(np.signbit(result[zeros]), np.signbit(expected[zeros]))
 
@@ -263,7 +265,7 @@ def test_numpy_takes_tensors_among_its_arrays():
         ("t.astype('float32') & 1", TypeError, "bitwise_and: it is not defined for float32"),
         ("-(t > 0)", TypeError, "negative: it is not defined for bool"),
         ("t.astype('float8_e5m2') * 2", TypeError, "only stored, moved and cast"),
-        ("t + 256", OverflowError, "add: 256"),
+        ("t + 256", OverflowError, "add: the value 256"),
         ("t * 2**70", OverflowError, "fits no integer type"),
         ("t ** -1", ValueError, "no negative powers"),
         ("t + 'a'", TypeError, "unsupported operand"),

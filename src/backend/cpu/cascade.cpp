@@ -8,6 +8,7 @@ namespace plica::cpu {
 namespace {
 
 constexpr int kBlocksPerLevel = 32;
+constexpr Index kWideRow = 32;
 
 }  // namespace
 
@@ -43,7 +44,16 @@ std::byte* Cascade::finish(Index width) {
   std::byte* const own = memory_ + highest_ * pitch_;
   const Level level = std::exchange(levels_[std::exchange(highest_, 0)], {});
   const std::byte* block = level.block;
-  for (Index rows = width == 1 ? level.count : level.count / width; rows > 1; block = own) {
+  Index rows = width == 1 ? level.count : level.count / width;
+  // Narrow rows first count as a few wide ones.
+  for (const Index wide : {kWideRow, width}) {
+    const Index count = rows * width;
+    if (columns_ == nullptr || wide % kColumnsStep != 0 || wide % width != 0 || count % wide != 0 || count == wide) continue;
+    columns_(block, count / wide, wide, own);
+    block = own;
+    rows = wide / width;
+  }
+  for (; rows > 1; block = own) {
     const Index pairs = rows / 2;
     rows -= pairs;
     combine_(block, block + rows * width * itemsize_, nullptr, own, pairs * width);

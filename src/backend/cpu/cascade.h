@@ -1,8 +1,9 @@
-// Combining many rows of elements into one, with the kernel of a binary operation alone.
+// Combining many rows of elements into one.
 #pragma once
 
 #include <array>
 
+#include "backend/cpu/chain.h"
 #include "backend/cpu/kernels.h"
 
 namespace plica::cpu {
@@ -14,8 +15,8 @@ class Cascade {
   static constexpr std::size_t kLevels = 6;
 
   // `memory` has room for a block of `pitch` bytes on each level.
-  Cascade(StepKernel combine, Index itemsize, std::byte* memory, Index pitch)
-      : combine_(combine), itemsize_(itemsize), memory_(memory), pitch_(pitch) {}
+  Cascade(StepKernel combine, ColumnsKernel columns, Index itemsize, std::byte* memory, Index pitch)
+      : combine_(combine), columns_(columns), itemsize_(itemsize), memory_(memory), pitch_(pitch) {}
 
   // Where the next block should be made, if it is the first of its level.
   std::byte* vacancy() const { return levels_[0].count == 0 ? memory_ : nullptr; }
@@ -36,6 +37,7 @@ class Cascade {
   void copy(const std::byte* from, std::byte* to, Range elements) const;
 
   StepKernel combine_;
+  ColumnsKernel columns_;  // May be null.
   Index itemsize_;
   std::byte* memory_;
   Index pitch_;

@@ -31,7 +31,6 @@ Chunks Computation::prepare(Box block) {
   Shape chunk(rank, 1);
   widen_chunk(block.sizes, axes, chunk_elements(program_, 0), chunk);
   pitch_ = register_pitch(program_, product(chunk));
-  lead_ = streams_ ? ceil_div(kFetchLead, product(chunk) * program_.widest()) : 0;
 
   for (std::size_t i = 0; i < program_.reads.size(); ++i) {
     if (!reads_across(block, plan::kFirstRead + i, chunk)) continue;
@@ -66,29 +65,20 @@ Chunks Computation::prepare(Box block) {
   return chunks;
 }
 
-std::optional<std::size_t> Computation::turned() const {
-  return turned_.empty() ? std::nullopt : std::optional(turned_[0].read);
-}
-
 void Computation::run(SmallVector<const std::byte*, 16> sources, std::byte* target,
                       std::byte* scratch, Flow& flow) const {
+  Flow plain;
   for (const Turned& turned : turned_) {
-    Flow plain;
     run_move(turned.move, sources[turned.read], scratch + turned.place, plain);
     sources[turned.read] = scratch + turned.place;
   }
-  Registers registers(scratch + turned_bytes_, pitch_, sources.size());
+  Registers registers(program_, scratch + turned_bytes_, pitch_);
   Chunks::Cursor now = chunks_.at(0);
-  Chunks::Cursor later = chunks_.at(lead_ % chunks_.count());
   for (Index left = chunks_.count(); left > 0; --left, chunks_.advance(now)) {
     const Variant& variant = variants_[now.shape];
     std::byte* const place = target + now.offsets[plan::kDestination];
-    const bool fetches = lead_ > 0 && left > lead_;
-    const Sources reads{sources, &now.offsets[plan::kFirstRead], fetches ? &later.offsets[plan::kFirstRead] : nullptr};
-    const std::byte* const result = variant.interpreter.run(reads, registers, variant.store ? nullptr : place, flow);
-    Flow plain;
+    const std::byte* const result = variant.interpreter.run(sources, &now.offsets[plan::kFirstRead], registers, variant.store ? nullptr : place, flow);
     if (variant.store) run_move(*variant.store, result, place, plain);
-    if (fetches) chunks_.advance(later);
   }
 }
 

@@ -18,8 +18,6 @@ class Computation {
   Computation(const plan::Program& program, Box block, bool streams);
 
   Index scratch_bytes() const { return turned_bytes_ + program_.registers() * pitch_; }
-  // The first read that is moved as a whole, if any.
-  std::optional<std::size_t> turned() const;
 
   void run(SmallVector<const std::byte*, 16> sources, std::byte* target, std::byte* scratch, Flow& flow) const;
 
@@ -45,7 +43,6 @@ class Computation {
   std::vector<Turned> turned_;
   Index turned_bytes_ = 0;
   Index pitch_ = 0;
-  Index lead_ = 0;  // How many chunks ahead the sources are fetched, if at all.
   std::vector<Variant> variants_;
   Chunks chunks_;
 };

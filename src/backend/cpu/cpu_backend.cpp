@@ -57,7 +57,8 @@ Index most_tasks(const Job& job) {
 
 void run_job(const Job& job, std::span<const Buffer> slots) {
   const auto run_share = [&](Range share, const Buffer& scratch) {
-    job.run(share, slots, scratch.host());
+    Flow flow;
+ job.run(share, slots, scratch.host(), flow);
     if (job.streams) finish_streaming();
   };
   const Index most = most_tasks(job);

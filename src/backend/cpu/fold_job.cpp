@@ -10,7 +10,6 @@
 #include "backend/cpu/interpreter.h"
 #include "backend/cpu/job.h"
 #include "backend/cpu/run_move.h"
-#include "backend/cpu/tuning.h"
 #include "base/checked.h"
 #include "base/shapes.h"
 
@@ -91,40 +90,35 @@ Axes loop_order(const Box& box, const Axes& order, const Shape& chunk, const Axe
 
 class FoldJob final : public Job {
  public:
-  FoldJob(const plan::Fold& fold, const plan::Pass& planned, bool large)
-      : Job(planned), fold_(fold), combine_(step_kernel(fold.operation, fold.type, fold.type)), chunks_(prepare()) {
+  FoldJob(const plan::Fold& fold, const plan::Pass& planned)
+      : Job(planned), fold_(fold), combine_(step_kernel(fold.operation, fold.type, fold.type)), columns_(columns_kernel(fold.operation, fold.type)), chunks_(prepare()) {
     units = chunks_.count() / chunks_per_unit_;
     cost = cost_of(fold.program, fold.box.volume());
     const Index elements = variants_[0].interpreter.count();
     pitch_ = register_pitch(fold.program, elements);
     scratch_bytes = (fold.program.registers() + Index{Cascade::kLevels} + 1) * pitch_;
-    const Index read = fold.box.distinct(kFirstRead) * fold.program.reads[0].itemsize;
-    if (large || read >= tuning().streaming_from) lead_ = ceil_div(kFetchLead, elements * fold.program.reads[0].itemsize);
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* scratch) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* scratch, Flow& flow) const override {
     SmallVector<const std::byte*, 16> bases;
     for (const plan::Read& read : fold_.program.reads) bases.push_back(slots[read.slot].host());
-    Registers registers(scratch + (Cascade::kLevels + 1) * pitch_, pitch_, bases.size());
-    Cascade cascade(combine_, pass.itemsize, scratch + pitch_, pitch_);
+    Registers registers(fold_.program, scratch + (Cascade::kLevels + 1) * pitch_, pitch_);
+    Cascade cascade(combine_, columns_, pass.itemsize, scratch + pitch_, pitch_);
     Chunks::Cursor now = chunks_.at(share.begin * chunks_per_unit_);
-    Chunks::Cursor later = chunks_.at((share.begin * chunks_per_unit_ + lead_) % chunks_.count());
-    Flow flow;
+    Flow plain;
     for (Index unit = share.begin; unit < share.end; ++unit) {
       const Variant& first = variants_[now.shape];
       std::byte* const results = slots[pass.output].host() + now.offsets[kDestination];
       for (Index i = 0; i < chunks_per_unit_; ++i, chunks_.advance(now)) {
         const Interpreter& interpreter = variants_[now.shape].interpreter;
-        const Sources reads{bases, &now.offsets[kFirstRead], lead_ > 0 ? &later.offsets[kFirstRead] : nullptr};
-        cascade.add(interpreter.run(reads, registers, cascade.vacancy(), flow), interpreter.count());
-        if (lead_ > 0) chunks_.advance(later);
+        cascade.add(interpreter.run(bases, &now.offsets[kFirstRead], registers, cascade.vacancy(), flow), interpreter.count());
       }
       std::byte* const row = cascade.finish(first.width);
       if (first.load) {
-        run_move(*first.load, results, scratch, flow);
+        run_move(*first.load, results, scratch, plain);
         combine_(scratch, row, nullptr, row, first.width);
       }
-      run_move(first.store, row, results, flow);
+      run_move(first.store, row, results, plain);
     }
   }
 
@@ -169,17 +163,17 @@ class FoldJob final : public Job {
 
   const plan::Fold& fold_;
   StepKernel combine_;
+  ColumnsKernel columns_;
   std::vector<Variant> variants_;
   Index chunks_per_unit_ = 1;
   Chunks chunks_;
   Index pitch_ = 0;
-  Index lead_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Job> job_for(const plan::Fold& fold, const plan::Pass& pass, bool large) {
-  return std::make_unique<FoldJob>(fold, pass, large);
+std::unique_ptr<Job> job_for(const plan::Fold& fold, const plan::Pass& pass, bool /*large*/) {
+  return std::make_unique<FoldJob>(fold, pass);
 }
 
 }  // namespace plica::cpu

@@ -77,7 +77,7 @@ class GatherJob final : public Job {
     cost = kGatherCost * static_cast<double>(units);
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/, Flow& /*flow*/) const override {
     const Box& box = gather_.box;
     Gatherer gatherer(gather_.expression, slots);
     for (Index done = share.begin; done < share.end;) {

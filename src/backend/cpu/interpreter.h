@@ -1,9 +1,10 @@
-// Runs a program on a chunk of elements, one vector kernel a step.
+// Runs a program on a chunk of elements: one vector kernel for each step, or for a chain of them.
 #pragma once
 
 #include <span>
 #include <vector>
 
+#include "backend/cpu/chain.h"
 #include "backend/cpu/kernels.h"
 #include "plan/plan.h"
 
@@ -20,54 +21,59 @@ struct Registers {
     Index count;
   };
 
-  Registers(std::byte* start, Index bytes_each, std::size_t reads)
-      : memory(start), pitch(bytes_each), held(reads, {nullptr, nullptr, 0}) {}
+  Registers(const plan::Program& program, std::byte* start, Index bytes_each);
 
-  std::byte* operator[](std::size_t i) const { return memory + i * pitch; }
+  std::byte* own(std::size_t i) const { return memory + i * pitch; }
 
   std::byte* memory;
   Index pitch;
   SmallVector<Held, 16> held;
+  SmallVector<std::byte*, 32> places;  // Where each one's values are now, and then the target.
 };
 
 // The elements of a chunk whose registers, and `spare` more, fit the first-level cache.
 Index chunk_elements(const plan::Program& program, Index spare);
 Index register_pitch(const plan::Program& program, Index elements);
 
-// Where the reads of a program are: the slots, and the offsets from them.
-struct Sources {
-  std::span<const std::byte* const> bases;
-  const Index* offsets;
-  const Index* later = nullptr;  // Those of a chunk that is worth fetching now.
-};
-
 class Interpreter {
  public:
-  // The tracks of `chunk` from `plan::kFirstRead` on are the reads. It must outlive neither
-  // `program`, nor a change of the instruction set.
+  // The tracks of `chunk` from `plan::kFirstRead` on are the reads. `program` must outlive this.
   Interpreter(const plan::Program& program, const Box& chunk);
 
   Index count() const { return count_; }
   const std::vector<Move>& loads() const { return loads_; }
 
-  // The result, in the row-major order of the chunk, goes to `target` if that is given. Returns where
-  // it is, which for a program without steps may be its source.
-  const std::byte* run(const Sources& sources, Registers& registers, std::byte* target, Flow& flow) const;
+  // Read `i` is at `bases[i] + offsets[i]`. The result, in the row-major order of the chunk, goes to
+  // `target` if that is given. Returns where it is, which without steps may be its source. It reports
+  // the program's cost for each element as progress.
+  const std::byte* run(std::span<const std::byte* const> bases, const Index* offsets,
+                       Registers& registers, std::byte* target, Flow& flow) const;
 
  private:
   struct Input {
     int load = -1;  // Its move, unless it is read in place.
     bool is_uniform = false;
-    std::vector<Index> lines = {};
   };
 
+  // One step, or else a chain.
+  struct Stage {
+    const plan::Step* step;
+    StepKernel kernel;
+    ChainKernel chain;
+    std::vector<Link> links;
+    Index cost;
+  };
+
+  void add_stages(const std::vector<bool>& is_uniform);
   const std::byte* load(std::size_t read, const std::byte* source, Registers& registers) const;
+  void run(const Stage& stage, std::byte* const* places, Range elements) const;
 
   const plan::Program* program_;
   Index count_;
+  int target_;
   std::vector<Input> inputs_;
   std::vector<Move> loads_;
-  std::vector<StepKernel> kernels_;
+  std::vector<Stage> stages_;
 };
 
 }  // namespace plica::cpu

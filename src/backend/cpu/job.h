@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "backend/cpu/kernels.h"
 #include "plan/plan.h"
 #include "runtime/buffer.h"
 
@@ -16,8 +17,9 @@ class Job {
   explicit Job(const plan::Pass& planned) : pass(planned) {}
   virtual ~Job() = default;
 
-  // `scratch` is this thread's own, and starts on a cache line.
-  virtual void run(Range share, std::span<const Buffer> slots, std::byte* scratch) const = 0;
+  // `scratch` is this thread's own, and starts on a cache line. A job that computes reports its
+  // progress to `flow`.
+  virtual void run(Range share, std::span<const Buffer> slots, std::byte* scratch, Flow& flow) const = 0;
 
   virtual std::string describe_region(std::size_t /*region*/) const { return {}; }
   virtual std::string describe_part(std::size_t /*region*/, std::size_t /*part*/) const { return {}; }

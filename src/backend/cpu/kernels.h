@@ -13,7 +13,14 @@ namespace plica::cpu {
 
 // What ties a tile's moves to the tiles before and after it.
 struct Flow {
+  bool is_fetching() const { return !ahead.is_idle() || !second.is_idle(); }
+  void progress(Index amount) {
+    ahead.progress(amount);
+    second.progress(amount);
+  }
+
   Lookahead ahead;
+  Lookahead second;  // Of another read. Moves do not advance it.
   // A streamed row can leave its last, partial cache line to the row that continues it in the next
   // tile. The bytes wait in the line before the row's source.
   bool takes_over = false;

@@ -1,5 +1,7 @@
 #include "backend/cpu/lookahead.h"
 
+#include <utility>
+
 #include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/shapes.h"
@@ -8,12 +10,14 @@
 namespace plica::cpu {
 namespace {
 
+// The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
+// faster than one or eight, and 16 are too many.
+constexpr Index kStreams = 4;
 // More lines than this would not stay in the cache until they are used.
 constexpr Index kMostLines = 8192;
 
-}  // namespace
-
-std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize, Index streams) {
+// None if they are too many to be worth it.
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize) {
   Box box{sizes, {{0, strides}}};
   box.order_by(0);
   box.fuse();
@@ -34,11 +38,31 @@ std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index it
 
   std::vector<Index> lines;
   lines.reserve(ascending.size());
-  const Index length = ceil_div(std::ssize(ascending), streams);
+  const Index length = ceil_div(std::ssize(ascending), kStreams);
   for (Index i = 0; i < length; ++i) {
     for (Index at = i; at < std::ssize(ascending); at += length) lines.push_back(ascending[at]);
   }
   return lines;
+}
+
+}  // namespace
+
+// A read that is repeated over the box stays in the cache anyway. One that crosses the destination's
+// rows goes first, because the hardware cannot follow it.
+std::vector<Fetch> fetches_for(const Box& box, const plan::Program& program,
+                               const std::function<bool(std::size_t)>& skip) {
+  std::vector<Fetch> fetches;
+  for (const bool crossing : {true, false}) {
+    for (std::size_t i = 0; i < program.reads.size() && fetches.size() < 2; ++i) {
+      const std::size_t track = plan::kFirstRead + i;
+      const Axes axes = axes_by_stride(box, track);
+      const bool is_repeated = i > 0 && box.distinct(track) < box.distinct(plan::kFirstRead);
+      if (axes.empty() || is_repeated || (skip && skip(i)) || (axes[0] + 1 < std::ssize(box.sizes)) != crossing) continue;
+      std::vector<Index> lines = lines_of(box.sizes, box.tracks[track].strides, program.reads[i].itemsize);
+      if (!lines.empty()) fetches.push_back({i, std::move(lines)});
+    }
+  }
+  return fetches;
 }
 
 }  // namespace plica::cpu

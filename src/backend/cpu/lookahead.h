@@ -5,21 +5,22 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
+#include "plan/plan.h"
+
 namespace plica::cpu {
 
-// The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
-// faster than one or eight, and 16 are too many.
-inline constexpr Index kStreams = 4;
-// A chunk's source is fetched this many bytes before it is needed.
-inline constexpr Index kFetchLead = 4096;
-inline constexpr int kSecondLevel = 2;  // As a prefetch's hint.
-
-// A byte of each cache line that a block reads, taken in turn from so many `streams`. None if they
-// are too many to be worth it.
-std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize, Index streams = kStreams);
+// A byte of each cache line that a box reads of one operand, in a good order for fetching them.
+struct Fetch {
+  std::size_t read;
+  std::vector<Index> lines;
+};
+// Those of the two reads that gain most from being fetched ahead, but for those that `skip` names.
+std::vector<Fetch> fetches_for(const Box& box, const plan::Program& program,
+                               const std::function<bool(std::size_t)>& skip = nullptr);
 
 // A processor drops prefetches that come in a burst, so kernels report their progress, and the
 // lines are spread evenly over it. A kernel works on a copy, which can stay in registers.
@@ -42,6 +43,8 @@ class Lookahead {
   }
 
  private:
+  static constexpr int kSecondLevel = 2;
+
   const std::byte* base_ = nullptr;
   const Index* next_ = nullptr;
   const Index* end_ = nullptr;

@@ -39,7 +39,7 @@ class PickJob final : public Job {
     cost = static_cast<double>(pass.bytes()) + kPickCost * static_cast<double>(box_.distinct(2));
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/, Flow& /*flow*/) const override {
     const auto kernel = visit_dtype(*std::ranges::find(kDTypes, pass.itemsize, itemsize),
                                     []<class T>() { return &pick<sizeof(T)>; });
     Chunks::Cursor now = chunks_.at(share.begin);

@@ -22,7 +22,7 @@ class RegionsJob final : public Job {
     }
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* scratch) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* scratch, Flow& flow) const override {
     std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
     for (; r < regions_.size() && starts_[r] < share.end; ++r) {
       const TiledRegion& region = regions_[r];
@@ -30,7 +30,7 @@ class RegionsJob final : public Job {
         return std::clamp<Index>(ceil_div(unit - starts_[r], region.tile_bytes()), 0, region.tiles());
       };
       const Range tiles{tile_at(share.begin), tile_at(share.end)};
-      if (tiles.size() > 0) region.run(tiles, slots, slots[pass.output].host(), scratch);
+      if (tiles.size() > 0) region.run(tiles, slots, slots[pass.output].host(), scratch, flow);
     }
   }
 

@@ -60,7 +60,7 @@ class ScanJob final : public Job {
     cost = 2 * static_cast<double>(pass.bytes());
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/, Flow& /*flow*/) const override {
     Chunks::Cursor now = chunks_.at(share.begin);
     Lines lines = lines_;
     for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {

@@ -84,13 +84,19 @@ Shape choose_tile(const plan::Region& region, const Tuning& tuning) {
       sources.push_back(side_of(part.box, plan::kFirstRead + i, part.program.reads[i].itemsize));
     }
   }
+  // The large reads of a program share the cache.
+  Index large = 0;
+  for (std::size_t i = 0; i < largest.program.reads.size(); ++i) {
+    large += largest.box.distinct(plan::kFirstRead + i) == largest.box.volume() ? 1 : 0;
+  }
+  const Index most = tuning.largest_tile / widest / std::clamp<Index>(large, 1, 2);
   const Side destination = side_of(region.box, plan::kDestination, largest.program.written());
 
   Shape tile(sizes.size(), 1);
   const auto try_run = [&](const Side& side, Index bytes) {
     Shape wider = tile;
     cover_run(side, bytes, sizes, wider);
-    if (product(wider) <= tuning.largest_tile / widest) tile = wider;
+    if (product(wider) <= most) tile = wider;
   };
   for (Index bytes = 2; bytes <= tuning.longest_run * kReadLead; bytes *= 2) {
     try_run(destination, std::min(bytes / kReadLead, tuning.longest_run));

@@ -49,7 +49,7 @@ TiledRegion::TiledRegion(const plan::Region& region, bool streaming, const Tunin
     std::vector<Piece>& pieces = pieces_.emplace_back();
     for (const Shape& shape : shapes_met(part.start, part.box.sizes, tile_)) {
       const Piece& piece = pieces.emplace_back(prepare_piece(part, shape));
-      looks_ahead_ |= !piece.lines.empty();
+      looks_ahead_ |= !piece.fetches.empty();
       if (const auto* const computation = std::get_if<Computation>(&piece.work)) {
         computing_bytes_ = std::max(computing_bytes_, computation->scratch_bytes());
       }
@@ -76,18 +76,16 @@ TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shap
   box.tracks[plan::kDestination].strides = target_strides_;
   for (Track& track : box.tracks) track.offset = 0;
   Piece piece{sizes, {}};
-  // Long rows are fetched by the hardware, or by the computation as it goes.
-  bool fetches = !route_.streams_rows;
   if (part.program.steps.empty()) {
     piece.work = route_.streams_rows && copies_long_rows(part) ? prepare_stream(box, itemsize_)
                                                                : prepare_move(box, itemsize_);
-  } else if (const auto turned = piece.work.emplace<Computation>(part.program, box, route_.streams_rows).turned()) {
-    piece.fetched = *turned;
-    fetches = true;
+  } else {
+    piece.work.emplace<Computation>(part.program, box, route_.streams_rows);
   }
-  if (streaming_ && fetches && product(sizes) >= product(tile_) / kMinorShare) {
-    piece.lines = lines_of(sizes, box.tracks[plan::kFirstRead + piece.fetched].strides,
-                           part.program.reads[piece.fetched].itemsize);
+  // The hardware fetches long rows by itself, if they are read without a pause.
+  const bool pauses = !route_.streams_rows || !part.program.steps.empty();
+  if (streaming_ && pauses && product(sizes) >= product(tile_) / kMinorShare) {
+    piece.fetches = fetches_for(box, part.program);
   }
   return piece;
 }
@@ -111,22 +109,23 @@ TiledRegion::Meeting TiledRegion::meet(std::size_t p, const Indices& tile) const
   return meeting;
 }
 
-// Fetches for the part that reads the most. A move reports its bytes, and a step its elements.
-Lookahead TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots) const {
-  Lookahead ahead;
+// Fetches for the part that reads the most. Each move of a tile reports its bytes.
+void TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots, Flow& flow) const {
   std::size_t most = 0;
   for (std::size_t p = 0; p < pieces_.size(); ++p) {
     const Meeting meeting = meet(p, tile);
-    if (meeting.piece == nullptr || meeting.piece->lines.size() <= most) continue;
-    most = meeting.piece->lines.size();
+    if (meeting.piece == nullptr || meeting.piece->fetches.empty()) continue;
+    const std::vector<Fetch>& fetches = meeting.piece->fetches;
+    if (fetches[0].lines.size() <= most) continue;
+    most = fetches[0].lines.size();
     const plan::Part& part = region_.parts[p];
-    const Piece& piece = *meeting.piece;
-    const Index each = (part.program.steps.empty() ? itemsize_ : std::ssize(part.program.steps)) + itemsize_ * std::ssize(legs_);
-    ahead = {slots[part.program.reads[piece.fetched].slot].host() +
-                 part.box.tracks[plan::kFirstRead + piece.fetched].at(meeting.within),
-             piece.lines, product(piece.sizes) * each};
+    const Index each = part.program.steps.empty() ? itemsize_ * (1 + std::ssize(legs_)) : part.program.cost();
+    for (const Fetch& fetch : fetches) {
+      (&fetch == fetches.data() ? flow.ahead : flow.second) = {
+          slots[part.program.reads[fetch.read].slot].host() + part.box.tracks[plan::kFirstRead + fetch.read].at(meeting.within),
+          fetch.lines, product(meeting.piece->sizes) * each};
+    }
   }
-  return ahead;
 }
 
 void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const Buffer> slots,
@@ -147,20 +146,22 @@ void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const B
 }
 
 void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* output,
-                      std::byte* scratch) const {
-  Indices next = unflatten(tiles.begin, counts_);
+                      std::byte* scratch, Flow& flow) const {
+ Indices next = unflatten(tiles.begin, counts_);
   Indices corner = next;
   Shape sizes = next;
-  Flow flow;
-  for (Index left = tiles.size(); left > 0; --left) {
+  const bool looks_ahead = looks_ahead_ && !flow.is_fetching();
+ for (Index left = tiles.size(); left > 0; --left) {
     const Indices tile = next;
     next_index(next, counts_);
     for (std::size_t i = 0; i < tile.size(); ++i) {
       corner[i] = tile[i] * tile_[i];
       sizes[i] = std::min(tile_[i], region_.box.sizes[i] - corner[i]);
     }
-    flow = {looks_ahead_ && left > 1 ? look_at(next, slots) : Lookahead(), flow.hands_on,
-            route_.continued_axis && left > 1 && next[*route_.continued_axis] > 0};
+    if (looks_ahead) flow.ahead = flow.second = {};
+    if (looks_ahead && left > 1) look_at(next, slots, flow);
+    flow.takes_over = flow.hands_on;
+    flow.hands_on = route_.continued_axis && left > 1 && next[*route_.continued_axis] > 0;
     std::byte* const destination = output + region_.box.tracks[plan::kDestination].at(corner);
     const auto place = [&](std::size_t i) {
       return i < legs_.size() ? scratch + route_.stops[i].offset : destination;

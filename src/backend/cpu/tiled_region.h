@@ -26,8 +26,8 @@ class TiledRegion {
   Index tile_bytes() const;
   Index scratch_bytes() const { return route_.scratch_bytes + computing_bytes_; }
 
-  // `scratch` is this thread's own, and starts on a cache line.
-  void run(Range tiles, std::span<const Buffer> slots, std::byte* output, std::byte* scratch) const;
+  // `scratch` is this thread's own, and starts on a cache line. If `flow` is fetching, that goes on.
+  void run(Range tiles, std::span<const Buffer> slots, std::byte* output, std::byte* scratch, Flow& flow) const;
 
   std::string describe() const;
   std::string describe_part(std::size_t part) const;
@@ -37,8 +37,7 @@ class TiledRegion {
   struct Piece {
     Shape sizes;
     std::variant<Move, Computation> work;
-    std::size_t fetched = 0;        // The read that is most worth fetching ahead,
-    std::vector<Index> lines = {};  // and its lines, if it is worth it at all.
+    std::vector<Fetch> fetches = {};
   };
 
   // Where a part meets a tile.
@@ -57,7 +56,7 @@ class TiledRegion {
   std::vector<Leg> prepare_legs(std::size_t stop) const;
   Piece prepare_piece(const plan::Part& part, const Shape& sizes) const;
   Meeting meet(std::size_t part, const Indices& tile) const;
-  Lookahead look_at(const Indices& tile, std::span<const Buffer> slots) const;
+  void look_at(const Indices& tile, std::span<const Buffer> slots, Flow& flow) const;
   void run_part(std::size_t part, const Indices& tile, std::span<const Buffer> slots,
                 std::byte* target, std::byte* scratch, Flow& flow) const;
 

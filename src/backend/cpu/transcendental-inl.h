@@ -54,7 +54,7 @@ HWY_INLINE auto attempt(D d, V x) {
     return Outcome{hn::Log1p(d, x), within(-below_one, 1e30F)};
   } else if constexpr (kOperation == sin || kOperation == cos) {
     // Near a root, the rounding of the reduced argument shows.
-    const V value = kOperation == sin ? hn::Sin(d, x) : hn::Cos(d, x);
+    const V value = kOperation == sin ? hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x)) : hn::Cos(d, x);
     const auto is_clear = hn::Ge(hn::Abs(value), hn::Mul(hn::Abs(x), hn::Set(d, T{0x1p-18})));
     return Outcome{value, hn::And(up_to(8192), is_clear)};
   } else if constexpr (kOperation == sinh) {
@@ -77,31 +77,38 @@ HWY_INLINE auto attempt(D d, V x) {
   }
 }
 
+// Works on whole vectors until one has an element out of range, and returns how far it came. That
+// vector's arguments are then in `arguments`, and `flags` is 0 where its result is wrong. Vectors are
+// loaded as bytes, because elements may be unaligned.
 template <plan::Operation kOperation, class T>
-HWY_NOINLINE void correct(const T* arguments, const T* is_right, std::size_t count, std::byte* to) {
-  for (std::size_t i = 0; i < count; ++i) {
-    if (is_right[i] != 0) continue;
-    const T value = formulas::evaluate<kOperation, T>(arguments[i]);
-    std::memcpy(to + i * sizeof(T), &value, sizeof(T));
-  }
-}
-
-// Whole vectors only. They are loaded as bytes, because elements may be unaligned.
-template <plan::Operation kOperation, class T>
-HWY_NOINLINE void transcendental_vectors(const std::byte* from, std::byte* to, Index count) {
+HWY_NOINLINE Index attempt_all(const std::byte* from, std::byte* to, Index count, T* arguments, T* flags) {
   const hn::ScalableTag<T> d;
   constexpr std::size_t kLanes = hn::MaxLanes(d);
-  for (Index i = 0; i < count; i += kLanes, from += kLanes * sizeof(T), to += kLanes * sizeof(T)) {
+  for (Index i = 0; i < count; i += kLanes) {
     auto x = hn::Zero(d);
-    std::memcpy(static_cast<void*>(&x), from, kLanes * sizeof(T));
+    std::memcpy(static_cast<void*>(&x), from + i * sizeof(T), kLanes * sizeof(T));
     const auto [value, is_right] = attempt<kOperation>(d, x);
-    std::memcpy(to, &value, kLanes * sizeof(T));
+    std::memcpy(to + i * sizeof(T), &value, kLanes * sizeof(T));
     if (HWY_LIKELY(hn::AllTrue(d, is_right))) continue;
-    HWY_ALIGN T arguments[kLanes];
-    HWY_ALIGN T flags[kLanes];
-    hn::Store(x, d, arguments);
-    hn::Store(hn::IfThenElseZero(is_right, hn::Set(d, 1)), d, flags);
-    correct<kOperation>(arguments, flags, kLanes, to);
+    hn::StoreU(x, d, arguments);
+    hn::StoreU(hn::IfThenElseZero(is_right, hn::Set(d, 1)), d, flags);
+    return i;
+  }
+  return count;
+}
+
+template <plan::Operation kOperation, class T>
+HWY_NOINLINE void transcendental_vectors(const std::byte* from, std::byte* to, Index count) {
+  constexpr Index kLanes = hn::MaxLanes(hn::ScalableTag<T>());
+  T arguments[kLanes];
+  T flags[kLanes];
+  for (Index done = 0; done < count; done += kLanes) {
+    done += attempt_all<kOperation>(from + done * sizeof(T), to + done * sizeof(T), count - done, arguments, flags);
+    for (Index i = 0; i < kLanes && done < count; ++i) {
+      if (flags[i] != 0) continue;
+      const T value = formulas::evaluate<kOperation, T>(arguments[i]);
+      std::memcpy(to + (done + i) * sizeof(T), &value, sizeof(T));
+    }
   }
 }
 
