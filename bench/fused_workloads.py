@@ -52,7 +52,10 @@ def nearest_centre(xp: Any, points: Any, centres: Any) -> Any:
 
 F32 = "float32"
 WORKLOADS: dict[str, tuple[list[tuple[tuple[int, ...], str]], Callable[..., Any]]] = {
-    "normalize_images": ([((32, 448, 448, 3), "uint8"), ((3,), F32), ((3,), F32)], normalize_images),
+    "normalize_images": (
+        [((32, 448, 448, 3), "uint8"), ((3,), F32), ((3,), F32)],
+        normalize_images,
+    ),
     "add_transposed": ([((4096, 4096), F32)] * 2, add_transposed),
     "stencil": ([((3000, 3000), "float64")], stencil),
     "bias_gelu": ([((4096, 4096), F32), ((4096,), F32)], bias_gelu),

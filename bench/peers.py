@@ -29,7 +29,9 @@ from sweep import sweep
 Runs = dict[str, Callable[[], Any]]
 
 
-def race(title: str, runs: Runs, rounds: int, calls: int = 1, exact: Any = None) -> dict[str, float]:
+def race(
+    title: str, runs: Runs, rounds: int, calls: int = 1, exact: Any = None
+) -> dict[str, float]:
     """The median seconds of a call. Each run returns its result, which must be the same for all.
 
     With `exact`, each need only be near that.

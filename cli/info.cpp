@@ -48,14 +48,15 @@ nlohmann::ordered_json json_of(const Scalar& value) {
 
 }  // namespace
 
-std::string info(const std::string& path, const LoadOptions& options, bool as_json, bool with_stats) {
+std::string info(const std::string& path, const LoadOptions& options, bool as_json,
+                 bool with_stats) {
   const Tensor tensor = load(path, options);
   const char* const order = tensor.layout().is_contiguous() ? "C" : "F";
   const Index bytes = tensor.size() * itemsize(tensor.dtype());
   const Shape shape = tensor.shape();
-  std::string text = fmt::format(
-        "file    {:?}\nformat  npy\ndtype   {}\nshape   {}\norder   {}\nbytes   {}\n", path,
-        name(tensor.dtype()), to_string(shape), order, bytes);
+  std::string text =
+      fmt::format("file    {:?}\nformat  npy\ndtype   {}\nshape   {}\norder   {}\nbytes   {}\n",
+                  path, name(tensor.dtype()), to_string(shape), order, bytes);
   nlohmann::ordered_json report = {
       {"file", path},
       {"format", "npy"},
@@ -68,7 +69,8 @@ std::string info(const std::string& path, const LoadOptions& options, bool as_js
     text += fmt::format("{:<8}{}\n", label, to_string(value));
     report[label] = json_of(value);
   }
-  return as_json ? report.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n" : text;
+  return as_json ? report.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n"
+                 : text;
 }
 
 }  // namespace plica::cli

@@ -37,7 +37,7 @@ struct Arguments {
   std::string order = "C";
   std::string device = "cpu";
   bool json = false;
- bool stats = false;
+  bool stats = false;
   bool source = false;
 };
 

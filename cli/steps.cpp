@@ -80,7 +80,8 @@ Scalar number(Text text) {
   const std::vector<Text> parts = split(text, '/');
   const std::optional<Scalar> top = parts.empty() ? std::nullopt : try_scalar(parts.front());
   const std::optional<Scalar> bottom = parts.empty() ? std::nullopt : try_scalar(parts.back());
-  if (parts.size() > 2 || !top || !bottom) throw UsageError(fmt::format("{:?} is not a number", text));
+  if (parts.size() > 2 || !top || !bottom)
+    throw UsageError(fmt::format("{:?} is not a number", text));
   return parts.size() == 1 ? *top : Scalar(top->as<double>() / bottom->as<double>());
 }
 
@@ -131,8 +132,8 @@ Step window_step(Text text) {
   return [=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); };
 }
 
-// One number, or one for each index of an axis. They are numbers, not a tensor, so floats keep their
-// type, and integers do too unless a number has a fraction or an exponent.
+// One number, or one for each index of an axis. They are numbers, not a tensor, so floats keep
+// their type, and integers do too unless a number has a fraction or an exponent.
 template <detail::Binary kApply>
 Step numbers_step(Text text) {
   const std::size_t at = text.find('@');
@@ -143,8 +144,9 @@ Step numbers_step(Text text) {
   return [=](const Tensor& tensor) {
     if (numbers.size() == 1) return kApply(tensor, numbers[0]);
     if (tensor.dim(axis) != std::ssize(numbers)) {
-      throw ValueError(fmt::format("there are {} numbers, but axis {} of {} has size {}; name the axis with @",
-                                   numbers.size(), axis, to_string(tensor.shape()), tensor.dim(axis)));
+      throw ValueError(
+          fmt::format("there are {} numbers, but axis {} of {} has size {}; name the axis with @",
+                      numbers.size(), axis, to_string(tensor.shape()), tensor.dim(axis)));
     }
     DType type = tensor.dtype();
     for (const Scalar& each : numbers) type = result_type(type, each);
@@ -189,7 +191,9 @@ constexpr StepKind kStepKinds[] = {
     {"--window", "AXIS:SIZE[:STEP]", "1:400:160", "Slide a window; its own axis goes last",
      window_step},
     {"--cast", "DTYPE", "float32", "Convert the elements", dtype_step<&Tensor::astype>},
-    {"--scale", "NUMBER,...[@AXIS]", "1/255", "Multiply, by one number or by one per index of the last axis or AXIS", numbers_step<multiply>},
+    {"--scale", "NUMBER,...[@AXIS]", "1/255",
+     "Multiply, by one number or by one per index of the last axis or AXIS",
+     numbers_step<multiply>},
     {"--shift", "NUMBER,...[@AXIS]", "-0.485,-0.456,-0.406@1", "Add, likewise", numbers_step<add>},
     {"--bitcast", "DTYPE", "uint32", "Read the same bytes as another type",
      dtype_step<&Tensor::bitcast>},

@@ -35,3 +35,5 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PLICA_VERSION="${PROJECT_VERSION}")
+# Branches are predicted better than a jump through a table, above all in virtual machines.
+set_source_files_properties(backend/cpu/chain_kernels.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)

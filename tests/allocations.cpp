@@ -86,5 +86,25 @@ TEST(Allocations, AChainNeedsOnlyTilesUnlessExplainReportsAnotherPass) {
   EXPECT_NE(explain(twice).find("2 passes"), std::string::npos);
 }
 
+TEST(Allocations, FusedWorkNeedsNoLargeIntermediate) {
+  set_num_threads(2);
+  const Tensor x = zeros({40000, 32}, float32);
+  const Tensor gap = x.expand_dims({1}) - zeros({64, 32}, float32);
+  EXPECT_LT(working_memory(min(sum(gap * gap, -1), 1)), Index{2} << 20);
+  const Tensor rows = zeros({4096, 1024}, float32);
+  const Tensor e = exp(rows - max(rows, -1, true));
+  EXPECT_LT(working_memory(e / sum(e, -1, true)), Index{2} << 20);
+  EXPECT_LT(working_memory(e / sum(e)), Index{2} << 20);
+}
+
+TEST(Allocations, AnUpdateRunsInPlace) {
+  const Tensor t = ones({1000, 1000});
+  empty_pool();
+  t += t;
+  t.transpose() *= 3;
+  EXPECT_EQ(host_pool().idle_bytes(), 0);
+  EXPECT_EQ(t.at<double>({999, 0}), 6);
+}
+
 }  // namespace
 }  // namespace plica

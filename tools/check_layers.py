@@ -13,7 +13,16 @@ LAYERS = {
     "plan": [],
     "runtime": ["device"],
     "backend": [],
-    "tensor": ["builders", "manipulation", "math", "opencl", "patterns", "reductions", "subscript", "tensor"],
+    "tensor": [
+        "builders",
+        "manipulation",
+        "math",
+        "opencl",
+        "patterns",
+        "reductions",
+        "subscript",
+        "tensor",
+    ],
     "io": ["files", "plica"],
 }
 RANKS = {folder: rank for rank, folder in enumerate(LAYERS)}

@@ -1,4 +1,5 @@
-/// The Python Array API standard's functions that select and arrange. Views are members of `Tensor`.
+/// The Python Array API standard's functions that select and arrange. Views are members of
+/// `Tensor`.
 #pragma once
 
 #include <plica/tensor.h>

@@ -124,18 +124,18 @@ const Tensor& update(const char* operation, Binary function, const Tensor& targe
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
-#define PLICA_OPERATOR(sign, function)         \
-  template <class A, class B>                  \
-    requires detail::Operands<A, B>            \
+#define PLICA_OPERATOR(sign, function)           \
+  template <class A, class B>                    \
+    requires detail::Operands<A, B>              \
   Tensor operator sign(const A& a, const B& b) { \
-    return function(a, b);                     \
+    return function(a, b);                       \
   }
 /// An operator such as `+=` writes in place, now. It throws unless the tensor is writable, and the
 /// result has its shape and no higher kind.
-#define PLICA_OPERATORS(sign, function)                                              \
-  PLICA_OPERATOR(sign, function)                                                     \
+#define PLICA_OPERATORS(sign, function)                                      \
+  PLICA_OPERATOR(sign, function)                                             \
   inline Tensor operator sign##=(const Tensor& a, const TensorOrScalar& b) { \
-    return detail::update(#sign "=", function, a, b);                                \
+    return detail::update(#sign "=", function, a, b);                        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -21,9 +21,10 @@ Tensor repeat(const Tensor& tensor, std::string_view pattern, const Sizes& sizes
 Tensor repeat(const std::vector<Tensor>& tensors, std::string_view pattern,
               const Sizes& sizes = {});
 
-/// Like `rearrange`, but an axis that is only on the left is reduced, by "sum", "prod", "mean", "min",
-/// "max", "all" or "any". The result is pending.
-Tensor reduce(const Tensor& tensor, std::string_view pattern, std::string_view reduction, const Sizes& sizes = {});
+/// Like `rearrange`, but an axis that is only on the left is reduced, by "sum", "prod", "mean",
+/// "min", "max", "all" or "any". The result is pending.
+Tensor reduce(const Tensor& tensor, std::string_view pattern, std::string_view reduction,
+              const Sizes& sizes = {});
 
 /// The sizes that one side of a pattern names, such as "b _ h ...". `_` skips an axis.
 Sizes parse_shape(const Shape& shape, std::string_view pattern);

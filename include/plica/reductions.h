@@ -30,8 +30,10 @@ class AxesOrAll {
 };
 
 /// Bools and integers add and multiply as int64, or as uint64 if unsigned, unless a type is given.
-Tensor sum(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false, std::optional<DType> dtype = std::nullopt);
-Tensor prod(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false, std::optional<DType> dtype = std::nullopt);
+Tensor sum(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
+           std::optional<DType> dtype = std::nullopt);
+Tensor prod(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
+            std::optional<DType> dtype = std::nullopt);
 
 /// NaN if any element is. They throw `ValueError` if a reduced axis is empty.
 Tensor min(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
@@ -43,8 +45,10 @@ Tensor argmax(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false
 /// Bools and integers give float64, and no elements give NaN.
 Tensor mean(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
 /// The squared distances from the mean, over their count less `correction`; and its root.
-Tensor var(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false, double correction = 0);
-Tensor std(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false, double correction = 0);
+Tensor var(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
+           double correction = 0);
+Tensor std(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
+           double correction = 0);
 
 /// Of the elements that are true or not 0.
 Tensor all(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);

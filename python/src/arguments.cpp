@@ -70,8 +70,9 @@ Subscript subscript_of(nb::handle object) {
     return Slice{start, stop, step};
   }
   if (PyBool_Check(object.ptr()) || PyIndex_Check(object.ptr()) == 0 || items_of(object)) {
-    fail<IndexError>("index: only integers, arrays of them, slices, None and ... are indices, not {}",
-                     type_of(object));
+    fail<IndexError>(
+        "index: only integers, arrays of them, slices, None and ... are indices, not {}",
+        type_of(object));
   }
   const Py_ssize_t index = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
   if (PyErr_Occurred() != nullptr) throw nb::python_error();

@@ -17,16 +17,20 @@ using plan::Operation;
 void check_huge_integers(Operation operation, std::initializer_list<nb::handle> objects,
                          const std::vector<TensorOrScalar>& operands) {
   const plan::Definition& row = plan::definition(operation);
-  if (row.gives == plan::Gives::kBool || !row.is_defined(int64) || row.takes == plan::Takes::kTruths) return;
+  if (row.gives == plan::Gives::kBool || !row.is_defined(int64) ||
+      row.takes == plan::Takes::kTruths)
+    return;
   const nb::handle* huge = nullptr;
   for (std::size_t i = row.arity == 3 ? 1 : 0; i < operands.size(); ++i) {
     const Tensor* const tensor = operands[i].tensor();
-    if (kind(tensor != nullptr ? tensor->dtype() : operands[i].number().dtype()) < Kind::Float) continue;
+    if (kind(tensor != nullptr ? tensor->dtype() : operands[i].number().dtype()) < Kind::Float)
+      continue;
     if (PyLong_Check(objects.begin()[i].ptr()) == 0) return;
     huge = &objects.begin()[i];
   }
   if (huge == nullptr) return;
-  fail<OverflowError>("{}: {} fits no integer type; use a float", row.name, nb::repr(*huge).c_str());
+  fail<OverflowError>("{}: {} fits no integer type; use a float", row.name,
+                      nb::repr(*huge).c_str());
 }
 
 Tensor apply_to(Operation operation, std::initializer_list<nb::handle> objects) {
@@ -41,16 +45,25 @@ Tensor apply_to(Operation operation, std::initializer_list<nb::handle> objects) 
 
 void def_function(nb::module_& module, Operation operation) {
   const plan::Definition& row = plan::definition(operation);
-  const std::string doc = fmt::format("{}, element by element, as a pending tensor.", row.description);
+  const std::string doc =
+      fmt::format("{}, element by element, as a pending tensor.", row.description);
   if (row.arity == 1) {
-    module.def(row.name, [operation](TensorArg x) { return apply(operation, {*x}); }, "x"_a, doc.c_str());
+    module.def(
+        row.name, [operation](TensorArg x) { return apply(operation, {*x}); }, "x"_a, doc.c_str());
   } else if (row.arity == 2) {
-    module.def(row.name, [operation](TensorArg x1, TensorArg x2) { return apply_to(operation, {x1.object, x2.object}); },
-               "x1"_a, "x2"_a, doc.c_str());
+    module.def(
+        row.name,
+        [operation](TensorArg x1, TensorArg x2) {
+          return apply_to(operation, {x1.object, x2.object});
+        },
+        "x1"_a, "x2"_a, doc.c_str());
   } else {
-    module.def(row.name, [operation](TensorArg condition, TensorArg x1, TensorArg x2) {
-      return apply_to(operation, {condition.object, x1.object, x2.object}); },
-               "condition"_a, "x1"_a, "x2"_a, doc.c_str());
+    module.def(
+        row.name,
+        [operation](TensorArg condition, TensorArg x1, TensorArg x2) {
+          return apply_to(operation, {condition.object, x1.object, x2.object});
+        },
+        "condition"_a, "x1"_a, "x2"_a, doc.c_str());
   }
 }
 
@@ -58,22 +71,26 @@ void def_function(nb::module_& module, Operation operation) {
 bool is_operand(nb::handle object) {
   if (nb::isinstance<Tensor>(object) || is_python_number(object)) return true;
   if (nb::isinstance<nb::str>(object) || nb::isinstance<nb::bytes>(object)) return false;
-  return PyLong_Check(object.ptr()) != 0 || PyFloat_Check(object.ptr()) != 0 || nb::isinstance<nb::list>(object) ||
-         nb::isinstance<nb::tuple>(object) || nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
+  return PyLong_Check(object.ptr()) != 0 || PyFloat_Check(object.ptr()) != 0 ||
+         nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object) ||
+         nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
 }
 
-void def_operator(TensorClass& tensor, const std::string& method, Operation operation, bool reflected) {
+void def_operator(TensorClass& tensor, const std::string& method, Operation operation,
+                  bool reflected) {
   const bool is_equality = operation == Operation::equal || operation == Operation::not_equal;
   tensor.def(
       method.c_str(),
       [=](nb::handle self, nb::handle other) -> nb::object {
         if (!is_operand(other)) return nb::not_implemented();
-        return nb::cast(reflected ? apply_to(operation, {other, self}) : apply_to(operation, {self, other}));
+        return nb::cast(reflected ? apply_to(operation, {other, self})
+                                  : apply_to(operation, {self, other}));
       },
       "other"_a.none(),
       nb::sig(fmt::format("def {}(self, other: {}, /) -> {}", method,
                           is_equality ? "object" : "plica._core.Tensor | numpy.typing.ArrayLike",
-                          is_equality ? "typing.Any" : "plica._core.Tensor").c_str()));
+                          is_equality ? "typing.Any" : "plica._core.Tensor")
+                  .c_str()));
 }
 
 struct Arithmetic {
@@ -85,10 +102,17 @@ struct Arithmetic {
 
 #define PLICA_X(method, sign, name) {method, sign "=", Operation::name, plica::name}
 const Arithmetic kArithmetic[] = {
-    PLICA_X("add", "+", add), PLICA_X("sub", "-", subtract), PLICA_X("mul", "*", multiply),
-    PLICA_X("truediv", "/", divide), PLICA_X("floordiv", "//", floor_divide), PLICA_X("mod", "%", remainder),
-    PLICA_X("pow", "**", pow), PLICA_X("and", "&", bitwise_and), PLICA_X("or", "|", bitwise_or),
-    PLICA_X("xor", "^", bitwise_xor), PLICA_X("lshift", "<<", bitwise_left_shift),
+    PLICA_X("add", "+", add),
+    PLICA_X("sub", "-", subtract),
+    PLICA_X("mul", "*", multiply),
+    PLICA_X("truediv", "/", divide),
+    PLICA_X("floordiv", "//", floor_divide),
+    PLICA_X("mod", "%", remainder),
+    PLICA_X("pow", "**", pow),
+    PLICA_X("and", "&", bitwise_and),
+    PLICA_X("or", "|", bitwise_or),
+    PLICA_X("xor", "^", bitwise_xor),
+    PLICA_X("lshift", "<<", bitwise_left_shift),
     PLICA_X("rshift", ">>", bitwise_right_shift),
 };
 #undef PLICA_X
@@ -107,7 +131,10 @@ void def_in_place(TensorClass& tensor, const Arithmetic& row) {
         return nb::borrow(self.h);
       },
       "other"_a.none(),
-      nb::sig(fmt::format("def {}(self, other: plica._core.Tensor | numpy.typing.ArrayLike, /) -> plica._core.Tensor", method).c_str()));
+      nb::sig(fmt::format("def {}(self, other: plica._core.Tensor | numpy.typing.ArrayLike, /) -> "
+                          "plica._core.Tensor",
+                          method)
+                  .c_str()));
 }
 
 void bind_operators(TensorClass& tensor) {
@@ -117,12 +144,18 @@ void bind_operators(TensorClass& tensor) {
     def_in_place(tensor, row);
   }
   using enum Operation;
-  for (const auto& [method, operation] : {std::pair("__eq__", equal), {"__ne__", not_equal}, {"__lt__", less},
-        {"__le__", less_equal}, {"__gt__", greater}, {"__ge__", greater_equal}}) {
+  for (const auto& [method, operation] : {std::pair("__eq__", equal),
+                                          {"__ne__", not_equal},
+                                          {"__lt__", less},
+                                          {"__le__", less_equal},
+                                          {"__gt__", greater},
+                                          {"__ge__", greater_equal}}) {
     def_operator(tensor, method, operation, false);
   }
-  for (const auto& [method, operation] : {std::pair("__neg__", negative), {"__pos__", positive}, {"__abs__", abs},
-        {"__invert__", bitwise_invert}}) {
+  for (const auto& [method, operation] : {std::pair("__neg__", negative),
+                                          {"__pos__", positive},
+                                          {"__abs__", abs},
+                                          {"__invert__", bitwise_invert}}) {
     tensor.def(method, [chosen = operation](const Tensor& self) { return apply(chosen, {self}); });
   }
   tensor.def_prop_ro("real", &plica::real, "The real part, as a pending tensor.")
@@ -137,7 +170,8 @@ void bind_types(nb::module_& module) {
         std::optional<DType> type;
         for (const nb::handle item : given) {
           if (is_python_number(item)) continue;
-          const bool is_array = nb::hasattr(item, "shape") && PyType_Check(item.ptr()) == 0 && nb::hasattr(item, "dtype");
+          const bool is_array = nb::hasattr(item, "shape") && PyType_Check(item.ptr()) == 0 &&
+                                nb::hasattr(item, "dtype");
           const DType own = is_array ? (*TensorArg{item}).dtype() : *DTypeArg{item};
           type = result_type(type.value_or(own), own);
         }
@@ -156,7 +190,10 @@ plica.int16
   module.def(
       "can_cast",
       [](DTypeArg from, DTypeArg to) {
-        return can_cast(nb::isinstance<Tensor>(from.object) ? nb::cast<const Tensor&>(from.object).dtype() : *from, *to);
+        return can_cast(nb::isinstance<Tensor>(from.object)
+                            ? nb::cast<const Tensor&>(from.object).dtype()
+                            : *from,
+                        *to);
       },
       "from_"_a, "to"_a, "Whether arithmetic on the two types gives `to`.");
 }
@@ -164,7 +201,8 @@ plica.int16
 }  // namespace
 
 void bind_elementwise(nb::module_& module, TensorClass& tensor) {
-  for (std::size_t i = 0; i < std::size(plan::kDefinitions); ++i) def_function(module, static_cast<Operation>(i));
+  for (std::size_t i = 0; i < std::size(plan::kDefinitions); ++i)
+    def_function(module, static_cast<Operation>(i));
   module.def(
       "clip",
       [](TensorArg x, std::optional<TensorArg> min, std::optional<TensorArg> max) {
@@ -172,7 +210,9 @@ void bind_elementwise(nb::module_& module, TensorClass& tensor) {
         const auto bound = [&](const std::optional<TensorArg>& given) {
           return given ? std::optional(operands_of({values, given->object})[1]) : std::nullopt;
         };
-        return without_gil([inner = nb::cast<Tensor>(values), low = bound(min), high = bound(max)] { return clip(inner, low, high); });
+        return without_gil([inner = nb::cast<Tensor>(values), low = bound(min), high = bound(max)] {
+          return clip(inner, low, high);
+        });
       },
       "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
       R"(`x` within the bounds that are given, as a pending tensor.

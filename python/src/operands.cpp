@@ -7,7 +7,8 @@ namespace plica::python {
 std::vector<TensorOrScalar> operands_of(std::initializer_list<nb::handle> objects) {
   Device device;
   for (const nb::handle object : objects) {
-    if (device == Device() && nb::isinstance<Tensor>(object)) device = nb::cast<const Tensor&>(object).device();
+    if (device == Device() && nb::isinstance<Tensor>(object))
+      device = nb::cast<const Tensor&>(object).device();
   }
   std::vector<TensorOrScalar> operands;
   operands.reserve(objects.size());

@@ -61,12 +61,15 @@ nb::object to_list(const Tensor& self) {
       .attr("tolist")();
 }
 
-nb::object dispatcher(const char* name) { return nb::module_::import_("plica._dispatch").attr(name); }
+nb::object dispatcher(const char* name) {
+  return nb::module_::import_("plica._dispatch").attr(name);
+}
 
 nb::object array_namespace(const Tensor& /*self*/, std::optional<std::string_view> version) {
   constexpr std::string_view kKnown[] = {"2021.12", "2022.12", "2023.12", "2024.12"};
   if (version && std::ranges::count(kKnown, *version) == 0) {
-    fail("__array_namespace__: there is no version {}; use 2024.12 or an earlier one", in_quotes(*version));
+    fail("__array_namespace__: there is no version {}; use 2024.12 or an earlier one",
+         in_quotes(*version));
   }
   return nb::module_::import_("plica");
 }
@@ -92,14 +95,17 @@ void bind_protocols(TensorClass& tensor) {
              const nb::object same = self.attr("__eq__")(value);
              return !same.is(nb::not_implemented()) && truth(any(nb::cast<Tensor>(same)));
            })
-      .def("__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none(),
-           nb::sig("def __array_namespace__(self, *, api_version: str | None = None) -> typing.Any"))
+      .def(
+          "__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none(),
+          nb::sig("def __array_namespace__(self, *, api_version: str | None = None) -> typing.Any"))
       .def("__array_ufunc__",
-           [](const Tensor& /*self*/, nb::handle ufunc, nb::handle method, const nb::args& inputs, const nb::kwargs& keywords) {
+           [](const Tensor& /*self*/, nb::handle ufunc, nb::handle method, const nb::args& inputs,
+              const nb::kwargs& keywords) {
              return dispatcher("array_ufunc")(ufunc, method, inputs, keywords);
            })
       .def("__array_function__",
-           [](const Tensor& /*self*/, nb::handle function, nb::handle /*types*/, nb::handle arguments, nb::handle keywords) {
+           [](const Tensor& /*self*/, nb::handle function, nb::handle /*types*/,
+              nb::handle arguments, nb::handle keywords) {
              return dispatcher("array_function")(function, arguments, keywords);
            })
       .def("__bool__", truth)

@@ -26,16 +26,22 @@ void def_reduction(nb::module_& module, TensorClass& tensor, const char* name, c
       }
     };
     static_cast<void>(parse);
-    return without_gil([&, axes = axes_of(axis), ... value = parse(option)] { return function(x, axes, keepdims, value...); });
+    return without_gil([&, axes = axes_of(axis), ... value = parse(option)] {
+      return function(x, axes, keepdims, value...);
+    });
   };
-  tensor.def(name, method, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, extras..., doc);
+  tensor.def(name, method, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, extras...,
+             doc);
   module.def(
       name,
-      [method](TensorArg x, MaybeAxes axis, bool keepdims, Option... option) { return method(*x, axis, keepdims, option...); },
+      [method](TensorArg x, MaybeAxes axis, bool keepdims, Option... option) {
+        return method(*x, axis, keepdims, option...);
+      },
       "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, extras..., doc);
 }
 
-void def_cumulative(nb::module_& module, const char* name, decltype(&cumulative_sum) function, const char* doc) {
+void def_cumulative(nb::module_& module, const char* name, decltype(&cumulative_sum) function,
+                    const char* doc) {
   module.def(
       name,
       [function](TensorArg x, std::optional<IntArg> axis, MaybeDType dtype, bool include_initial) {
@@ -43,10 +49,12 @@ void def_cumulative(nb::module_& module, const char* name, decltype(&cumulative_
           return function(values, line, include_initial, type);
         });
       },
-      "x"_a, "axis"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "include_initial"_a = false, doc);
+      "x"_a, "axis"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
+      "include_initial"_a = false, doc);
 }
 
-Tensor difference(TensorArg x, IntArg axis, IntArg n, std::optional<TensorArg> prepend, std::optional<TensorArg> append) {
+Tensor difference(TensorArg x, IntArg axis, IntArg n, std::optional<TensorArg> prepend,
+                  std::optional<TensorArg> append) {
   const Tensor values = *x;
   const Index line = *axis;
   Shape edge = values.shape();
@@ -60,14 +68,17 @@ Tensor difference(TensorArg x, IntArg axis, IntArg n, std::optional<TensorArg> p
   };
   add(append, 1);
   add(prepend, 0);
-  return without_gil([&, order = *n] { return diff(pieces.size() > 1 ? concat(pieces, line) : values, line, order); });
+  return without_gil([&, order = *n] {
+    return diff(pieces.size() > 1 ? concat(pieces, line) : values, line, order);
+  });
 }
 
 }  // namespace
 
 void bind_reductions(nb::module_& module, TensorClass& tensor) {
   using Plain = Tensor (*)(const Tensor&, const AxesOrAll&, bool);
-  for (const auto& [name, function, doc] : std::initializer_list<std::tuple<const char*, Plain, const char*>>{
+  for (const auto& [name, function, doc] :
+       std::initializer_list<std::tuple<const char*, Plain, const char*>>{
            {"min", min, "The smallest element along these axes, or of all; NaN if there is one."},
            {"max", max, "The largest element along these axes, or of all; NaN if there is one."},
            {"argmin", argmin, "The first place of the smallest element, or of a NaN."},
@@ -75,25 +86,32 @@ void bind_reductions(nb::module_& module, TensorClass& tensor) {
            {"mean", mean, "The mean along these axes, or of all elements; float64 for integers."},
            {"all", all, "Whether every element along these axes is true or not 0."},
            {"any", any, "Whether some element along these axes is true or not 0."},
-           {"count_nonzero", count_nonzero, "How many elements along these axes are true or not 0."}}) {
+           {"count_nonzero", count_nonzero,
+            "How many elements along these axes are true or not 0."}}) {
     def_reduction(module, tensor, name, doc, function);
   }
-  def_reduction<MaybeDType>(module, tensor, "sum", R"(The sum along these axes, or of all elements; 64-bit for integers.
+  def_reduction<MaybeDType>(module, tensor, "sum",
+                            R"(The sum along these axes, or of all elements; 64-bit for integers.
 
 >>> plica.sum([[1, 2], [3, 4]], axis=0).tolist()
 [4, 6]
-)", sum, "dtype"_a = nb::none());
-  def_reduction<MaybeDType>(module, tensor, "prod", "The product, as `sum`.", prod, "dtype"_a = nb::none());
-  def_reduction<double>(module, tensor, "var", "The variance, over the count less `correction`.", var, "correction"_a = 0.0);
-  def_reduction<double>(module, tensor, "std", "The root of `var`.", plica::std, "correction"_a = 0.0);
+)",
+                            sum, "dtype"_a = nb::none());
+  def_reduction<MaybeDType>(module, tensor, "prod", "The product, as `sum`.", prod,
+                            "dtype"_a = nb::none());
+  def_reduction<double>(module, tensor, "var", "The variance, over the count less `correction`.",
+                        var, "correction"_a = 0.0);
+  def_reduction<double>(module, tensor, "std", "The root of `var`.", plica::std,
+                        "correction"_a = 0.0);
   def_cumulative(module, "cumulative_sum", cumulative_sum, R"(Running sums along an axis.
 
 >>> plica.cumulative_sum([1, 2, 3], include_initial=True).tolist()
 [0, 1, 3, 6]
 )");
   def_cumulative(module, "cumulative_prod", cumulative_prod, "Running products along an axis.");
-  module.def("diff", difference, "x"_a, nb::kw_only(), "axis"_a = -1, "n"_a = 1, "prepend"_a = nb::none(),
-             "append"_a = nb::none(), "Each element less the one before it along an axis, `n` times over.");
+  module.def("diff", difference, "x"_a, nb::kw_only(), "axis"_a = -1, "n"_a = 1,
+             "prepend"_a = nb::none(), "append"_a = nb::none(),
+             "Each element less the one before it along an axis, `n` times over.");
 }
 
 }  // namespace plica::python

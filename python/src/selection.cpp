@@ -14,7 +14,8 @@ namespace {
 
 bool is_array_of_indices(nb::handle item) {
   PyObject* const raw = item.ptr();
-  if (PyLong_Check(raw) || PySlice_Check(raw) || item.is_none() || item.is(Py_Ellipsis)) return false;
+  if (PyLong_Check(raw) || PySlice_Check(raw) || item.is_none() || item.is(Py_Ellipsis))
+    return false;
   return PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw) ||
          (nb::hasattr(item, "ndim") && !item.attr("ndim").equal(nb::int_(0)));
 }
@@ -28,27 +29,32 @@ bool has_arrays(nb::handle key) {
 // As in NumPy, integers then count as arrays, and the axes of the points go first unless all those
 // stand together.
 Tensor index_by_arrays(const Tensor& self, nb::handle key) {
-  const nb::tuple items = nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
+  const nb::tuple items =
+      nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
   std::vector<Subscript> basic;
   std::vector<Tensor> indices;
   Indices places;
   for (const nb::handle item : items) {
     const Subscript subscript = is_array_of_indices(item) ? Subscript(0) : (*KeyArg{item})[0];
     if (subscript.kind == Subscript::Kind::Integer) {
-      indices.push_back(indices_for(self, is_array_of_indices(item) ? item : nb::handle(nb::int_(subscript.index))));
+      indices.push_back(indices_for(
+          self, is_array_of_indices(item) ? item : nb::handle(nb::int_(subscript.index))));
       places.push_back(std::ssize(basic));
     }
     basic.push_back(subscript.kind == Subscript::Kind::Integer ? Slice{} : subscript);
   }
   const Tensor view = self.index(basic);
-  const Index dots = std::ranges::find(basic, Subscript::Kind::Ellipsis, &Subscript::kind) - basic.begin();
+  const Index dots =
+      std::ranges::find(basic, Subscript::Kind::Ellipsis, &Subscript::kind) - basic.begin();
   const bool together = places.back() - places.front() + 1 == std::ssize(places);
   Axes targets;
   for (Index& place : places) {
     if (place > dots) place += view.ndim() - std::ssize(basic);
     targets.push_back(std::ssize(targets) + (together ? places[0] : 0));
   }
-  return without_gil([&] { return take_points(view.moveaxis(places, targets), static_cast<int>(targets[0]), indices); });
+  return without_gil([&] {
+    return take_points(view.moveaxis(places, targets), static_cast<int>(targets[0]), indices);
+  });
 }
 
 using TensorTuple = nb::typed<nb::tuple, Tensor, nb::ellipsis>;
@@ -68,12 +74,15 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
           [](const Tensor& self, KeyArg key) {
             return has_arrays(key.object) ? index_by_arrays(self, key.object) : self.index(*key);
           },
-          "key"_a.none(), nb::sig("def __getitem__(self, key: typing.Any, /) -> plica._core.Tensor"))
+          "key"_a.none(),
+          nb::sig("def __getitem__(self, key: typing.Any, /) -> plica._core.Tensor"))
       .def(
           "__setitem__",
           [](const Tensor& self, KeyArg key, TensorArg values) {
             if (has_arrays(key.object)) {
-              fail<IndexError>("index: writing through an array of indices is not offered; use slices, or where()");
+              fail<IndexError>(
+                  "index: writing through an array of indices is not offered; use slices, or "
+                  "where()");
             }
             assign(self.index(*key), values.object);
           },
@@ -82,7 +91,9 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
       "take",
       [](TensorArg x, TensorArg indices, std::optional<IntArg> axis) {
         const Tensor values = *x;
-        return without_gil([&, places = indices_for(values, indices.object), line = parsed(axis)] { return take(values, places, line); });
+        return without_gil([&, places = indices_for(values, indices.object), line = parsed(axis)] {
+          return take(values, places, line);
+        });
       },
       "x"_a, "indices"_a, "axis"_a = nb::none(),
       R"(The elements at these indices along an axis, as a pending tensor. The indices are read now.
@@ -94,17 +105,31 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
       "take_along_axis",
       [](TensorArg x, TensorArg indices, IntArg axis) {
         const Tensor values = *x;
-        return without_gil([&, places = indices_for(values, indices.object), line = *axis] { return take_along_axis(values, places, line); });
+        return without_gil([&, places = indices_for(values, indices.object), line = *axis] {
+          return take_along_axis(values, places, line);
+        });
       },
-      "x"_a, "indices"_a, "axis"_a = -1, "As `take`, with indices of their own for each line along the axis.");
-  module.def("tril", [](TensorArg x, IntArg k) { return without_gil([values = *x, edge = *k] { return tril(values, edge); }); },
-             "x"_a, "k"_a = 0, "A pending tensor with zeros above the diagonal `k`.");
-  module.def("triu", [](TensorArg x, IntArg k) { return without_gil([values = *x, edge = *k] { return triu(values, edge); }); },
-             "x"_a, "k"_a = 0, "A pending tensor with zeros below the diagonal `k`.");
-  module.def("unstack", [](TensorArg x, IntArg axis) { return tuple_of(unstack(*x, *axis)); }, "x"_a, nb::kw_only(),
-             "axis"_a = 0, "A view for each index of an axis.");
-  module.def("broadcast_arrays", [](const nb::args& arrays) { return tuple_of(broadcast_arrays(*TensorsArg{arrays})); },
-             "Views of the shape that all the arrays broadcast to.");
+      "x"_a, "indices"_a, "axis"_a = -1,
+      "As `take`, with indices of their own for each line along the axis.");
+  module.def(
+      "tril",
+      [](TensorArg x, IntArg k) {
+        return without_gil([values = *x, edge = *k] { return tril(values, edge); });
+      },
+      "x"_a, "k"_a = 0, "A pending tensor with zeros above the diagonal `k`.");
+  module.def(
+      "triu",
+      [](TensorArg x, IntArg k) {
+        return without_gil([values = *x, edge = *k] { return triu(values, edge); });
+      },
+      "x"_a, "k"_a = 0, "A pending tensor with zeros below the diagonal `k`.");
+  module.def(
+      "unstack", [](TensorArg x, IntArg axis) { return tuple_of(unstack(*x, *axis)); }, "x"_a,
+      nb::kw_only(), "axis"_a = 0, "A view for each index of an axis.");
+  module.def(
+      "broadcast_arrays",
+      [](const nb::args& arrays) { return tuple_of(broadcast_arrays(*TensorsArg{arrays})); },
+      "Views of the shape that all the arrays broadcast to.");
   module.def(
       "broadcast_shapes",
       [](const nb::args& given) {
@@ -115,8 +140,11 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
       "The shape that all of them broadcast to.");
   module.def(
       "meshgrid",
-      [](const nb::args& arrays, std::string_view indexing) { return tuple_of(meshgrid(*TensorsArg{arrays}, indexing)); },
-      "arrays"_a, "indexing"_a = "xy", "Each vector as a pending tensor, repeated over a grid of all.");
+      [](const nb::args& arrays, std::string_view indexing) {
+        return tuple_of(meshgrid(*TensorsArg{arrays}, indexing));
+      },
+      "arrays"_a, "indexing"_a = "xy",
+      "Each vector as a pending tensor, repeated over a grid of all.");
 }
 
 }  // namespace plica::python

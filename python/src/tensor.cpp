@@ -117,10 +117,14 @@ Tensor([[2, 5],
       .def(
           "cpu", [](const Tensor& self) { return moved_to(Device(), self); },
           "The values on the CPU.")
-      .def("to_device", [](const Tensor& self, DeviceArg device, nb::handle stream) {
-   if (!stream.is_none()) fail("to_device: plica chooses its own queue; pass no stream");
-   return moved_to(*device, self); }, "device"_a, nb::kw_only(), "stream"_a = nb::none(), "The standard's name for `to`.")
- .def("release", &Tensor::release,
+      .def(
+          "to_device",
+          [](const Tensor& self, DeviceArg device, nb::handle stream) {
+            if (!stream.is_none()) fail("to_device: plica chooses its own queue; pass no stream");
+            return moved_to(*device, self);
+          },
+          "device"_a, nb::kw_only(), "stream"_a = nb::none(), "The standard's name for `to`.")
+      .def("release", &Tensor::release,
            "Invalidates every view of the source. Arrays and pending work that use it stay valid.");
   return tensor;
 }

@@ -63,7 +63,9 @@ A list of arrays is stacked along a first axis.
 )doc");
   module.def(
       "repeat",
-      [](TensorArg x, TensorArg repeats, std::optional<IntArg> axis) { return repeat_elements(*x, repeats.object, parsed(axis)); },
+      [](TensorArg x, TensorArg repeats, std::optional<IntArg> axis) {
+        return repeat_elements(*x, repeats.object, parsed(axis));
+      },
       "x"_a, "repeats"_a, "axis"_a = nb::none(),
       R"doc(With counts in place of a pattern, a pending tensor with each element that many times.
 
@@ -72,8 +74,11 @@ A list of arrays is stacked along a first axis.
 )doc");
   module.def(
       "reduce",
-      [](nb::handle x, std::string_view pattern, std::string_view reduction, const nb::kwargs& keywords) {
-        return without_gil([&, values = tensor_or_stack(x), sizes = sizes_of(keywords)] { return reduce(values, pattern, reduction, sizes); });
+      [](nb::handle x, std::string_view pattern, std::string_view reduction,
+         const nb::kwargs& keywords) {
+        return without_gil([&, values = tensor_or_stack(x), sizes = sizes_of(keywords)] {
+          return reduce(values, pattern, reduction, sizes);
+        });
       },
       nb::sig(signature("reduce", ", reduction: str, **sizes: int) -> plica._core.Tensor").c_str()),
       R"doc(Like `rearrange`, but reduces the axes that are only on the left.

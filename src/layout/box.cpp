@@ -23,7 +23,8 @@ Index Box::volume() const { return product(sizes, 0, sizes.size()); }
 
 Index Box::distinct(std::size_t track) const {
   Index count = 1;
-  for (std::size_t i = 0; i < sizes.size(); ++i) count *= tracks[track].strides[i] != 0 ? sizes[i] : 1;
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    count *= tracks[track].strides[i] != 0 ? sizes[i] : 1;
   return count;
 }
 

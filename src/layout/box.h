@@ -19,10 +19,10 @@ struct Track {
   }
 
   Track times(Index factor) const;
- // Adds `factor * (other - base)`.
+  // Adds `factor * (other - base)`.
   void add(const Track& other, Index base, Index factor);
 
- friend bool operator==(const Track&, const Track&) = default;
+  friend bool operator==(const Track&, const Track&) = default;
 };
 
 // A loop nest with one stride per axis and track. No size is 0.
@@ -31,8 +31,8 @@ struct Box {
   std::vector<Track> tracks;
 
   Index volume() const;
- // The volume without the axes on which `track` stands still.
- Index distinct(std::size_t track) const;
+  // The volume without the axes on which `track` stands still.
+  Index distinct(std::size_t track) const;
   Track constant(Index value) const { return {value, Strides(sizes.size(), 0)}; }
 
   // Keeps the first `count` indices of `axis`, and returns the box of the others.
@@ -46,8 +46,8 @@ struct Box {
   // Drops unit axes, and fuses each axis with the next where every track allows it.
   void fuse();
   // The same, but one axis stays.
- void fuse_to_rows();
- void erase(std::size_t axis);
+  void fuse_to_rows();
+  void erase(std::size_t axis);
 };
 
 // The axes along which a track moves, the one with the smallest absolute stride first.

@@ -18,6 +18,7 @@ constexpr std::size_t kMostPasses = 32;
 // Fewer bands would leave cores idle, and a row of more bands' worth would leave the cache.
 constexpr Index kFewestBands = 8;
 constexpr Index kLongestRow = 8;
+constexpr Index kMostRepeats = 16;
 // A band that cuts the source into shorter runs reads it slowly.
 constexpr Index kShortestRunBytes = 2048;
 
@@ -37,7 +38,8 @@ std::optional<Loop> loop_of(Pass& pass) {
     Part& part = regions->front().parts[0];
     loop = {&part.box, &part.program};
   }
-  const bool has_rows = loop && !loop->box->sizes.empty() && loop->box->tracks[kDestination].strides[0] > 0;
+  const bool has_rows =
+      loop && !loop->box->sizes.empty() && loop->box->tracks[kDestination].strides[0] > 0;
   return has_rows ? loop : std::nullopt;
 }
 
@@ -47,7 +49,8 @@ bool keeps_to_rows(const Box& box, const Track& track, Index bytes) {
   for (std::size_t i = 1; i < box.sizes.size(); ++i) {
     (track.strides[i] < 0 ? reach.begin : reach.end) += (box.sizes[i] - 1) * track.strides[i];
   }
-  return track.strides[0] * box.sizes[0] == bytes && reach.begin >= 0 && reach.end < track.strides[0];
+  return track.strides[0] * box.sizes[0] == bytes && reach.begin >= 0 &&
+         reach.end < track.strides[0];
 }
 
 bool reads_long_runs(const Track& track, Index indices) {
@@ -66,10 +69,16 @@ std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops, 
   Index volume = 0;
   for (const Loop& loop : loops) {
     rows = std::gcd(rows, loop.box->sizes[0]);
-    volume = std::max(volume, loop.box->volume());
+    // What must stay in the cache is the elements that differ, but a band is also one thread's
+    // task.
+    volume = std::max(volume, loop.box->volume() / kMostRepeats);
+    for (std::size_t t = 0; t < loop.box->tracks.size(); ++t) {
+      if (loop.box->tracks[t].strides[0] != 0) volume = std::max(volume, loop.box->distinct(t));
+    }
   }
   const Cut cut{rows, std::max<Index>(elements / (volume / rows), 1)};
-  if (volume / rows > kLongestRow * elements || rows / cut.per_band < kFewestBands) return std::nullopt;
+  if (volume / rows > kLongestRow * elements || rows / cut.per_band < kFewestBands)
+    return std::nullopt;
 
   std::map<int, Index> scratch;
   for (std::size_t p = 0; p < passes.size(); ++p) {
@@ -83,7 +92,8 @@ std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops, 
       }
     }
     const bool is_last = p + 1 == passes.size();
-    if (!is_last && !keeps_to_rows(*box, box->tracks[kDestination], passes[p].bytes())) return std::nullopt;
+    if (!is_last && !keeps_to_rows(*box, box->tracks[kDestination], passes[p].bytes()))
+      return std::nullopt;
     scratch[passes[p].output] = passes[p].bytes();
   }
   return cut;
@@ -111,17 +121,20 @@ Pass banded(std::span<Pass> passes, std::span<const Loop> loops, Cut cut) {
   for (std::size_t p = 0; p < passes.size(); ++p) {
     const Box& box = *loops[p].box;
     const auto add_slot = [&](int slot, const Track& track, Index place) {
-      bands.slots.push_back({slot, track.strides[0] * (box.sizes[0] / cut.rows) * cut.per_band, place});
+      bands.slots.push_back(
+          {slot, track.strides[0] * (box.sizes[0] / cut.rows) * cut.per_band, place});
       return static_cast<int>(bands.slots.size()) - 1;
     };
     for (std::size_t i = 0; i < loops[p].program->reads.size(); ++i) {
       int& slot = loops[p].program->reads[i].slot;
       if (!scratch.contains(slot)) result.inputs.push_back(slot);
-      slot = scratch.contains(slot) ? scratch[slot] : add_slot(slot, box.tracks[kFirstRead + i], -1);
+      slot =
+          scratch.contains(slot) ? scratch[slot] : add_slot(slot, box.tracks[kFirstRead + i], -1);
     }
     const bool is_last = p + 1 == passes.size();
     int& output = passes[p].output;
-    const int place = add_slot(output, box.tracks[kDestination], is_last ? -1 : bands.scratch_bytes);
+    const int place =
+        add_slot(output, box.tracks[kDestination], is_last ? -1 : bands.scratch_bytes);
     scratch[std::exchange(output, place)] = place;
     if (!is_last) bands.scratch_bytes += round_up(bands.slots.back().advance, kCacheLine);
   }

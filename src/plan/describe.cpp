@@ -62,7 +62,8 @@ class Writer {
       const Read& read = program.reads[i];
       text += i == 0 ? " from " : " and ";
       text += read.constant ? "a constant"
-                            : slot_name(read.slot) + " " + track_text(box.tracks[kFirstRead + i], read.itemsize);
+                            : slot_name(read.slot) + " " +
+                                  track_text(box.tracks[kFirstRead + i], read.itemsize);
     }
     for (const Step& step : program.steps) {
       text += step.operation == Operation::cast
@@ -79,14 +80,16 @@ class Writer {
     for (std::size_t r = 0; r < regions.size(); ++r) {
       const Region& region = regions[r];
       if (boxes < kMostBoxesShown) {
-        text += fmt::format("{}  region {}: {}\n", indent_, to_string(region.box.sizes), backend_.on_region(pass, r));
+        text += fmt::format("{}  region {}: {}\n", indent_, to_string(region.box.sizes),
+                            backend_.on_region(pass, r));
       }
       for (std::size_t i = 0; i < region.parts.size(); ++i) {
         const Part& part = region.parts[i];
         read += bytes_read(part.box, part.program);
         if (++boxes > kMostBoxesShown) continue;
         text += fmt::format("{0}    {1}\n{0}      kernel: {2}\n", indent_,
-                            box_text(part.box, part.program, pass.itemsize), backend_.on_part(pass, r, i));
+                            box_text(part.box, part.program, pass.itemsize),
+                            backend_.on_part(pass, r, i));
       }
     }
     if (boxes > kMostBoxesShown) text += fmt::format("  and {} more\n", boxes - kMostBoxesShown);
@@ -99,16 +102,21 @@ class Writer {
 
   Text text_of(const Fold& fold, const Pass& pass) const {
     return {fmt::format("{} by {}, reads {}", fold.accumulates ? "goes on reducing" : "reduces",
-                        definition(fold.operation).name, byte_count(bytes_read(fold.box, fold.program))),
+                        definition(fold.operation).name,
+                        byte_count(bytes_read(fold.box, fold.program))),
             fmt::format("{}    {}\n", indent_, box_text(fold.box, fold.program, pass.itemsize))};
   }
 
   Text text_of(const Scanned& scan, const Pass& pass) const {
-    return {fmt::format("scans {} by {}", slot_name(pass.inputs[0]), definition(scan.operation).name), ""};
+    return {
+        fmt::format("scans {} by {}", slot_name(pass.inputs[0]), definition(scan.operation).name),
+        ""};
   }
 
   Text text_of(const Picked& /*pick*/, const Pass& pass) const {
-    return {fmt::format("takes from {} by {}", slot_name(pass.inputs[0]), slot_name(pass.inputs[1])), ""};
+    return {
+        fmt::format("takes from {} by {}", slot_name(pass.inputs[0]), slot_name(pass.inputs[1])),
+        ""};
   }
 
   Text text_of(const Bands& bands, const Pass& /*pass*/) const {
@@ -127,7 +135,8 @@ class Writer {
 
 std::string describe(const Plan& plan, const Annotator& backend) {
   std::string text = "plan: " + counted(std::ssize(plan.passes), "pass", "passes");
-  text += plan.all_slots > plan.slots && plan.passes.size() > 1 ? ", through scratch memory\n" : "\n";
+  text +=
+      plan.all_slots > plan.slots && plan.passes.size() > 1 ? ", through scratch memory\n" : "\n";
   return text + Writer(plan, backend).passes_text(plan.passes);
 }
 

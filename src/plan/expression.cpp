@@ -48,7 +48,8 @@ void append_key(std::string& key, const Node& node) {
                  },
                  [&](const Joined& op) {
                    put(key, op.ends.size());
-                   for (std::size_t i = 0; i < op.ends.size(); ++i) put(key, op.ends[i], op.pieces[i]);
+                   for (std::size_t i = 0; i < op.ends.size(); ++i)
+                     put(key, op.ends[i], op.pieces[i]);
                  },
                  [&](const Converted& op) { put(key, op.from, op.to, op.source); },
                  [&](const Computed& op) {
@@ -88,17 +89,18 @@ NodeId piece_ending_at(const Joined& join, Index end) {
 
 std::vector<NodeId> operands(const Node& node) {
   using List = std::vector<NodeId>;
-  return std::visit(Overloaded{
-                        [](const Memory&) { return List{}; },
-                        [](const Viewed& op) {
-                          return op.fill == kNoNode ? List{op.source} : List{op.source, op.fill};
-                        },
-                        [](const Joined& op) { return op.pieces; },
-                        [](const Computed& op) { return List(op.operands.begin(), op.operands.end()); },
- [](const Picked& op) { return List{op.source, op.indices}; },
- [](const auto& op) { return List{op.source}; },
-                    },
-                    node.op);
+  return std::visit(
+      Overloaded{
+          [](const Memory&) { return List{}; },
+          [](const Viewed& op) {
+            return op.fill == kNoNode ? List{op.source} : List{op.source, op.fill};
+          },
+          [](const Joined& op) { return op.pieces; },
+          [](const Computed& op) { return List(op.operands.begin(), op.operands.end()); },
+          [](const Picked& op) { return List{op.source, op.indices}; },
+          [](const auto& op) { return List{op.source}; },
+      },
+      node.op);
 }
 
 }  // namespace plica::plan

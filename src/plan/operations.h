@@ -139,7 +139,7 @@ enum class Operation : std::uint8_t {
 #define PLICA_X(name, ...) name,
   PLICA_FOR_EACH_OPERATION(PLICA_X)
 #undef PLICA_X
-  cast  // It has no row: base/convert.h defines it.
+      cast  // It has no row: base/convert.h defines it.
 };
 
 // What becomes of bools and integers, once the operands have one type.
@@ -178,8 +178,9 @@ struct Definition {
 };
 
 inline constexpr Definition kDefinitions[] = {
-#define PLICA_X(name, arity, takes, gives, kernel, whole, real, complex, description) \
-  {#name, arity, Takes::takes, Gives::gives, Kernel::kernel, {#whole, #real, #complex}, description},
+#define PLICA_X(name, arity, takes, gives, kernel, whole, real, complex, description)        \
+  {#name,      arity, Takes::takes, Gives::gives, Kernel::kernel, {#whole, #real, #complex}, \
+   description},
     PLICA_FOR_EACH_OPERATION(PLICA_X)
 #undef PLICA_X
 };
@@ -195,7 +196,9 @@ constexpr int arity(Operation operation) {
 constexpr bool is_integer(DType type) {
   return kind(type) == Kind::Signed || kind(type) == Kind::Unsigned;
 }
-constexpr bool is_small_float(DType type) { return kind(type) == Kind::Float && itemsize(type) < 4; }
+constexpr bool is_small_float(DType type) {
+  return kind(type) == Kind::Float && itemsize(type) < 4;
+}
 
 // The type of a complex number's parts. Any other type is its own.
 constexpr DType real_type(DType type) {

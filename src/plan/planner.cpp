@@ -65,7 +65,8 @@ bool wastes_cache_lines(const Regions& regions, const Pass& pass) {
     for (const Part& part : region.parts) reads = std::max(reads, part.program.reads.size());
   }
   const double bytes = static_cast<double>(pass.bytes()) * static_cast<double>(reads);
-  return pass.bytes() >= kUncachedBytes && traffic_of(regions, pass.itemsize) > kWastefulTraffic * bytes;
+  return pass.bytes() >= kUncachedBytes &&
+         traffic_of(regions, pass.itemsize) > kWastefulTraffic * bytes;
 }
 
 class Planner {
@@ -123,9 +124,11 @@ class Planner {
 
     // These nodes write their elements in order. Any other destination copies from them.
     const bool in_order = below == memory && destination.first == 0 &&
-        (destination.axes.empty() || (destination.axes.size() == 1 && destination.axes[0].stride == 1));
+                          (destination.axes.empty() ||
+                           (destination.axes.size() == 1 && destination.axes[0].stride == 1));
     const auto& op = node(value).op;
-    if (in_order && std::holds_alternative<Reduced>(op)) return plan_folds(std::get<Reduced>(op), pass);
+    if (in_order && std::holds_alternative<Reduced>(op))
+      return plan_folds(std::get<Reduced>(op), pass);
     if (in_order && std::holds_alternative<Scanned>(op)) {
       pass.work = std::get<Scanned>(op);
     } else if (in_order && std::holds_alternative<Picked>(op)) {
@@ -142,9 +145,12 @@ class Planner {
   // others add to them.
   std::vector<Pass> plan_folds(const Reduced& op, const Pass& whole) {
     const Box box{{whole.size, op.length}, {{0, {1, 0}}, {0, {0, 1}}, {0, {op.length, 1}}}};
-    const auto may_store = [&](NodeId id) { return id == op.source || fits_scratch(id, op.source); };
+    const auto may_store = [&](NodeId id) {
+      return id == op.source || fits_scratch(id, op.source);
+    };
     std::optional<Trace> read;
-    while (!(read = trace(expression_, {op.source, kValue, false}, {{box}}, limits_.cuts, in_scratch_, may_store))) {
+    while (!(read = trace(expression_, {op.source, kValue, false}, {{box}}, limits_.cuts,
+                          in_scratch_, may_store))) {
       in_scratch_[op.source] = true;
     }
     std::vector<Fold> folds;
@@ -179,7 +185,8 @@ class Planner {
     const auto written = trace(expression_, {below, kWritten, true}, {{whole}}, limits_.cuts,
                                in_scratch_, [](NodeId) { return false; });
     while (written) {
-      auto read = trace(expression_, {value, kValue, true}, written->boxes, limits_.cuts, in_scratch_, may_store);
+      auto read = trace(expression_, {value, kValue, true}, written->boxes, limits_.cuts,
+                        in_scratch_, may_store);
       if (!read && computes && store_operands(value)) continue;
       // The value does not split along the destination's axes, but may along its own.
       if (!read && whole.sizes.size() > 1 && may_store(value)) return by_way_of_scratch();
@@ -187,7 +194,8 @@ class Planner {
       const Box* const single = std::holds_alternative<Memory>(node(below).op) ? &whole : nullptr;
       // Until the slots are settled below, each read names its node.
       Regions regions = regions_of(std::move(read->boxes), pass.itemsize, single);
-      if (read->busiest == kNoNode || !wastes_cache_lines(regions, pass) || !may_store(read->busiest)) {
+      if (read->busiest == kNoNode || !wastes_cache_lines(regions, pass) ||
+          !may_store(read->busiest)) {
         pass.inputs = settle_slots(regions);
         pass.work = std::move(regions);
         return;
@@ -199,7 +207,8 @@ class Planner {
   }
 
   bool fits_scratch(NodeId id, NodeId value) const {
-    return node(id).size / kScratchRatio <= std::max(node(value).size, node(expression_.value).size);
+    return node(id).size / kScratchRatio <=
+           std::max(node(value).size, node(expression_.value).size);
   }
 
   // A gather does no arithmetic, so each operand gets a pass that can be one. Returns whether any

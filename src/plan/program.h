@@ -40,8 +40,8 @@ struct Program {
   // The largest element that a read or a step gives, in bytes.
   int widest() const;
   // Of all steps, in additions.
- int cost() const;
- // The size of the element that is written.
+  int cost() const;
+  // The size of the element that is written.
   int written() const { return steps.empty() ? reads[0].itemsize : itemsize(steps.back().to); }
 };
 
@@ -79,7 +79,8 @@ constexpr DType next_hop(DType from, DType to) {
     return to == bool_ || kind(to) == Kind::Complex ? to : real_type(from);
   }
   if (kind(to) == Kind::Complex) return from == real_type(to) ? to : real_type(to);
-  if (is_small_float(to)) return from == float32 || (from == float64 && to == float16) ? to : float32;
+  if (is_small_float(to))
+    return from == float32 || (from == float64 && to == float16) ? to : float32;
   return to;
 }
 

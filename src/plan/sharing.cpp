@@ -145,7 +145,8 @@ void limit_reads(const Expression& expression, std::size_t most, std::vector<boo
     } else if (!is_read_from_memory(node)) {
       while (true) {
         reads[id].clear();
-        for (const NodeId operand : below) reads[id].insert(reads[operand].begin(), reads[operand].end());
+        for (const NodeId operand : below)
+          reads[id].insert(reads[operand].begin(), reads[operand].end());
         if (reads[id].size() <= most) break;
         const NodeId stored = largest();
         in_scratch[stored] = true;

@@ -51,9 +51,11 @@ class Tracer {
           done.push_back(std::move(traced));
           continue;
         }
-        std::visit([&](const auto& op) {
+        std::visit(
+            [&](const auto& op) {
               if constexpr (requires { step(op, std::move(traced)); }) step(op, std::move(traced));
-            }, node.op);
+            },
+            node.op);
       }
     }
     return done;

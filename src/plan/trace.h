@@ -36,7 +36,7 @@ struct Trace {
 
 struct Start {
   NodeId root;
-  std::size_t track;  // The index into it.
+  std::size_t track;   // The index into it.
   bool computes_root;  // Whether this is the root's own pass, which cannot read it from memory.
 };
 

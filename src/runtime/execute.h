@@ -11,7 +11,7 @@ namespace plica {
 
 std::shared_ptr<const Executable> executable_for(Backend& backend, plan::Expression expression);
 
-// `slots` holds the expression's memory. 
+// `slots` holds the expression's memory.
 void execute(Backend& backend, plan::Expression expression, std::vector<Buffer> slots);
 
 void forget_executables();

@@ -113,20 +113,23 @@ const Tensor& detail::update(const char* operation, Binary function, const Tenso
   {
     const Tensor trial = function(target, other);
     if (trial.shape() != target.shape()) {
-      fail("{}: the result has shape {}, but the tensor {}; make a new one with the plain operator", operation,
-           to_string(trial.shape()), to_string(target.shape()));
+      fail("{}: the result has shape {}, but the tensor {}; make a new one with the plain operator",
+           operation, to_string(trial.shape()), to_string(target.shape()));
     }
     if (rank_of_kind(trial.dtype()) > rank_of_kind(target.dtype())) {
-      fail<TypeError>("{}: the result is {}, which {} cannot hold; use the plain operator, or astype", operation,
-                      name(trial.dtype()), name(target.dtype()));
+      fail<TypeError>(
+          "{}: the result is {}, which {} cannot hold; use the plain operator, or astype",
+          operation, name(trial.dtype()), name(target.dtype()));
     }
   }
   if (target.size() == 0) return target;
-  // Nobody else has the result, so it need not be kept from the write, and reads the target in place.
+  // Nobody else has the result, so it need not be kept from the write, and reads the target in
+  // place.
   const Operand destination = Internals::operand(operation, target);
   TensorOrScalar safe = other;
   if (other.tensor() != nullptr) {
-    safe = Internals::tensor(prepare_write(destination, Internals::operand(operation, *other.tensor())));
+    safe = Internals::tensor(
+        prepare_write(destination, Internals::operand(operation, *other.tensor())));
   } else {
     prepare_write(destination);
   }

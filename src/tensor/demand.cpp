@@ -40,7 +40,7 @@ class Walk {
 
   void want_all(const Operand& operand) { want(operand, {0, operand.layout.numel()}); }
 
- void finish() {
+  void finish() {
     while (!waiting_.empty()) {
       const Source* const source = waiting_.extract(std::prev(waiting_.end())).value().second;
       visit(*source->pending, demand.at(source));
@@ -57,13 +57,14 @@ class Walk {
                    },
                    [&](const Concatenation& recipe) { visit_pieces(work, recipe.ends, wanted); },
                    [&](const Reduction& recipe) {
-   want(work.operands[0], {wanted.begin * recipe.length, wanted.end * recipe.length});
- },
- [&](const Scan&) { want_all(work.operands[0]); },
- [&](const Selection&) { want_all(work.operands[0]); },
- [&](const auto& /*element_wise*/) {
-   for (const Operand& operand : work.operands) want(operand, wanted);
- },
+                     want(work.operands[0],
+                          {wanted.begin * recipe.length, wanted.end * recipe.length});
+                   },
+                   [&](const Scan&) { want_all(work.operands[0]); },
+                   [&](const Selection&) { want_all(work.operands[0]); },
+                   [&](const auto& /*element_wise*/) {
+                     for (const Operand& operand : work.operands) want(operand, wanted);
+                   },
                },
                work.recipe);
   }

@@ -41,7 +41,8 @@ DType type_for(const plan::Definition& row, std::span<const TensorOrScalar> oper
   if (row.takes == Takes::kFloats && is_whole(type)) type = result_type(type, float16);
   if (row.takes == Takes::kRatios && is_whole(type)) type = float64;
   if (!row.is_defined(type) || (row.takes == Takes::kNumbers && type == bool_)) {
-    fail<TypeError>("{}: it is not defined for {}; convert with astype first", row.name, name(type));
+    fail<TypeError>("{}: it is not defined for {}; convert with astype first", row.name,
+                    name(type));
   }
   return type;
 }
@@ -66,10 +67,13 @@ struct Frame {
 };
 
 // A number is rounded to `type`, and then held in the type that the work is done in.
-Operand operand_for(const char* operation, const TensorOrScalar& given, DType type, const Frame& frame) {
+Operand operand_for(const char* operation, const TensorOrScalar& given, DType type,
+                    const Frame& frame) {
   Operand operand = Internals::operand(
-      operation, given.tensor() != nullptr ? *given.tensor()
-                     : scalar_tensor(operation, converted(operation, given.number(), type), working_type(type), frame.device));
+      operation, given.tensor() != nullptr
+                     ? *given.tensor()
+                     : scalar_tensor(operation, converted(operation, given.number(), type),
+                                     working_type(type), frame.device));
   if (operand.layout.shape() != frame.shape) operand.layout = operand.layout.expand(frame.shape);
   return operand;
 }
@@ -79,9 +83,11 @@ bool is_comparison(const plan::Definition& row) {
 }
 
 // Integers compare exactly, also where no one type holds both.
-std::optional<Tensor> compare_integers(Operation operation, const std::vector<TensorOrScalar>& operands) {
+std::optional<Tensor> compare_integers(Operation operation,
+                                       const std::vector<TensorOrScalar>& operands) {
   const auto type_of = [&](std::size_t i) {
-    return operands[i].tensor() != nullptr ? operands[i].tensor()->dtype() : default_type(operands[i].number());
+    return operands[i].tensor() != nullptr ? operands[i].tensor()->dtype()
+                                           : default_type(operands[i].number());
   };
   if (!plan::is_integer(type_of(0)) || !plan::is_integer(type_of(1))) return std::nullopt;
   for (std::size_t i = 0; i < 2; ++i) {
@@ -98,7 +104,8 @@ std::optional<Tensor> compare_integers(Operation operation, const std::vector<Te
     std::vector<TensorOrScalar> stand_ins = {1, 1};
     stand_ins[i] = 0;
     changed[i] = operands[i].tensor()->astype(uint64);
-    return where(*operands[i].tensor() < 0, apply(operation, stand_ins).item(), apply(operation, changed));
+    return where(*operands[i].tensor() < 0, apply(operation, stand_ins).item(),
+                 apply(operation, changed));
   }
   return std::nullopt;
 }
@@ -108,9 +115,11 @@ std::optional<Tensor> power_by_products(const std::vector<TensorOrScalar>& opera
   if (operands[0].tensor() == nullptr || operands[1].tensor() != nullptr) return std::nullopt;
   const auto exponent = operands[1].number().as<std::complex<double>>();
   if (is_whole(type) && exponent.real() < 0) {
-    fail("pow: integers have no negative powers, such as {}; use a float", to_string(operands[1].number()));
+    fail("pow: integers have no negative powers, such as {}; use a float",
+         to_string(operands[1].number()));
   }
-  if (exponent != 2.0 && ((exponent != 3.0 && exponent != 4.0) || plan::is_small_float(type))) return std::nullopt;
+  if (exponent != 2.0 && ((exponent != 3.0 && exponent != 4.0) || plan::is_small_float(type)))
+    return std::nullopt;
   const Tensor base = as_type(*operands[0].tensor(), type);
   if (exponent == 2.0) return square(base);
   return exponent == 3.0 ? square(base) * base : square(square(base));
@@ -147,7 +156,8 @@ Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
   const Frame frame(row.name, operands);
   const Index size = checked_numel(row.name, frame.shape);
   if (is_comparison(row)) {
-    if (std::optional<Tensor> result = compare_integers(operation, operands)) return std::move(*result);
+    if (std::optional<Tensor> result = compare_integers(operation, operands))
+      return std::move(*result);
   }
   const std::size_t conditions = row.arity == 3 ? 1 : 0;
   const DType type = type_for(row, std::span(operands).subspan(conditions));
@@ -157,12 +167,16 @@ Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
   }
   if (row.changes_nothing(type)) return operands[0].tensor()->astype(type);
 
-  Pending work{Arithmetic{operation, working_type(type)}, {}, plan::result_of(operation, type), size};
+  Pending work{
+      Arithmetic{operation, working_type(type)}, {}, plan::result_of(operation, type), size};
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    work.operands.push_back(operand_for(row.name, operands[i], i < conditions ? bool_ : type, frame));
+    work.operands.push_back(
+        operand_for(row.name, operands[i], i < conditions ? bool_ : type, frame));
   }
   if (operation == Operation::nextafter && plan::is_small_float(type)) {
-    const auto small = [&](std::size_t i) { return Internals::tensor(std::move(work.operands[i])).astype(type); };
+    const auto small = [&](std::size_t i) {
+      return Internals::tensor(std::move(work.operands[i])).astype(type);
+    };
     return next_small_float(small(0), small(1));
   }
   return pending_tensor(std::move(work), frame.shape, frame.device);
@@ -170,11 +184,14 @@ Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
 
 #define PLICA_DEFINE_1(name) \
   Tensor name(const Tensor& x) { return apply(Operation::name, {x}); }
-#define PLICA_DEFINE_2(name) \
-  Tensor name(const TensorOrScalar& x1, const TensorOrScalar& x2) { return apply(Operation::name, {x1, x2}); }
-#define PLICA_DEFINE_3(name) \
-  Tensor name(const TensorOrScalar& condition, const TensorOrScalar& x1, const TensorOrScalar& x2) { \
-    return apply(Operation::name, {condition, x1, x2}); \
+#define PLICA_DEFINE_2(name)                                        \
+  Tensor name(const TensorOrScalar& x1, const TensorOrScalar& x2) { \
+    return apply(Operation::name, {x1, x2});                        \
+  }
+#define PLICA_DEFINE_3(name)                                             \
+  Tensor name(const TensorOrScalar& condition, const TensorOrScalar& x1, \
+              const TensorOrScalar& x2) {                                \
+    return apply(Operation::name, {condition, x1, x2});                  \
   }
 #define PLICA_X(name, arity, ...) PLICA_DEFINE_##arity(name)
 PLICA_FOR_EACH_OPERATION(PLICA_X)

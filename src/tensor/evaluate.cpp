@@ -137,7 +137,8 @@ bool is_cheaper_to_evaluate(const Source& source, const Footprint& written) {
 
 // Both are memory.
 bool is_identical(const Operand& a, const Operand& b) {
-  return place_of(*a.source) == place_of(*b.source) && a.dtype == b.dtype && a.parts == b.parts && a.layout == b.layout;
+  return place_of(*a.source) == place_of(*b.source) && a.dtype == b.dtype && a.parts == b.parts &&
+         a.layout == b.layout;
 }
 
 }  // namespace
@@ -242,7 +243,8 @@ Operand prepare_write(const Operand& destination, Operand value) {
   materialize(*destination.source);
   const Footprint written = footprint_of(destination);
   // One fused pass then spares each of its steps a pass of its own.
-  if (is_cheaper_to_evaluate(*value.source, written) && !is_part_of_pending(value)) materialize(*value.source);
+  if (is_cheaper_to_evaluate(*value.source, written) && !is_part_of_pending(value))
+    materialize(*value.source);
   prepare_write(destination);
   // Pending work no longer reads the destination, so only memory can overlap it.
   const bool overlaps = memory_of(*value.source) && footprint_of(value).overlaps(written);
@@ -252,7 +254,8 @@ Operand prepare_write(const Operand& destination, Operand value) {
 void write(const Operand& destination, const Operand& value) {
   if (destination.layout.numel() == 0) return;
   const Operand safe = prepare_write(destination, value);
-  if (!memory_of(*safe.source) || !is_identical(safe, destination)) write_unshared(destination, safe);
+  if (!memory_of(*safe.source) || !is_identical(safe, destination))
+    write_unshared(destination, safe);
 }
 
 std::shared_ptr<Source> defer(Pending work) {
@@ -263,7 +266,8 @@ std::shared_ptr<Source> defer(Pending work) {
   for (Operand& operand : work.operands) {
     if (depth_of(operand) >= kMaxPendingDepth) {
       // All of a source becomes memory for its other readers too.
-      is_part_of_pending(operand) ? void(operand = snapshot(operand)) : materialize(*operand.source);
+      is_part_of_pending(operand) ? void(operand = snapshot(operand))
+                                  : materialize(*operand.source);
     }
     work.depth = std::max(work.depth, depth_of(operand) + 1);
   }

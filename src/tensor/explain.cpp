@@ -20,8 +20,9 @@ constexpr std::size_t kMostOperandsShown = 4;
 class Outline {
  public:
   void add(const Operand& operand, const std::string& indent) {
-    if (operand.source->constant) return line(indent, fmt::format("a constant of {}", name(operand.dtype)));
- add_views(operand.layout.views(), indent);
+    if (operand.source->constant)
+      return line(indent, fmt::format("a constant of {}", name(operand.dtype)));
+    add_views(operand.layout.views(), indent);
     if (operand.parts) {
       line(indent, fmt::format("bitcast from {} B parts", operand.parts->itemsize));
       add_views(operand.parts->layout.views(), indent);
@@ -31,22 +32,33 @@ class Outline {
     if (!shown_.insert(work).second) return line(indent, "pending, as above");
 
     const std::string inner = indent + "  ";
-    std::visit(Overloaded{
-                   [&](const Rearrangement& recipe) {
-                     line(indent, work->operands.size() > 1 ? "pending padding" : "pending join");
-                     add_views(recipe.views, inner);
-                   },
-                   [&](const Concatenation& recipe) {
-                     line(indent,
-                          "pending join of " + counted(std::ssize(recipe.ends), "piece", "pieces"));
-                   },
-                   [&](const Conversion&) {
-                     line(indent, fmt::format("pending cast to {}", name(work->dtype))); },
- [&](const Arithmetic& recipe) { line(indent, fmt::format("pending {}", plan::definition(recipe.operation).name)); },
- [&](const Reduction& recipe) { line(indent, fmt::format("pending reduction of {} elements by {}", recipe.length, plan::definition(recipe.operation).name)); },
- [&](const Scan& recipe) { line(indent, fmt::format("pending scan by {}", plan::definition(recipe.operation).name)); },
- [&](const Selection&) { line(indent, "pending take"); },
- }, work->recipe);
+    std::visit(
+        Overloaded{
+            [&](const Rearrangement& recipe) {
+              line(indent, work->operands.size() > 1 ? "pending padding" : "pending join");
+              add_views(recipe.views, inner);
+            },
+            [&](const Concatenation& recipe) {
+              line(indent,
+                   "pending join of " + counted(std::ssize(recipe.ends), "piece", "pieces"));
+            },
+            [&](const Conversion&) {
+              line(indent, fmt::format("pending cast to {}", name(work->dtype)));
+            },
+            [&](const Arithmetic& recipe) {
+              line(indent, fmt::format("pending {}", plan::definition(recipe.operation).name));
+            },
+            [&](const Reduction& recipe) {
+              line(indent, fmt::format("pending reduction of {} elements by {}", recipe.length,
+                                       plan::definition(recipe.operation).name));
+            },
+            [&](const Scan& recipe) {
+              line(indent,
+                   fmt::format("pending scan by {}", plan::definition(recipe.operation).name));
+            },
+            [&](const Selection&) { line(indent, "pending take"); },
+        },
+        work->recipe);
     const std::size_t pieces =
         std::holds_alternative<Rearrangement>(work->recipe) ? 1 : work->operands.size();
     for (std::size_t i = 0; i < std::min(pieces, kMostOperandsShown); ++i) {

@@ -36,14 +36,15 @@ Tensor join_rows(const char* operation, const std::vector<Tensor>& tensors, int 
                  const Shape& shape) {
   DType dtype = tensors[0].dtype();
   for (const Tensor& tensor : tensors) {
-    if (tensor.dtype() != dtype) for (const DType each : {dtype, tensor.dtype()}) check_computable(operation, each);
+    if (tensor.dtype() != dtype)
+      for (const DType each : {dtype, tensor.dtype()}) check_computable(operation, each);
     dtype = result_type(dtype, tensor.dtype());
   }
   Pending work{Concatenation{}, {}, dtype, checked_numel(operation, shape)};
   std::vector<Index>& ends = std::get<Concatenation>(work.recipe).ends;
   for (const Tensor& tensor : tensors) {
     Operand operand = Internals::operand(operation, as_type(tensor, dtype));
- if (tensor.size() == 0) continue;
+    if (tensor.size() == 0) continue;
     ends.push_back((ends.empty() ? 0 : ends.back()) + product(tensor.shape(), axis));
     work.operands.push_back(std::move(operand));
   }

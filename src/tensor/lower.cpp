@@ -88,7 +88,9 @@ class Lowering {
     return from == to ? id : add({plan::Converted{from, to, id}, node(id).size, itemsize(to)});
   }
 
-  NodeId part_of(NodeId id, Range part) { return through({View({part.size()}, {1}, part.begin)}, id); }
+  NodeId part_of(NodeId id, Range part) {
+    return through({View({part.size()}, {1}, part.begin)}, id);
+  }
 
   // It may go to scratch memory, so it is no larger than need be.
   NodeId computed(const Pending& work, const Arithmetic& recipe, Range wanted) {
@@ -115,13 +117,15 @@ class Lowering {
   std::pair<NodeId, Track> strided(const Operand& value) {
     const Source& source = *value.source;
     if (!source.pending && !source.constant && !value.parts && value.layout.depth() == 1) {
-      return {memory(value, value.layout.offset(), itemsize(value.dtype)), {0, value.layout.top().strides()}};
+      return {memory(value, value.layout.offset(), itemsize(value.dtype)),
+              {0, value.layout.top().strides()}};
     }
     Operand distinct = value;
     distinct.layout = without_broadcast(value.layout);
     const Index size = distinct.layout.numel();
     const View spread = View(distinct.layout.shape()).expand(value.layout.shape());
-    return {add({plan::Stored{elements_of(distinct, {0, size})}, size, itemsize(value.dtype)}), {0, spread.strides()}};
+    return {add({plan::Stored{elements_of(distinct, {0, size})}, size, itemsize(value.dtype)}),
+            {0, spread.strides()}};
   }
 
   NodeId scanned(const Pending& work, const Scan& recipe) {
@@ -130,14 +134,16 @@ class Lowering {
     Box box{shape, {{0, contiguous_strides(shape)}, track}};
     std::swap(box.sizes[1], box.sizes[2]);
     for (Track& each : box.tracks) std::swap(each.strides[1], each.strides[2]);
-    return add({plan::Scanned{recipe.operation, work.dtype, source, std::move(box)}, work.size, itemsize(work.dtype)});
+    return add({plan::Scanned{recipe.operation, work.dtype, source, std::move(box)}, work.size,
+                itemsize(work.dtype)});
   }
 
   NodeId selected(const Pending& work, const Selection& recipe) {
     const Shape shape = work.operands[1].layout.shape();
     auto [source, track] = strided(work.operands[0]);
     const auto [indices, index_track] = strided(work.operands[1]);
-    const Index step = work.operands[0].layout.shape()[recipe.axis] > 1 ? track.strides[recipe.axis] : 0;
+    const Index step =
+        work.operands[0].layout.shape()[recipe.axis] > 1 ? track.strides[recipe.axis] : 0;
     track.strides[recipe.axis] = 0;
     const Box box{shape, {{0, contiguous_strides(shape)}, track, index_track}};
     return add({plan::Picked{source, indices, box, step}, work.size, itemsize(work.dtype)});
@@ -158,8 +164,7 @@ class Lowering {
     const Index old_parts = bytes / node(id).itemsize;
     const Index new_parts = bytes / unit;
     const Index size = checked_mul("bitcast", node(id).size / old_parts, new_parts);
-    const NodeId part =
-        part_of(id, {wanted.begin * old_parts, wanted.end * old_parts});
+    const NodeId part = part_of(id, {wanted.begin * old_parts, wanted.end * old_parts});
     return placed(add({plan::Stored{part}, wanted.size() * new_parts, unit}),
                   wanted.begin * new_parts, size);
   }
@@ -195,8 +200,10 @@ class Lowering {
     const Index parts = itemsize(work.dtype) / unit;
     const auto demanded = demand_.find(&source);
     const Range wanted = demanded != demand_.end() ? demanded->second : Range{0, 1};
-    const auto in_parts = [&](NodeId id) { return in_unit(id, wanted, itemsize(work.dtype), unit); };
- const Overloaded lower_recipe{
+    const auto in_parts = [&](NodeId id) {
+      return in_unit(id, wanted, itemsize(work.dtype), unit);
+    };
+    const Overloaded lower_recipe{
         [&](const Rearrangement& recipe) {
           const NodeId fill =
               work.operands.size() > 1 ? operand(work.operands[1], unit) : plan::kNoNode;
@@ -207,11 +214,11 @@ class Lowering {
         },
         [&](const Concatenation& recipe) { return joined(work, recipe.ends, wanted, unit); },
         [&](const Conversion&) { return converted(work.operands[0], work.dtype, wanted, unit); },
- [&](const Arithmetic& recipe) { return in_parts(computed(work, recipe, wanted)); },
- [&](const Reduction& recipe) { return in_parts(reduced(work, recipe, wanted)); },
- [&](const Scan& recipe) { return in_parts(scanned(work, recipe)); },
- [&](const Selection& recipe) { return in_parts(selected(work, recipe)); },
- };
+        [&](const Arithmetic& recipe) { return in_parts(computed(work, recipe, wanted)); },
+        [&](const Reduction& recipe) { return in_parts(reduced(work, recipe, wanted)); },
+        [&](const Scan& recipe) { return in_parts(scanned(work, recipe)); },
+        [&](const Selection& recipe) { return in_parts(selected(work, recipe)); },
+    };
     return lowered_[{&source, unit}] = std::visit(lower_recipe, work.recipe);
   }
 
@@ -249,7 +256,7 @@ Lowered lower(const Operand& destination, const Operand& value) {
   plan::Expression& expression = lowering.result.expression;
   expression.destination = lowering.operand(destination, unit);
   lowering.result.read.clear();
- if (value.source->pending) lowering.merge_equal_nodes();
+  if (value.source->pending) lowering.merge_equal_nodes();
   expression.value =
       converts ? lowering.converted(value, destination.dtype, {0, value.layout.numel()}, unit)
                : lowering.operand(value, unit);

@@ -18,7 +18,8 @@ Tensor triangle(const char* operation, plan::Operation keeps, const Tensor& x, I
   if (x.size() == 0) return x.copy();
   const Index rows = x.dim(-2);
   const Index columns = x.dim(-1);
-  const Tensor edge = counting(rows, int64, x.device()).expand_dims({1}) + std::clamp(k, -rows, columns);
+  const Tensor edge =
+      counting(rows, int64, x.device()).expand_dims({1}) + std::clamp(k, -rows, columns);
   const Tensor kept = apply(keeps, {counting(columns, int64, x.device()), edge});
   return where(kept, x, false);
 }
@@ -36,7 +37,8 @@ Shape broadcast_shapes(const std::vector<Shape>& shapes) {
 
 std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& tensors) {
   Shape common;
-  for (const Tensor& tensor : tensors) common = broadcast_shapes("broadcast", common, tensor.shape());
+  for (const Tensor& tensor : tensors)
+    common = broadcast_shapes("broadcast", common, tensor.shape());
   std::vector<Tensor> views = tensors;
   for (Tensor& view : views) view = view.expand(common);
   return views;
@@ -51,7 +53,8 @@ std::vector<Tensor> unstack(const Tensor& x, Index axis) {
 }
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, std::string_view indexing) {
-  if (indexing != "xy" && indexing != "ij") fail("meshgrid: the indexing is {}; use \"xy\" or \"ij\"", in_quotes(indexing));
+  if (indexing != "xy" && indexing != "ij")
+    fail("meshgrid: the indexing is {}; use \"xy\" or \"ij\"", in_quotes(indexing));
   std::vector<Tensor> lines;
   lines.reserve(vectors.size());
   for (std::size_t i = 0; i < vectors.size(); ++i) {
@@ -64,8 +67,12 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, std::string_vie
   return lines;
 }
 
-Tensor tril(const Tensor& x, Index k) { return triangle("tril", plan::Operation::less_equal, x, k); }
-Tensor triu(const Tensor& x, Index k) { return triangle("triu", plan::Operation::greater_equal, x, k); }
+Tensor tril(const Tensor& x, Index k) {
+  return triangle("tril", plan::Operation::less_equal, x, k);
+}
+Tensor triu(const Tensor& x, Index k) {
+  return triangle("triu", plan::Operation::greater_equal, x, k);
+}
 
 Tensor repeat(const Tensor& x, Index repeats, std::optional<Index> axis) {
   if (!axis) return repeat(x.reshape({x.size()}), repeats, 0);
@@ -75,7 +82,10 @@ Tensor repeat(const Tensor& x, Index repeats, std::optional<Index> axis) {
   const Index outer = product(shape, 0, line + 1);
   const Index inner = product(shape, line + 1);
   shape[line] = checked_mul("repeat", shape[line], repeats);
-  return x.reshape({outer, 1, inner}).expand({outer, repeats, inner}).astype(x.dtype()).reshape(shape);
+  return x.reshape({outer, 1, inner})
+      .expand({outer, repeats, inner})
+      .astype(x.dtype())
+      .reshape(shape);
 }
 
 Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<Index> axis) {
@@ -85,8 +95,8 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<Index> axis)
   if (repeats.size() == 1) return repeat(x, repeats.item<Index>(), axis);
   const Index size = axis ? x.dim(checked_axis("repeat", *axis, x.ndim())) : x.size();
   if (repeats.shape() != Shape{size}) {
-    fail("repeat: there are {} elements, but the counts have shape {}; give one, or one for each", size,
-         to_string(repeats.shape()));
+    fail("repeat: there are {} elements, but the counts have shape {}; give one, or one for each",
+         size, to_string(repeats.shape()));
   }
   const std::vector<Index> counts = repeats.to_vector<Index>();
   Index total = 0;

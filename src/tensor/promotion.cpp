@@ -13,7 +13,8 @@ namespace {
 bool is_float8(DType type) { return kind(type) == Kind::Float && itemsize(type) == 1; }
 
 DType sized(Kind family, int bytes) {
-  return *std::ranges::find_if(kDTypes, [&](DType type) { return kind(type) == family && itemsize(type) == bytes; });
+  return *std::ranges::find_if(
+      kDTypes, [&](DType type) { return kind(type) == family && itemsize(type) == bytes; });
 }
 
 // The bytes of the smallest float that holds the type, or each part of it.
@@ -30,11 +31,13 @@ int rank_of_kind(DType type) {
 
 void check_computable(const char* operation, DType type) {
   if (!is_float8(type)) return;
-  fail<TypeError>("{}: {} is only stored, moved and cast; use astype(float32) first", operation, name(type));
+  fail<TypeError>("{}: {} is only stored, moved and cast; use astype(float32) first", operation,
+                  name(type));
 }
 
 DType default_type(const Scalar& number) {
-  constexpr DType kDefaults[] = {bool_, int64, int64, float64, complex128};  // In the order of `Kind`.
+  constexpr DType kDefaults[] = {bool_, int64, int64, float64,
+                                 complex128};  // In the order of `Kind`.
   const bool is_huge = number.dtype() == uint64 && number.as<std::uint64_t>() >> 63 != 0;
   return is_huge ? uint64 : kDefaults[static_cast<int>(kind(number.dtype()))];
 }
@@ -56,12 +59,14 @@ DType result_type(DType a, DType b) {
 
 DType result_type(DType dtype, const Scalar& number) {
   const DType other = default_type(number);
-  if (rank_of_kind(other) <= rank_of_kind(dtype) || (plan::is_integer(dtype) && is_whole(other))) return dtype;
+  if (rank_of_kind(other) <= rank_of_kind(dtype) || (plan::is_integer(dtype) && is_whole(other)))
+    return dtype;
   return kind(dtype) == Kind::Float ? result_type(dtype, complex64) : other;
 }
 
 bool can_cast(DType from, DType to) {
-  if (is_float8(from) || is_float8(to)) return from == to || (is_float8(from) && !is_whole(to) && !is_float8(to));
+  if (is_float8(from) || is_float8(to))
+    return from == to || (is_float8(from) && !is_whole(to) && !is_float8(to));
   return result_type(from, to) == to;
 }
 

@@ -5,7 +5,9 @@
 namespace plica {
 
 // Bool or an integer.
-constexpr bool is_whole(DType type) { return kind(type) != Kind::Float && kind(type) != Kind::Complex; }
+constexpr bool is_whole(DType type) {
+  return kind(type) != Kind::Float && kind(type) != Kind::Complex;
+}
 
 // Bool, unsigned, signed, float and complex count up in that order.
 int rank_of_kind(DType type);

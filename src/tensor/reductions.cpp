@@ -21,7 +21,8 @@ using plan::Operation;
 
 // A tensor with the reduced axes last.
 struct Rows {
-  Rows(const char* name, const Tensor& x, const AxesOrAll& axes, bool keepdims) : operation(name), original(x.shape()) {
+  Rows(const char* name, const Tensor& x, const AxesOrAll& axes, bool keepdims)
+      : operation(name), original(x.shape()) {
     Internals::claim(operation, x);
     check_computable(operation, x.dtype());
     check_supported(operation, x.device(), {x.dtype()});
@@ -48,14 +49,19 @@ struct Rows {
     check_supported(operation, terms.device(), {type});
     if (length == 0) {
       if (combine != Operation::add && combine != Operation::multiply) {
-        fail("{}: the reduced axes of {} are empty, and no element can be chosen; check the size first",
-             operation, to_string(original));
+        fail(
+            "{}: the reduced axes of {} are empty, and no element can be chosen; check the size "
+            "first",
+            operation, to_string(original));
       }
       const int identity = combine == Operation::add ? 0 : 1;
       return scalar_tensor(operation, identity, type, terms.device()).expand(result).astype(type);
     }
     if (length == 1) return terms.astype(type).reshape(result);
-    Pending work{Reduction{combine, length}, {Internals::operand(operation, terms)}, working_type(type), product(result)};
+    Pending work{Reduction{combine, length},
+                 {Internals::operand(operation, terms)},
+                 working_type(type),
+                 product(result)};
     return as_type(pending_tensor(std::move(work), result, terms.device()), type);
   }
 
@@ -91,7 +97,9 @@ Tensor place_of_extreme(const Rows& rows, Operation choose) {
   return as_type(rows.fold(Operation::minimum, where(found, places, rows.length - 1), type), int64);
 }
 
-DType mean_type(const Rows& rows) { return is_whole(rows.values.dtype()) ? float64 : rows.values.dtype(); }
+DType mean_type(const Rows& rows) {
+  return is_whole(rows.values.dtype()) ? float64 : rows.values.dtype();
+}
 
 // Small floats stay float32 until the end.
 Tensor working_mean(const Rows& rows) {
@@ -100,7 +108,8 @@ Tensor working_mean(const Rows& rows) {
 
 Tensor working_variance(const Rows& rows, double correction) {
   const Tensor gap = rows.values - working_mean(rows).reshape(rows.spread);
-  const Tensor squares = kind(gap.dtype()) == Kind::Complex ? square(real(gap)) + square(imag(gap)) : square(gap);
+  const Tensor squares =
+      kind(gap.dtype()) == Kind::Complex ? square(real(gap)) + square(imag(gap)) : square(gap);
   const double freedom = static_cast<double>(rows.length) - correction;
   return rows.fold(Operation::add, squares, squares.dtype()) / (freedom > 0 ? freedom : NAN);
 }

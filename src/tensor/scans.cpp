@@ -40,27 +40,32 @@ Tensor scanned(Operation combine, const Tensor& x) {
   const Index length = x.dim(1);
   const Index inner = x.dim(2);
   if (length <= kLongestLine) {
-    return pending_tensor({Scan{combine}, {Internals::operand("scan", x)}, x.dtype(), x.size()}, x.shape(), x.device());
+    return pending_tensor({Scan{combine}, {Internals::operand("scan", x)}, x.dtype(), x.size()},
+                          x.shape(), x.device());
   }
   const Index blocks = ceil_div(length, kBlock);
-  const Tensor whole = length % kBlock == 0 ? x : padded(x, 1, {0, blocks * kBlock - length}, combine);
-  const Tensor within = scanned(combine, whole.reshape({outer * blocks, kBlock, inner})).reshape({outer, blocks, kBlock, inner});
+  const Tensor whole =
+      length % kBlock == 0 ? x : padded(x, 1, {0, blocks * kBlock - length}, combine);
+  const Tensor within = scanned(combine, whole.reshape({outer * blocks, kBlock, inner}))
+                            .reshape({outer, blocks, kBlock, inner});
   const Tensor totals = scanned(combine, within[{Slice{}, Slice{.stop = -1}, -1}]);
   const Tensor before = padded(totals, 1, {1, 0}, combine).expand_dims({2});
   return along(apply(combine, {before, within}).reshape({outer, -1, inner}), 1, {0, length});
 }
 
-Tensor cumulative(const char* operation, Operation combine, const Tensor& x, std::optional<Index> axis,
-                  bool include_initial, std::optional<DType> dtype) {
+Tensor cumulative(const char* operation, Operation combine, const Tensor& x,
+                  std::optional<Index> axis, bool include_initial, std::optional<DType> dtype) {
   Internals::claim(operation, x);
-  if (!axis && x.ndim() > 1) fail("{}: shape {} has several axes; name one", operation, to_string(x.shape()));
+  if (!axis && x.ndim() > 1)
+    fail("{}: shape {} has several axes; name one", operation, to_string(x.shape()));
   const Shape shape = x.ndim() == 0 ? Shape{1} : x.shape();
   const int line = checked_axis(operation, axis.value_or(0), static_cast<int>(shape.size()));
   const DType type = total_type(operation, x.dtype(), dtype);
   check_supported(operation, x.device(), {x.dtype(), type});
   Tensor result = as_type(as_type(x, type), working_type(type));
   if (x.size() > 0) {
-    result = scanned(combine, result.reshape({product(shape, 0, line), shape[line], product(shape, line + 1)}));
+    result = scanned(
+        combine, result.reshape({product(shape, 0, line), shape[line], product(shape, line + 1)}));
   }
   result = result.astype(type).reshape(shape);
   return include_initial ? padded(result, line, {1, 0}, combine) : result;
@@ -82,17 +87,20 @@ Tensor counting(Index count, DType type, Device device) {
     const Tensor ones = scalar_tensor("count", 1, type, device).expand({count});
     return (cumulative_sum(ones, 0, false, type) - 1).copy();
   }
-  const auto width = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::sqrt(static_cast<double>(count)))));
+  const auto width = static_cast<Index>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::sqrt(static_cast<double>(count)))));
   const Index step = std::max(width, kBlock);
   const Tensor starts = (counting(ceil_div(count, step), type, device) * step).expand_dims({1});
   return along((starts + counting(step, type, device)).reshape({-1}), 0, {0, count});
 }
 
-Tensor cumulative_sum(const Tensor& x, std::optional<Index> axis, bool include_initial, std::optional<DType> dtype) {
+Tensor cumulative_sum(const Tensor& x, std::optional<Index> axis, bool include_initial,
+                      std::optional<DType> dtype) {
   return cumulative("cumulative_sum", Operation::add, x, axis, include_initial, dtype);
 }
 
-Tensor cumulative_prod(const Tensor& x, std::optional<Index> axis, bool include_initial, std::optional<DType> dtype) {
+Tensor cumulative_prod(const Tensor& x, std::optional<Index> axis, bool include_initial,
+                       std::optional<DType> dtype) {
   return cumulative("cumulative_prod", Operation::multiply, x, axis, include_initial, dtype);
 }
 
@@ -100,7 +108,8 @@ Tensor diff(const Tensor& x, Index axis, Index n) {
   const int line = checked_axis("diff", axis, x.ndim());
   if (n < 0) fail("diff: the order is {}; use 0 or more", n);
   Tensor result = x.astype(x.dtype());
-  if (n >= x.dim(line) || x.size() == 0) return along(result, line, {0, std::max<Index>(x.dim(line) - n, 0)});
+  if (n >= x.dim(line) || x.size() == 0)
+    return along(result, line, {0, std::max<Index>(x.dim(line) - n, 0)});
   for (Index left = x.dim(line); n > 0; --n, --left) {
     result = apply(x.dtype() == bool_ ? Operation::not_equal : Operation::subtract,
                    {along(result, line, {1, left}), along(result, line, {0, left - 1})});

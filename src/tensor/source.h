@@ -79,14 +79,16 @@ struct Selection {
 
 // Work that gives `size` elements in row-major order. No operand is empty.
 struct Pending {
-  std::variant<Rearrangement, Concatenation, Conversion, Arithmetic, Reduction, Scan, Selection> recipe;
+  std::variant<Rearrangement, Concatenation, Conversion, Arithmetic, Reduction, Scan, Selection>
+      recipe;
   std::vector<Operand> operands;
   DType dtype;
   Index size;
 
   // Whether it only moves the bytes of its operands, and so can do that in smaller elements.
   bool is_move() const {
-    return std::holds_alternative<Rearrangement>(recipe) || std::holds_alternative<Concatenation>(recipe);
+    return std::holds_alternative<Rearrangement>(recipe) ||
+           std::holds_alternative<Concatenation>(recipe);
   }
 
   int depth = 1;

@@ -22,7 +22,8 @@ Tensor checked_indices(const char* operation, const Tensor& x, int axis, const T
   Internals::claim(operation, x);
   check_same_device(operation, x, given);
   if (!plan::is_integer(given.dtype())) {
-    fail<IndexError>("{}: the indices are {}; they must be integers", operation, name(given.dtype()));
+    fail<IndexError>("{}: the indices are {}; they must be integers", operation,
+                     name(given.dtype()));
   }
   const Tensor own = Internals::tensor(strided_copy(Internals::operand(operation, given)));
   if (own.size() == 0) return own.astype(int64);
@@ -30,7 +31,8 @@ Tensor checked_indices(const char* operation, const Tensor& x, int axis, const T
   const Scalar lowest = min(own).item();
   for (const Scalar& end : {lowest, max(own).item()}) {
     if (fits(end, int64) && end.as<Index>() >= -size && end.as<Index>() < size) continue;
-    fail<IndexError>("{}: index {} is out of range for axis {}, which has size {}", operation, to_string(end), axis, size);
+    fail<IndexError>("{}: index {} is out of range for axis {}, which has size {}", operation,
+                     to_string(end), axis, size);
   }
   const Tensor wide = as_type(own, int64);
   return (lowest.as<Index>() < 0 ? where(wide < 0, wide + size, wide) : wide).contiguous();
@@ -45,11 +47,15 @@ Tensor picked(const char* operation, const Tensor& x, int axis, const Tensor& in
   lines = shape;
   lines[axis] = x.dim(axis);
   return pending_tensor({Selection{axis},
-                         {Internals::operand(operation, x.expand(lines)), Internals::operand(operation, indices.expand(shape))},
-                         x.dtype(), size}, shape, x.device());
+                         {Internals::operand(operation, x.expand(lines)),
+                          Internals::operand(operation, indices.expand(shape))},
+                         x.dtype(),
+                         size},
+                        shape, x.device());
 }
 
-Tensor take_points(const char* operation, const Tensor& x, int first, const std::vector<Tensor>& indices) {
+Tensor take_points(const char* operation, const Tensor& x, int first,
+                   const std::vector<Tensor>& indices) {
   Shape points;
   for (const Tensor& each : indices) points = broadcast_shapes(operation, points, each.shape());
   Tensor flat = checked_indices(operation, x, first, indices[0]);
@@ -74,7 +80,8 @@ Tensor take_points(const char* operation, const Tensor& x, int first, const std:
   }
   Shape spread(merged.size(), 1);
   spread[first] = count;
-  return picked(operation, x.reshape(merged), first, flat.contiguous().reshape(spread)).reshape(result);
+  return picked(operation, x.reshape(merged), first, flat.contiguous().reshape(spread))
+      .reshape(result);
 }
 
 }  // namespace

@@ -105,7 +105,8 @@ Tensor repeat(const std::vector<Tensor>& tensors, std::string_view pattern, cons
   return repeat(stack(tensors), pattern, sizes);
 }
 
-Tensor reduce(const Tensor& tensor, std::string_view pattern, std::string_view reduction, const Sizes& sizes) {
+Tensor reduce(const Tensor& tensor, std::string_view pattern, std::string_view reduction,
+              const Sizes& sizes) {
   const Tensor rows = by_pattern("reduce", NewAxes::kReduced, tensor, pattern, sizes);
   if (reduction == "sum") return sum(rows, -1);
   if (reduction == "prod") return prod(rows, -1);
@@ -114,7 +115,8 @@ Tensor reduce(const Tensor& tensor, std::string_view pattern, std::string_view r
   if (reduction == "max") return max(rows, -1);
   if (reduction == "all") return all(rows, -1);
   if (reduction == "any") return any(rows, -1);
-  fail("reduce: there is no reduction {}; use sum, prod, mean, min, max, all or any", in_quotes(reduction));
+  fail("reduce: there is no reduction {}; use sum, prod, mean, min, max, all or any",
+       in_quotes(reduction));
 }
 
 Sizes parse_shape(const Shape& shape, std::string_view pattern) {

@@ -46,6 +46,22 @@ TEST(Families, PackedShortAxes) {
                [](const Tensor& x) { return x.permute({5, 11, 7, 0, 9, 3, 10, 2, 1, 8, 4, 6}); });
 }
 
+TEST(Families, Arithmetic) {
+  check_family("local memory", float32, {72, 72},
+               [](const Tensor& x) { return x + x.transpose() * x[0]; });
+  check_family("words of 16 B", int32, {40, 100},
+               [](const Tensor& x) { return (x += 1) - x.flip({1}); });
+}
+
+TEST(Families, FoldsScansAndPicks) {
+  check_family("reduces", int32, {5, 2500}, [](const Tensor& x) { return sum(x, 1); });
+  check_family("reduces", float32, {700, 40},
+               [](const Tensor& x) { return max(x.pad({{1, 1}, {0, 0}}), 0); });
+  check_family("scans", int64, {9, 40}, [](const Tensor& x) { return cumulative_sum(x, 1); });
+  check_family("takes", int16, {9, 40},
+               [](const Tensor& x) { return take(x, x[0][Slice{.step = -7}], 1); });
+}
+
 TEST(Families, Gather) {
   check_family("gather", int32, {1009}, [](const Tensor& x) {
     return x.expand({4099, 1009})

@@ -149,3 +149,24 @@ def test_patterns_take_sizes_and_mark_their_faults(command, tmp_path):
     assert "NAME=SIZE" in command("explain", "in.npy", "--repeat", "a -> a, 3", status=2)
     misfit = command("explain", "in.npy", "--rearrange", "(h p) w -> h p w, p=3", status=1)
     assert "on (4, 6): axis 0 has size 4, which p=3 does not divide" in misfit
+
+
+def test_scale_and_shift_take_a_number_or_one_per_channel(command, tmp_path):
+    a = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    np.save(tmp_path / "a.npy", a)
+    steps = ["--cast", "float32", "--scale", "1/255", "--shift", "-0.5,1,2@1", "--scale", "1,2,3,4"]
+    command("convert", "a.npy", "b.npy", *steps)
+    f = np.float32
+    expected = (a.astype(f) * f(1 / 255) + f([[-0.5], [1], [2]])) * f([1, 2, 3, 4])
+    np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), expected, strict=True)
+    assert "has size 4" in command("convert", "a.npy", "b.npy", "--shift", "1,2", status=1)
+    assert "not a number" in command("convert", "a.npy", "b.npy", "--scale", "half", status=2)
+
+
+def test_stats_leave_out_what_is_not_finite(command, tmp_path):
+    np.save(tmp_path / "a.npy", np.array([1, np.nan, 4, -np.inf, 7], np.float16))
+    stats = json.loads(command("info", "a.npy", "--stats", "--json"))
+    expected = {"min": 1, "max": 7, "mean": 4, "std": pytest.approx(6**0.5), "nan": 1, "inf": 1}
+    assert {name: stats[name] for name in expected} == expected
+    np.save(tmp_path / "a.npy", np.zeros((0, 2), int))
+    assert "mean" not in command("info", "a.npy", "--stats")

@@ -38,7 +38,7 @@ void Contract::SetUp() {
     return;
   }
   hwy::SetSupportedTargetsForTest(GetParam().instruction_set);
- forget_executables();
+  forget_executables();
   ASSERT_EQ(cpu::instruction_set(), GetParam().name);
 }
 

@@ -158,7 +158,8 @@ TEST(Joins, ConcatAndStackCheckTheirPieces) {
   EXPECT_FAILS(concat({zeros({2, 3}), zeros({2})}, 1), ValueError, "tensor 1 has shape (2,)");
   EXPECT_FAILS(stack({zeros({2}), zeros({3})}), ValueError, "must be equal");
   EXPECT_EQ(concat({zeros({2}, float32), row({1})}).dtype(), float64);
- EXPECT_FAILS(concat({zeros({2}, float8_e5m2), row({1})}), TypeError, "concat: float8_e5m2 is only stored");
+  EXPECT_FAILS(concat({zeros({2}, float8_e5m2), row({1})}), TypeError,
+               "concat: float8_e5m2 is only stored");
   EXPECT_FAILS(concat({zeros({})}), AxisError, "no axis 0");
 }
 

@@ -10,14 +10,18 @@ namespace {
 class BandsJob final : public Job {
  public:
   BandsJob(const plan::Bands& bands, const plan::Pass& planned, bool large)
-      : Job(planned), bands_(bands), jobs_(prepare(bands.passes, large)), last_(prepare(bands.last, large)) {
+      : Job(planned),
+        bands_(bands),
+        jobs_(prepare(bands.passes, large)),
+        last_(prepare(bands.last, large)) {
     units = bands.count;
     for (const auto& job : jobs_) cost += job->cost * static_cast<double>(units);
     streams = jobs_.back()->streams;
     for (const plan::Pass& each : bands.passes) add_fetches(each);
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* scratch, Flow& flow) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* scratch,
+           Flow& flow) const override {
     std::vector<Buffer> own(bands_.slots.size());
     for (Index band = share.begin; band < share.end; ++band) {
       for (std::size_t i = 0; i < own.size(); ++i) {
@@ -25,9 +29,12 @@ class BandsJob final : public Job {
         own[i].base = place < 0 ? slots[slot].host() + band * advance : scratch + place;
       }
       flow = {};
-      for (std::size_t i = 0; i < fetches_.size() && band + 1 < std::min(share.end, units - 1); ++i) {
+      for (std::size_t i = 0; i < fetches_.size() && band + 1 < std::min(share.end, units - 1);
+           ++i) {
         const Ahead& ahead = fetches_[i];
-        (i == 0 ? flow.ahead : flow.second) = {own[ahead.slot].host() + bands_.slots[ahead.slot].advance + ahead.offset, ahead.lines, progress_};
+        (i == 0 ? flow.ahead : flow.second) = {
+            own[ahead.slot].host() + bands_.slots[ahead.slot].advance + ahead.offset, ahead.lines,
+            progress_};
       }
       for (const auto& job : band + 1 == units && !last_.empty() ? last_ : jobs_) {
         job->run({0, job->units}, own, scratch + bands_.scratch_bytes, flow);
@@ -36,7 +43,8 @@ class BandsJob final : public Job {
   }
 
   const Job* find(const plan::Pass& wanted) const override {
-    const auto found = std::ranges::find_if(jobs_, [&](const auto& job) { return job->find(wanted); });
+    const auto found =
+        std::ranges::find_if(jobs_, [&](const auto& job) { return job->find(wanted); });
     return found != jobs_.end() ? found->get() : Job::find(wanted);
   }
 
@@ -52,18 +60,23 @@ class BandsJob final : public Job {
 
   void add_fetches(const plan::Pass& each) {
     const auto* const fold = std::get_if<plan::Fold>(&each.work);
-    const plan::Part* const part = fold != nullptr ? nullptr : std::get<plan::Regions>(each.work)[0].parts.data();
+    const plan::Part* const part =
+        fold != nullptr ? nullptr : std::get<plan::Regions>(each.work)[0].parts.data();
     const Box& box = fold != nullptr ? fold->box : part->box;
     const plan::Program& program = fold != nullptr ? fold->program : part->program;
     progress_ += box.volume() * program.cost();
     const auto is_near = [&](std::size_t read) {
       const plan::Bands::Slot& slot = bands_.slots[program.reads[read].slot];
       return slot.scratch >= 0 || slot.advance == 0 ||
-             std::ranges::any_of(fetches_, [&](const Ahead& known) { return bands_.slots[known.slot].slot == slot.slot; });
+             std::ranges::any_of(fetches_, [&](const Ahead& known) {
+               return bands_.slots[known.slot].slot == slot.slot;
+             });
     };
     for (Fetch& fetch : fetches_for(box, program, is_near)) {
       if (fetches_.size() == 2) return;
-      fetches_.push_back({program.reads[fetch.read].slot, box.tracks[plan::kFirstRead + fetch.read].offset, std::move(fetch.lines)});
+      fetches_.push_back({program.reads[fetch.read].slot,
+                          box.tracks[plan::kFirstRead + fetch.read].offset,
+                          std::move(fetch.lines)});
     }
   }
 
@@ -80,8 +93,8 @@ class BandsJob final : public Job {
   const plan::Bands& bands_;
   Jobs jobs_;
   Jobs last_;
- std::vector<Ahead> fetches_;
- Index progress_ = 0;
+  std::vector<Ahead> fetches_;
+  Index progress_ = 0;
 };
 
 }  // namespace

@@ -48,7 +48,9 @@ std::byte* Cascade::finish(Index width) {
   // Narrow rows first count as a few wide ones.
   for (const Index wide : {kWideRow, width}) {
     const Index count = rows * width;
-    if (columns_ == nullptr || wide % kColumnsStep != 0 || wide % width != 0 || count % wide != 0 || count == wide) continue;
+    if (columns_ == nullptr || wide % kColumnsStep != 0 || wide % width != 0 || count % wide != 0 ||
+        count == wide)
+      continue;
     columns_(block, count / wide, wide, own);
     block = own;
     rows = wide / width;

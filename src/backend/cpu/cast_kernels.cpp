@@ -15,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
 template <class From, class To>
-void cast(const std::byte* HWY_RESTRICT from, const std::byte* /*b*/, const std::byte* /*c*/, std::byte* HWY_RESTRICT to, Index count) {
+void cast(const std::byte* HWY_RESTRICT from, const std::byte* /*b*/, const std::byte* /*c*/,
+          std::byte* HWY_RESTRICT to, Index count) {
   for (Index i = 0; i < count; ++i) {
     const To value = convert<To>(load_element<From>(from + i * sizeof(From)));
     std::memcpy(to + i * sizeof(To), &value, sizeof(To));

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,32 +14,38 @@
 
 namespace plica::cpu {
 
+// Places are registers of the program, or the one after those for its target.
 struct Link {
-  // The first have a twin, `kScalar` further on, whose operand is one value.
+  // With `kScalar` added, the operand is one value for each row of the chunk.
   enum Kind : std::uint8_t {
-    kLoad,
     kAdd,
     kSubtract,
     kSubtractFrom,
     kMultiply,
     kDivide,
     kDivideInto,
-    kScalar,
-    kSquare = 2 * kScalar,
-    kStore
+    kSquare,
+    kCopy,
+    kScalar
   };
+  static constexpr int kNowhere = -1;
 
+  int load;  // Where the values come from, if not from the link before.
   int kind;
-  int place;  // A register of the program, or the one after those for its target.
+  int operand;
+  int store;
+  Index pitch = 0;  // Of such an operand, in bytes from row to row.
 };
 
 bool is_chainable(const plan::Step& step);
 
-// The links for these steps of a program, which are all chainable and of one type. `is_uniform` says
-// which reads are one value.
-std::vector<Link> links_for(const plan::Program& program, Range steps, const std::vector<bool>& is_uniform);
+// The links for these steps of a program, which are all chainable and of one type. `pitches` has
+// one for each read that is one value a row.
+using Pitches = std::vector<std::optional<Index>>;
+std::vector<Link> links_for(const plan::Program& program, Range steps, const Pitches& pitches);
 
-using ChainKernel = void (*)(std::span<const Link> links, std::byte* const* places, Range elements);
+using ChainKernel = void (*)(std::span<const Link> links, std::byte* const* places, Range elements,
+                             Index row_length);
 ChainKernel chain_kernel(DType type);
 
 // Combines `rows` rows of `width` elements into one, which may lie on the first. The width is a

@@ -1,4 +1,5 @@
 // Compiles the kernels of chain.h once per instruction set.
+#include <algorithm>
 #include <cstring>
 
 #include "backend/cpu/chain.h"
@@ -42,11 +43,13 @@ struct Block {
 
   template <class Combine>
   HWY_INLINE void take(const std::byte* from, Combine combine) {
-    _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) values[i] = combine(values[i], load(from + i * kVectorBytes));
+    _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) values[i] =
+        combine(values[i], load(from + i * kVectorBytes));
   }
   template <class Combine>
   HWY_INLINE void take_one(V operand, Combine combine) {
-    _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) values[i] = combine(values[i], operand);
+    _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) values[i] =
+        combine(values[i], operand);
   }
   HWY_INLINE void store(std::byte* to) const {
     _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) {
@@ -59,10 +62,12 @@ struct Block {
 };
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is an expression of its own.
-#define PLICA_COMBINE(result) []([[maybe_unused]] V a, [[maybe_unused]] V b) HWY_ATTR { return result; }
+#define PLICA_COMBINE(result) \
+  []([[maybe_unused]] V a, [[maybe_unused]] V b) HWY_ATTR { return result; }
 
 template <class D, int kCount>
-HWY_INLINE Index run_blocks(std::span<const Link> links, std::byte* const* places, Range elements) {
+HWY_INLINE Index run_blocks(std::span<const Link> links, std::byte* const* places, Range elements,
+                            Index row) {
   using Values = Block<D, kCount>;
   using V = typename Values::V;
   Index done = elements.begin;
@@ -70,17 +75,17 @@ HWY_INLINE Index run_blocks(std::span<const Link> links, std::byte* const* place
   block.take_one(hn::Zero(D()), PLICA_COMBINE(b));
   for (; done + Values::kElements <= elements.end; done += Values::kElements) {
     const Index offset = done * sizeof(typename Values::T);
-    for (const auto [kind, place] : links) {
-      std::byte* const operand = places[place];
-      switch (kind) {
-#define PLICA_CASES(name, result)                                  \
-  case Link::name:                                                 \
-    block.take(operand + offset, PLICA_COMBINE(result));           \
-    break;                                                         \
-  case Link::name + Link::kScalar:                                 \
-    block.take_one(Values::splat(operand), PLICA_COMBINE(result)); \
+    for (const Link& link : links) {
+      if (link.load >= 0) block.take(places[link.load] + offset, PLICA_COMBINE(b));
+      const std::byte* const operand = places[link.operand];
+      switch (link.kind) {
+#define PLICA_CASES(name, result)                                                     \
+  case Link::name:                                                                    \
+    block.take(operand + offset, PLICA_COMBINE(result));                              \
+    break;                                                                            \
+  case Link::name + Link::kScalar:                                                    \
+    block.take_one(Values::splat(operand + row * link.pitch), PLICA_COMBINE(result)); \
     break;
-        PLICA_CASES(kLoad, b)
         PLICA_CASES(kAdd, hn::Add(a, b))
         PLICA_CASES(kSubtract, hn::Sub(a, b))
         PLICA_CASES(kSubtractFrom, hn::Sub(b, a))
@@ -91,26 +96,32 @@ HWY_INLINE Index run_blocks(std::span<const Link> links, std::byte* const* place
         case Link::kSquare:
           block.take_one(hn::Zero(D()), PLICA_COMBINE(hn::Mul(a, a)));
           break;
-        case Link::kStore:
-          block.store(operand + offset);
-          break;
         default:
-          __builtin_unreachable();
+          block.take_one(Values::splat(operand + row * link.pitch), PLICA_COMBINE(b));
       }
+      if (link.store >= 0) block.store(places[link.store] + offset);
     }
   }
   return done;
 }
 
 template <class T>
-void run_chain(std::span<const Link> links, std::byte* const* places, Range elements) {
-  elements.begin = run_blocks<hn::ScalableTag<T>, kVectors>(links, places, elements);
-  elements.begin = run_blocks<hn::ScalableTag<T>, 1>(links, places, elements);
-  run_blocks<hn::CappedTag<T, 1>, 1>(links, places, elements);
+void run_chain(std::span<const Link> links, std::byte* const* places, Range elements,
+               Index row_length) {
+  for (Index row = elements.begin < row_length ? 0 : elements.begin / row_length;
+       elements.size() > 0; ++row) {
+    Range part{elements.begin, std::min(elements.end, (row + 1) * row_length)};
+    elements.begin = part.end;
+    part.begin = run_blocks<hn::ScalableTag<T>, kVectors>(links, places, part, row);
+    if (part.size() == 0) continue;
+    part.begin = run_blocks<hn::ScalableTag<T>, 1>(links, places, part, row);
+    run_blocks<hn::CappedTag<T, 1>, 1>(links, places, part, row);
+  }
 }
 
 template <plan::Operation kOperation, class T, int kCount>
-HWY_INLINE Index combine_blocks(const std::byte* from, Index rows, Index width, std::byte* to, Index done) {
+HWY_INLINE Index combine_blocks(const std::byte* from, Index rows, Index width, std::byte* to,
+                                Index done) {
   using Values = Block<hn::ScalableTag<T>, kCount>;
   using V = typename Values::V;
   for (; done + Values::kElements <= width; done += Values::kElements) {
@@ -124,9 +135,11 @@ HWY_INLINE Index combine_blocks(const std::byte* from, Index rows, Index width, 
       if constexpr (kOperation == plan::Operation::add) {
         block.take(row, PLICA_COMBINE(hn::Add(a, b)));
       } else if constexpr (kOperation == plan::Operation::maximum) {
-        block.take(row, PLICA_COMBINE(hn::IfThenElse(hn::AndNot(hn::Gt(a, b), hn::Eq(a, a)), b, a)));
+        block.take(row,
+                   PLICA_COMBINE(hn::IfThenElse(hn::AndNot(hn::Gt(a, b), hn::Eq(a, a)), b, a)));
       } else {
-        block.take(row, PLICA_COMBINE(hn::IfThenElse(hn::AndNot(hn::Lt(a, b), hn::Eq(a, a)), b, a)));
+        block.take(row,
+                   PLICA_COMBINE(hn::IfThenElse(hn::AndNot(hn::Lt(a, b), hn::Eq(a, a)), b, a)));
       }
     }
     block.store(to + done * sizeof(T));
@@ -141,7 +154,9 @@ void combine_columns(const std::byte* from, Index rows, Index width, std::byte* 
   combine_blocks<kOperation, T, 1>(from, rows, width, to, done);
 }
 
-ChainKernel select_chain_kernel(DType type) { return type == float32 ? run_chain<float> : run_chain<double>; }
+ChainKernel select_chain_kernel(DType type) {
+  return type == float32 ? run_chain<float> : run_chain<double>;
+}
 
 template <class T>
 ColumnsKernel columns_kernel_of(plan::Operation operation) {

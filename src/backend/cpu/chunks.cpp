@@ -67,7 +67,8 @@ bool reads_across(const Box& box, std::size_t track, const Shape& chunk) {
   for (const Index axis : axes_by_stride(box, track)) {
     const Index stride = std::abs(box.tracks[track].strides[axis]);
     stops_short |= chunk[axis] < box.sizes[axis] && chunk[axis] * stride < kCacheLine;
-    if (stops_short) lines *= stride < kCacheLine ? ceil_div(chunk[axis] * stride, kCacheLine) : chunk[axis];
+    if (stops_short)
+      lines *= stride < kCacheLine ? ceil_div(chunk[axis] * stride, kCacheLine) : chunk[axis];
   }
   return stops_short && lines >= kManyLines;
 }

@@ -77,7 +77,8 @@ void Computation::run(SmallVector<const std::byte*, 16> sources, std::byte* targ
   for (Index left = chunks_.count(); left > 0; --left, chunks_.advance(now)) {
     const Variant& variant = variants_[now.shape];
     std::byte* const place = target + now.offsets[plan::kDestination];
-    const std::byte* const result = variant.interpreter.run(sources, &now.offsets[plan::kFirstRead], registers, variant.store ? nullptr : place, flow);
+    const std::byte* const result = variant.interpreter.run(
+        sources, &now.offsets[plan::kFirstRead], registers, variant.store ? nullptr : place, flow);
     if (variant.store) run_move(*variant.store, result, place, plain);
   }
 }

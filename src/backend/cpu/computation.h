@@ -14,12 +14,14 @@ namespace plica::cpu {
 // happens chunk by chunk.
 class Computation {
  public:
-  // The tracks of `block` are the target and the reads, and start at 0. `program` must outlive this.
+  // The tracks of `block` are the target and the reads, and start at 0. `program` must outlive
+  // this.
   Computation(const plan::Program& program, Box block, bool streams);
 
   Index scratch_bytes() const { return turned_bytes_ + program_.registers() * pitch_; }
 
-  void run(SmallVector<const std::byte*, 16> sources, std::byte* target, std::byte* scratch, Flow& flow) const;
+  void run(SmallVector<const std::byte*, 16> sources, std::byte* target, std::byte* scratch,
+           Flow& flow) const;
 
   std::string describe() const;
 

@@ -58,7 +58,7 @@ Index most_tasks(const Job& job) {
 void run_job(const Job& job, std::span<const Buffer> slots) {
   const auto run_share = [&](Range share, const Buffer& scratch) {
     Flow flow;
- job.run(share, slots, scratch.host(), flow);
+    job.run(share, slots, scratch.host(), flow);
     if (job.streams) finish_streaming();
   };
   const Index most = most_tasks(job);
@@ -87,7 +87,8 @@ class CpuExecutable final : public Executable {
   std::string on_pass(const plan::Pass& pass) const override {
     const Job& job = job_of(pass);
     const Index threads = std::min<Index>(most_tasks(job), num_threads());
-    const bool in_band = std::ranges::none_of(jobs_, [&](const auto& each) { return each.get() == &job; });
+    const bool in_band =
+        std::ranges::none_of(jobs_, [&](const auto& each) { return each.get() == &job; });
     if (in_band) return "in the band's thread";
     return fmt::format("on {} with {}{}", counted(threads, "thread", "threads"), instruction_set(),
                        job.streams ? " and streaming stores" : "");
@@ -101,7 +102,9 @@ class CpuExecutable final : public Executable {
 
  private:
   const Job& job_of(const plan::Pass& pass) const {
-    return *(*std::ranges::find_if(jobs_, [&](const auto& job) { return job->find(pass); }))->find(pass);
+    return *(*std::ranges::find_if(jobs_, [&](const auto& job) {
+              return job->find(pass);
+            }))->find(pass);
   }
 
   std::vector<std::unique_ptr<Job>> jobs_;

@@ -39,9 +39,12 @@ Box permuted(const Box& box, const Axes& axes) {
 // first folded run, since moving along them reads nothing new.
 Axes source_order(const Box& box) {
   Axes order = axes_by_stride(box, kFirstRead);
-  const auto place = std::ranges::find_if(order, [&](Index axis) { return !is_folded(box, axis); }) - order.begin();
+  const auto place =
+      std::ranges::find_if(order, [&](Index axis) { return !is_folded(box, axis); }) -
+      order.begin();
   for (Index axis = 0; axis < std::ssize(box.sizes); ++axis) {
-    if (std::ranges::count(order, axis) == 0) order.insert(order.begin() + (place > 0 ? place : order.size()), axis);
+    if (std::ranges::count(order, axis) == 0)
+      order.insert(order.begin() + (place > 0 ? place : order.size()), axis);
   }
   return order;
 }
@@ -49,7 +52,8 @@ Axes source_order(const Box& box) {
 Shape choose_chunk(const Box& box, const Axes& order, const plan::Program& program) {
   Axes axes;
   Index run = 1;
-  for (std::size_t i = 0; i < order.size() && is_folded(box, order[i]); ++i) run *= box.sizes[order[i]];
+  for (std::size_t i = 0; i < order.size() && is_folded(box, order[i]); ++i)
+    run *= box.sizes[order[i]];
   for (const Index axis : order) {
     if (run < kLongRun || is_folded(box, axis)) axes.push_back(axis);
   }
@@ -59,7 +63,8 @@ Shape choose_chunk(const Box& box, const Axes& order, const plan::Program& progr
   for (std::size_t i = 1; i < program.reads.size(); ++i) {
     if (!reads_across(box, kFirstRead + i, chunk)) continue;
     chunk = Shape(order.size(), 1);
-    widen_chunk(box.sizes, axes_by_stride(box, kFirstRead + i), kCacheLine / program.reads[i].itemsize, chunk);
+    widen_chunk(box.sizes, axes_by_stride(box, kFirstRead + i),
+                kCacheLine / program.reads[i].itemsize, chunk);
     widen_chunk(box.sizes, order, elements, chunk);
     break;
   }
@@ -76,7 +81,8 @@ Axes loop_order(const Box& box, const Axes& order, const Shape& chunk, const Axe
     const Strides& strides = one.tracks[kFirstRead + i].strides;
     const Index itemsize = program.reads[i].itemsize;
     if (is_dense(one.sizes, strides, itemsize)) continue;
-    const double cost = cost_per_byte(move_between(one.sizes, strides, dense_strides(one.sizes, itemsize), itemsize));
+    const double cost = cost_per_byte(
+        move_between(one.sizes, strides, dense_strides(one.sizes, itemsize), itemsize));
     for (const Index axis : axes_by_stride(box, kFirstRead + i)) reloading[axis] += cost;
   }
   Axes loops = order;
@@ -91,7 +97,11 @@ Axes loop_order(const Box& box, const Axes& order, const Shape& chunk, const Axe
 class FoldJob final : public Job {
  public:
   FoldJob(const plan::Fold& fold, const plan::Pass& planned)
-      : Job(planned), fold_(fold), combine_(step_kernel(fold.operation, fold.type, fold.type)), columns_(columns_kernel(fold.operation, fold.type)), chunks_(prepare()) {
+      : Job(planned),
+        fold_(fold),
+        combine_(step_kernel(fold.operation, fold.type, fold.type)),
+        columns_(columns_kernel(fold.operation, fold.type)),
+        chunks_(prepare()) {
     units = chunks_.count() / chunks_per_unit_;
     cost = cost_of(fold.program, fold.box.volume());
     const Index elements = variants_[0].interpreter.count();
@@ -99,7 +109,8 @@ class FoldJob final : public Job {
     scratch_bytes = (fold.program.registers() + Index{Cascade::kLevels} + 1) * pitch_;
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* scratch, Flow& flow) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* scratch,
+           Flow& flow) const override {
     SmallVector<const std::byte*, 16> bases;
     for (const plan::Read& read : fold_.program.reads) bases.push_back(slots[read.slot].host());
     Registers registers(fold_.program, scratch + (Cascade::kLevels + 1) * pitch_, pitch_);
@@ -111,7 +122,9 @@ class FoldJob final : public Job {
       std::byte* const results = slots[pass.output].host() + now.offsets[kDestination];
       for (Index i = 0; i < chunks_per_unit_; ++i, chunks_.advance(now)) {
         const Interpreter& interpreter = variants_[now.shape].interpreter;
-        cascade.add(interpreter.run(bases, &now.offsets[kFirstRead], registers, cascade.vacancy(), flow), interpreter.count());
+        cascade.add(
+            interpreter.run(bases, &now.offsets[kFirstRead], registers, cascade.vacancy(), flow),
+            interpreter.count());
       }
       std::byte* const row = cascade.finish(first.width);
       if (first.load) {
@@ -157,7 +170,10 @@ class FoldJob final : public Job {
     Shape row = chunk.sizes;
     for (std::size_t i = 0; i < row.size(); ++i) row[i] = results[i] == 0 ? 1 : row[i];
     const Strides dense = dense_strides(row, pass.itemsize);
-    variants_.push_back({{fold_.program, chunk}, product(row), move_between(row, dense, results, pass.itemsize), {}});
+    variants_.push_back({{fold_.program, chunk},
+                         product(row),
+                         move_between(row, dense, results, pass.itemsize),
+                         {}});
     if (fold_.accumulates) variants_.back().load = move_between(row, results, dense, pass.itemsize);
   }
 

@@ -25,9 +25,9 @@ inline std::uint64_t whole_power(std::uint64_t base, std::uint64_t exponent) {
   return power;
 }
 
-#define PLICA_X(function) \
-  template <class C>      \
-  auto c_##function(C a) { \
+#define PLICA_X(function)    \
+  template <class C>         \
+  auto c_##function(C a) {   \
     return std::function(a); \
   }
 // clang-format off
@@ -128,14 +128,16 @@ constexpr bool is_vectorised(plan::Operation operation, DType type) {
   return plan::definition(operation).kernel != plan::Kernel::kScalar && kind(type) != Kind::Complex;
 }
 
-// The type whose kernel serves `type`: an integer's sign matters only to a formula that asks for it.
+// The type whose kernel serves `type`: an integer's sign matters only to a formula that asks for
+// it.
 constexpr DType kernel_type(plan::Operation operation, DType type) {
   const std::string_view formula = plan::definition(operation).formula(type);
   if (kind(type) != Kind::Signed || formula.find_first_of("<>/%") != std::string_view::npos ||
       formula.find("is_signed") != std::string_view::npos) {
     return type;
   }
-  return static_cast<DType>(static_cast<int>(type) + static_cast<int>(uint8) - static_cast<int>(int8));
+  return static_cast<DType>(static_cast<int>(type) + static_cast<int>(uint8) -
+                            static_cast<int>(int8));
 }
 
 // Returns `Maker::make<operation, T>()` for the type T whose kernel serves `type`, or null unless
@@ -146,7 +148,8 @@ Pointer choose(plan::Operation operation, DType type) {
     return visit_dtype(type, []<class T>() -> Pointer {
       if constexpr (plan::has_step(kOperation, dtype_of<T>) &&
                     is_vectorised(kOperation, dtype_of<T>) == kVectorised) {
-        return Maker::template make<kOperation, typename TypeOf<kernel_type(kOperation, dtype_of<T>)>::type>();
+        return Maker::template make<kOperation,
+                                    typename TypeOf<kernel_type(kOperation, dtype_of<T>)>::type>();
       }
       return nullptr;
     });

@@ -44,7 +44,7 @@ class Gatherer {
       std::byte* values = registers_.data();
       std::byte* spare = values + kRegisterBytes;
       const plan::Program program = plan::program_for({0, from.itemsize}, conversions);
- for (const plan::Step& step : program.steps) {
+      for (const plan::Step& step : program.steps) {
         cast_kernel(step.from, step.to)(values, nullptr, nullptr, spare, read.count);
         std::swap(values, spare);
       }
@@ -77,7 +77,8 @@ class GatherJob final : public Job {
     cost = kGatherCost * static_cast<double>(units);
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/, Flow& /*flow*/) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/,
+           Flow& /*flow*/) const override {
     const Box& box = gather_.box;
     Gatherer gatherer(gather_.expression, slots);
     for (Index done = share.begin; done < share.end;) {

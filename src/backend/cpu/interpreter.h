@@ -43,9 +43,9 @@ class Interpreter {
   Index count() const { return count_; }
   const std::vector<Move>& loads() const { return loads_; }
 
-  // Read `i` is at `bases[i] + offsets[i]`. The result, in the row-major order of the chunk, goes to
-  // `target` if that is given. Returns where it is, which without steps may be its source. It reports
-  // the program's cost for each element as progress.
+  // Read `i` is at `bases[i] + offsets[i]`. The result, in the row-major order of the chunk, goes
+  // to `target` if that is given. Returns where it is, which without steps may be its source. It
+  // reports the program's cost for each element as progress.
   const std::byte* run(std::span<const std::byte* const> bases, const Index* offsets,
                        Registers& registers, std::byte* target, Flow& flow) const;
 
@@ -64,12 +64,14 @@ class Interpreter {
     Index cost;
   };
 
-  void add_stages(const std::vector<bool>& is_uniform);
+  Pitches find_pitches(const Box& chunk);
+  void add_stages(const Pitches& pitches);
   const std::byte* load(std::size_t read, const std::byte* source, Registers& registers) const;
   void run(const Stage& stage, std::byte* const* places, Range elements) const;
 
   const plan::Program* program_;
   Index count_;
+  Index row_length_;  // For the chains.
   int target_;
   std::vector<Input> inputs_;
   std::vector<Move> loads_;

@@ -19,12 +19,17 @@ class Job {
 
   // `scratch` is this thread's own, and starts on a cache line. A job that computes reports its
   // progress to `flow`.
-  virtual void run(Range share, std::span<const Buffer> slots, std::byte* scratch, Flow& flow) const = 0;
+  virtual void run(Range share, std::span<const Buffer> slots, std::byte* scratch,
+                   Flow& flow) const = 0;
 
   virtual std::string describe_region(std::size_t /*region*/) const { return {}; }
-  virtual std::string describe_part(std::size_t /*region*/, std::size_t /*part*/) const { return {}; }
+  virtual std::string describe_part(std::size_t /*region*/, std::size_t /*part*/) const {
+    return {};
+  }
   // The job of `wanted`, if that is this pass or one within it.
-  virtual const Job* find(const plan::Pass& wanted) const { return &wanted == &pass ? this : nullptr; }
+  virtual const Job* find(const plan::Pass& wanted) const {
+    return &wanted == &pass ? this : nullptr;
+  }
 
   const plan::Pass& pass;
   Index units = 0;

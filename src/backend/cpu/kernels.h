@@ -32,8 +32,8 @@ struct Flow {
 using MoveKernel = void (*)(const Move& move, const std::byte* from, std::byte* to, Flow& flow);
 MoveKernel move_kernel(const Move& move);
 
-// Runs a step on `count` adjacent elements, which may be unaligned. The result may lie exactly on an
-// operand, unless the step is a cast.
+// Runs a step on `count` adjacent elements, which may be unaligned. The result may lie exactly on
+// an operand, unless the step is a cast.
 using StepKernel = void (*)(const std::byte* a, const std::byte* b, const std::byte* c,
                             std::byte* to, Index count);
 // These know only the steps that a plan can have.

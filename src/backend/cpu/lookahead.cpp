@@ -47,8 +47,8 @@ std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index it
 
 }  // namespace
 
-// A read that is repeated over the box stays in the cache anyway. One that crosses the destination's
-// rows goes first, because the hardware cannot follow it.
+// A read that is repeated over the box stays in the cache anyway. One that crosses the
+// destination's rows goes first, because the hardware cannot follow it.
 std::vector<Fetch> fetches_for(const Box& box, const plan::Program& program,
                                const std::function<bool(std::size_t)>& skip) {
   std::vector<Fetch> fetches;
@@ -57,8 +57,11 @@ std::vector<Fetch> fetches_for(const Box& box, const plan::Program& program,
       const std::size_t track = plan::kFirstRead + i;
       const Axes axes = axes_by_stride(box, track);
       const bool is_repeated = i > 0 && box.distinct(track) < box.distinct(plan::kFirstRead);
-      if (axes.empty() || is_repeated || (skip && skip(i)) || (axes[0] + 1 < std::ssize(box.sizes)) != crossing) continue;
-      std::vector<Index> lines = lines_of(box.sizes, box.tracks[track].strides, program.reads[i].itemsize);
+      if (axes.empty() || is_repeated || (skip && skip(i)) ||
+          (axes[0] + 1 < std::ssize(box.sizes)) != crossing)
+        continue;
+      std::vector<Index> lines =
+          lines_of(box.sizes, box.tracks[track].strides, program.reads[i].itemsize);
       if (!lines.empty()) fetches.push_back({i, std::move(lines)});
     }
   }

@@ -35,6 +35,8 @@ class Lookahead {
         pace_(bytes / std::max<Index>(std::ssize(lines), 1)) {}
 
   bool is_idle() const { return next_ == end_; }
+  // The progress for each line.
+  Index pace() const { return pace_; }
 
   [[gnu::always_inline]] void progress(Index bytes) {
     for (credit_ += bytes; next_ != end_ && credit_ >= pace_; credit_ -= pace_) {

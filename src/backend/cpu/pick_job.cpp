@@ -27,7 +27,8 @@ template <std::size_t kBytes>
 void pick(const Stretch& stretch, std::byte* to, Index count) {
   for (Index i = 0; i < count; ++i) {
     const auto index = load_element<Index>(stretch.indices + i * stretch.index_stride);
-    std::memcpy(to + i * kBytes, stretch.from + i * stretch.from_stride + index * stretch.step, kBytes);
+    std::memcpy(to + i * kBytes, stretch.from + i * stretch.from_stride + index * stretch.step,
+                kBytes);
   }
 }
 
@@ -39,21 +40,23 @@ class PickJob final : public Job {
     cost = static_cast<double>(pass.bytes()) + kPickCost * static_cast<double>(box_.distinct(2));
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/, Flow& /*flow*/) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/,
+           Flow& /*flow*/) const override {
     const auto kernel = visit_dtype(*std::ranges::find(kDTypes, pass.itemsize, itemsize),
                                     []<class T>() { return &pick<sizeof(T)>; });
     Chunks::Cursor now = chunks_.at(share.begin);
     for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {
       const Index count = chunks_.shapes()[now.shape].back();
       std::byte* const to = slots[pass.output].host() + now.offsets[0];
-      const Stretch stretch{slots[pass.inputs[0]].host() + now.offsets[1], box_.tracks[1].strides.back(),
-                            slots[pass.inputs[1]].host() + now.offsets[2], box_.tracks[2].strides.back(), step_};
+      const Stretch stretch{
+          slots[pass.inputs[0]].host() + now.offsets[1], box_.tracks[1].strides.back(),
+          slots[pass.inputs[1]].host() + now.offsets[2], box_.tracks[2].strides.back(), step_};
       if (stretch.index_stride != 0) {
         kernel(stretch, to, count);
         continue;
       }
-      copy_line(stretch.from + load_element<Index>(stretch.indices) * step_, stretch.from_stride, to,
-                pass.itemsize, count, pass.itemsize);
+      copy_line(stretch.from + load_element<Index>(stretch.indices) * step_, stretch.from_stride,
+                to, pass.itemsize, count, pass.itemsize);
     }
   }
 

@@ -1,4 +1,5 @@
-// The units of regions are the bytes of their tiles. A tile belongs to the share in which it starts.
+// The units of regions are the bytes of their tiles. A tile belongs to the share in which it
+// starts.
 #include <algorithm>
 
 #include "backend/cpu/job.h"
@@ -22,19 +23,23 @@ class RegionsJob final : public Job {
     }
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* scratch, Flow& flow) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* scratch,
+           Flow& flow) const override {
     std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
     for (; r < regions_.size() && starts_[r] < share.end; ++r) {
       const TiledRegion& region = regions_[r];
       const auto tile_at = [&](Index unit) {
-        return std::clamp<Index>(ceil_div(unit - starts_[r], region.tile_bytes()), 0, region.tiles());
+        return std::clamp<Index>(ceil_div(unit - starts_[r], region.tile_bytes()), 0,
+                                 region.tiles());
       };
       const Range tiles{tile_at(share.begin), tile_at(share.end)};
       if (tiles.size() > 0) region.run(tiles, slots, slots[pass.output].host(), scratch, flow);
     }
   }
 
-  std::string describe_region(std::size_t region) const override { return regions_[region].describe(); }
+  std::string describe_region(std::size_t region) const override {
+    return regions_[region].describe();
+  }
   std::string describe_part(std::size_t region, std::size_t part) const override {
     return regions_[region].describe_part(part);
   }

@@ -137,7 +137,8 @@ Route choose_route(const plan::Region& region, const Shape& tile, bool streaming
   const Strides& destination = region.box.tracks[plan::kDestination].strides;
   const bool writes_lines = row_of(tile, destination, itemsize).bytes >= kCacheLine;
   Route route;
-  const bool computes_rows = !main.program.steps.empty() && row_of(tile, destination, itemsize).bytes >= kComputedRowBytes;
+  const bool computes_rows =
+      !main.program.steps.empty() && row_of(tile, destination, itemsize).bytes >= kComputedRowBytes;
   if (computes_rows || copies_long_rows(main)) {
     route.streams_rows = streaming && writes_lines;
     return route;

@@ -6,7 +6,8 @@ namespace plica::cpu {
 namespace {
 
 template <plan::Operation kOperation, class T>
-void scalar_loop(const std::byte* a, const std::byte* b, const std::byte* c, std::byte* to, Index count) {
+void scalar_loop(const std::byte* a, const std::byte* b, const std::byte* c, std::byte* to,
+                 Index count) {
   formulas::evaluate_all<kOperation, T>(a, b, c, to, count);
 }
 

@@ -43,7 +43,8 @@ template <plan::Operation kOperation>
 ScanKernel scan_kernel(DType type) {
   return visit_dtype(type, []<class T>() -> ScanKernel {
     if constexpr (plan::has_step(kOperation, dtype_of<T>)) {
-      return scan_lines<kOperation, typename formulas::TypeOf<formulas::kernel_type(kOperation, dtype_of<T>)>::type>;
+      return scan_lines<kOperation, typename formulas::TypeOf<formulas::kernel_type(
+                                        kOperation, dtype_of<T>)>::type>;
     }
     return nullptr;
   });
@@ -53,33 +54,38 @@ class ScanJob final : public Job {
  public:
   ScanJob(const plan::Scanned& scan, const plan::Pass& planned)
       : Job(planned),
-        kernel_(scan.operation == plan::Operation::add ? scan_kernel<plan::Operation::add>(scan.type)
-                                                      : scan_kernel<plan::Operation::multiply>(scan.type)),
+        kernel_(scan.operation == plan::Operation::add
+                    ? scan_kernel<plan::Operation::add>(scan.type)
+                    : scan_kernel<plan::Operation::multiply>(scan.type)),
         chunks_(prepare(scan.box)) {
     units = chunks_.count();
     cost = 2 * static_cast<double>(pass.bytes());
   }
 
-  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/, Flow& /*flow*/) const override {
+  void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/,
+           Flow& /*flow*/) const override {
     Chunks::Cursor now = chunks_.at(share.begin);
     Lines lines = lines_;
     for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {
       lines.count = product(chunks_.shapes()[now.shape]);
-      kernel_(lines, slots[pass.inputs[0]].host() + now.offsets[1], slots[pass.output].host() + now.offsets[0]);
+      kernel_(lines, slots[pass.inputs[0]].host() + now.offsets[1],
+              slots[pass.output].host() + now.offsets[0]);
     }
   }
 
  private:
   Chunks prepare(Box box) {
     for (Track& track : box.tracks) track = track.times(pass.itemsize);
-    lines_ = {1, box.sizes.back(), 0, box.tracks[1].strides.back(), 0, box.tracks[0].strides.back()};
+    lines_ = {
+        1, box.sizes.back(), 0, box.tracks[1].strides.back(), 0, box.tracks[0].strides.back()};
     box.erase(box.sizes.size() - 1);
     box.fuse();
     Shape chunk(box.sizes.size(), 1);
     if (!chunk.empty()) {
       lines_.to_line = box.tracks[0].strides.back();
       lines_.from_line = box.tracks[1].strides.back();
-      chunk.back() = std::min(box.sizes.back(), lines_.to_line < lines_.to_step ? kAdjacentLines : kSeparateLines);
+      chunk.back() = std::min(box.sizes.back(),
+                              lines_.to_line < lines_.to_step ? kAdjacentLines : kSeparateLines);
     }
     return {box, chunk};
   }

@@ -119,10 +119,12 @@ void TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots, Fl
     if (fetches[0].lines.size() <= most) continue;
     most = fetches[0].lines.size();
     const plan::Part& part = region_.parts[p];
-    const Index each = part.program.steps.empty() ? itemsize_ * (1 + std::ssize(legs_)) : part.program.cost();
+    const Index each =
+        part.program.steps.empty() ? itemsize_ * (1 + std::ssize(legs_)) : part.program.cost();
     for (const Fetch& fetch : fetches) {
       (&fetch == fetches.data() ? flow.ahead : flow.second) = {
-          slots[part.program.reads[fetch.read].slot].host() + part.box.tracks[plan::kFirstRead + fetch.read].at(meeting.within),
+          slots[part.program.reads[fetch.read].slot].host() +
+              part.box.tracks[plan::kFirstRead + fetch.read].at(meeting.within),
           fetch.lines, product(meeting.piece->sizes) * each};
     }
   }
@@ -141,17 +143,18 @@ void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const B
     const Index offset = part.box.tracks[plan::kFirstRead + i].at(meeting.within);
     values.push_back(slots[part.program.reads[i].slot].host() + offset);
   }
-  if (const auto* const move = std::get_if<Move>(&piece.work)) return run_move(*move, values[0], target, flow);
+  if (const auto* const move = std::get_if<Move>(&piece.work))
+    return run_move(*move, values[0], target, flow);
   std::get<Computation>(piece.work).run(std::move(values), target, scratch, flow);
 }
 
 void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* output,
                       std::byte* scratch, Flow& flow) const {
- Indices next = unflatten(tiles.begin, counts_);
+  Indices next = unflatten(tiles.begin, counts_);
   Indices corner = next;
   Shape sizes = next;
   const bool looks_ahead = looks_ahead_ && !flow.is_fetching();
- for (Index left = tiles.size(); left > 0; --left) {
+  for (Index left = tiles.size(); left > 0; --left) {
     const Indices tile = next;
     next_index(next, counts_);
     for (std::size_t i = 0; i < tile.size(); ++i) {
@@ -184,7 +187,8 @@ std::string TiledRegion::describe_part(std::size_t part) const {
   const Piece& piece =
       *std::ranges::max_element(pieces_[part], {}, [](const Piece& p) { return product(p.sizes); });
   const auto* const move = std::get_if<Move>(&piece.work);
-  const std::string text = move != nullptr ? cpu::describe(*move) : std::get<Computation>(piece.work).describe();
+  const std::string text =
+      move != nullptr ? cpu::describe(*move) : std::get<Computation>(piece.work).describe();
   return route_.has_tray ? text + ", then from the tray, " + cpu::describe(legs_[0][0].move) : text;
 }
 

@@ -26,8 +26,10 @@ class TiledRegion {
   Index tile_bytes() const;
   Index scratch_bytes() const { return route_.scratch_bytes + computing_bytes_; }
 
-  // `scratch` is this thread's own, and starts on a cache line. If `flow` is fetching, that goes on.
-  void run(Range tiles, std::span<const Buffer> slots, std::byte* output, std::byte* scratch, Flow& flow) const;
+  // `scratch` is this thread's own, and starts on a cache line. If `flow` is fetching, that goes
+  // on.
+  void run(Range tiles, std::span<const Buffer> slots, std::byte* output, std::byte* scratch,
+           Flow& flow) const;
 
   std::string describe() const;
   std::string describe_part(std::size_t part) const;
@@ -68,8 +70,8 @@ class TiledRegion {
   Route route_;
   Strides target_strides_;  // Those of the first stop, or else of the destination.
   bool streaming_;
- bool looks_ahead_ = false;
- Index computing_bytes_ = 0;
+  bool looks_ahead_ = false;
+  Index computing_bytes_ = 0;
   std::vector<std::vector<Piece>> pieces_;
   std::vector<std::vector<Leg>> legs_;
 };

@@ -41,7 +41,8 @@ HWY_INLINE auto attempt(D d, V x) {
   if constexpr (kOperation == exp) {
     // Highway gives 0 too early for subnormal results, which are rare; far below them it is right.
     const T vanishing = sizeof(T) == 4 ? -105 : -746;
-    return Outcome{hn::Exp(d, x), hn::Or(up_to(largest_exponent - 1), hn::Lt(x, hn::Set(d, vanishing)))};
+    return Outcome{hn::Exp(d, x),
+                   hn::Or(up_to(largest_exponent - 1), hn::Lt(x, hn::Set(d, vanishing)))};
   } else if constexpr (kOperation == expm1) {
     return Outcome{hn::CopySign(hn::Expm1(d, x), x), up_to(largest_exponent)};
   } else if constexpr (kOperation == log) {
@@ -54,7 +55,8 @@ HWY_INLINE auto attempt(D d, V x) {
     return Outcome{hn::Log1p(d, x), within(-below_one, 1e30F)};
   } else if constexpr (kOperation == sin || kOperation == cos) {
     // Near a root, the rounding of the reduced argument shows.
-    const V value = kOperation == sin ? hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x)) : hn::Cos(d, x);
+    const V value = kOperation == sin ? hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x))
+                                      : hn::Cos(d, x);
     const auto is_clear = hn::Ge(hn::Abs(value), hn::Mul(hn::Abs(x), hn::Set(d, T{0x1p-18})));
     return Outcome{value, hn::And(up_to(8192), is_clear)};
   } else if constexpr (kOperation == sinh) {
@@ -78,10 +80,11 @@ HWY_INLINE auto attempt(D d, V x) {
 }
 
 // Works on whole vectors until one has an element out of range, and returns how far it came. That
-// vector's arguments are then in `arguments`, and `flags` is 0 where its result is wrong. Vectors are
-// loaded as bytes, because elements may be unaligned.
+// vector's arguments are then in `arguments`, and `flags` is 0 where its result is wrong. Vectors
+// are loaded as bytes, because elements may be unaligned.
 template <plan::Operation kOperation, class T>
-HWY_NOINLINE Index attempt_all(const std::byte* from, std::byte* to, Index count, T* arguments, T* flags) {
+HWY_NOINLINE Index attempt_all(const std::byte* from, std::byte* to, Index count, T* arguments,
+                               T* flags) {
   const hn::ScalableTag<T> d;
   constexpr std::size_t kLanes = hn::MaxLanes(d);
   for (Index i = 0; i < count; i += kLanes) {
@@ -103,7 +106,8 @@ HWY_NOINLINE void transcendental_vectors(const std::byte* from, std::byte* to, I
   T arguments[kLanes];
   T flags[kLanes];
   for (Index done = 0; done < count; done += kLanes) {
-    done += attempt_all<kOperation>(from + done * sizeof(T), to + done * sizeof(T), count - done, arguments, flags);
+    done += attempt_all<kOperation>(from + done * sizeof(T), to + done * sizeof(T), count - done,
+                                    arguments, flags);
     for (Index i = 0; i < kLanes && done < count; ++i) {
       if (flags[i] != 0) continue;
       const T value = formulas::evaluate<kOperation, T>(arguments[i]);

@@ -15,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
 template <plan::Operation kOperation, class T>
-void vector_loop(const std::byte* a, const std::byte* b, const std::byte* c, std::byte* to, Index count) {
+void vector_loop(const std::byte* a, const std::byte* b, const std::byte* c, std::byte* to,
+                 Index count) {
   formulas::evaluate_all<kOperation, T>(a, b, c, to, count);
 }
 

@@ -41,11 +41,13 @@ Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting&
   work.box.order_by(kFirstRead);
   const Box kept = axes_that_are(false, work.box);
   const Box folded = axes_that_are(true, work.box);
-  const Index size = std::min<Index>(group_size_for(setting), power_up_to(setting.hardware.local_bytes / pass.itemsize / 2));
+  const Index size = std::min<Index>(group_size_for(setting),
+                                     power_up_to(setting.hardware.local_bytes / pass.itemsize / 2));
   const Axes fastest = axes_by_stride(work.box, kFirstRead);
   const bool along = !fastest.empty() && work.box.tracks[kDestination].strides[fastest[0]] == 0;
   const Index side_by_side = along ? 1 : std::min(kWarp, power_up_to(2 * kept.sizes.back() - 1));
-  const Index lanes = std::min(power_up_to(size / side_by_side), power_up_to(folded.volume() / kShortestLane));
+  const Index lanes =
+      std::min(power_up_to(size / side_by_side), power_up_to(folded.volume() / kShortestLane));
   const Index results = size / lanes;
 
   KernelText text(static_cast<int>(size), largest_number(work.box));
@@ -55,7 +57,8 @@ Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting&
   };
   const Index apart = along ? 1 : results;
   text.line("const count lane = ITEM / {} % {};", apart, lanes);
-  text.line("count flat = (count)GROUP * {} + ITEM / {} % {};", results, along ? lanes : 1, results);
+  text.line("count flat = (count)GROUP * {} + ITEM / {} % {};", results, along ? lanes : 1,
+            results);
   text.line("const int is_result = flat < (count){};", text.number("results", kept.volume()));
   text.line("const count length = is_result ? {} : 0;", text.number("elements", folded.volume()));
   text.line("if (!is_result) flat = 0;");
@@ -63,7 +66,8 @@ Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting&
   std::vector<Stream> streams;
   for (std::size_t t = 0; t < kept.tracks.size(); ++t) {
     const Stream& stream = streams.emplace_back(work.declare(text, t, kept.tracks[t].offset));
-    text.line("const index {}_at = {};", stream.name, text.offset("i", kept.tracks[t].strides, stream.name));
+    text.line("const index {}_at = {};", stream.name,
+              text.offset("i", kept.tracks[t].strides, stream.name));
   }
 
   const std::string zero = pass.itemsize == 16 ? "pack128(0, 0, 0, 0)" : "0";
@@ -75,8 +79,10 @@ Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting&
   text.unflatten("rest", folded.sizes, "j");
   std::vector<std::string> values;
   for (std::size_t t = kFirstRead; t < kept.tracks.size(); ++t) {
-    const std::string offset = streams[t].name + "_at + " + text.offset("j", folded.tracks[t].strides, streams[t].name);
-    values.push_back(text.variable(bits_type(work.itemsize(t)), streams[t].at(offset, work.itemsize(t))));
+    const std::string offset =
+        streams[t].name + "_at + " + text.offset("j", folded.tracks[t].strides, streams[t].name);
+    values.push_back(
+        text.variable(bits_type(work.itemsize(t)), streams[t].at(offset, work.itemsize(t))));
   }
   const std::string value = print_steps(text, fold.program, values);
   text.line("sum = next == first ? {} : {};", value, combine("sum", value));

@@ -146,7 +146,8 @@ class GatherPrinter {
 
 }  // namespace
 
-Launch launch_for(const plan::Gather& gather, const plan::Pass& /*pass*/, const Setting& setting) { return GatherPrinter(gather, setting).print();
+Launch launch_for(const plan::Gather& gather, const plan::Pass& /*pass*/, const Setting& setting) {
+  return GatherPrinter(gather, setting).print();
 }
 
 }  // namespace plica::gpu

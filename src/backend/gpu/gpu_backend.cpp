@@ -16,7 +16,8 @@ using Kernels = Cache<Kernel, 2048>;
 constexpr Index kLongestQueue = 8192;
 // A launch takes as long as moving megabytes, so boxes give way to another pass much sooner. Each
 // read takes up to 24 bytes of a kernel's arguments.
-constexpr plan::Limits kLimits = {.cuts = 64, .reads = 16, .fold_tasks = 2048, .fold_width = 32, .band = 0};
+constexpr plan::Limits kLimits = {
+    .cuts = 64, .reads = 16, .fold_tasks = 2048, .fold_width = 32, .band = 0};
 
 DeviceFacts with_limits(DeviceFacts facts) {
   facts.limits = kLimits;

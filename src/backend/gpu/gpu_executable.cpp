@@ -34,15 +34,18 @@ Value value_of(const Argument& argument, std::span<const Buffer> slots) {
 std::vector<Launch> launches_of(const plan::Pass& pass, const Setting& setting) {
   std::vector<Launch> launches;
   std::visit(Overloaded{
-     [&](const plan::Regions& regions) {
-  for (const plan::Region& region : regions) {
-    for (const plan::Part& part : region.parts) {
-      for (Launch& launch : launches_for(part, setting)) launches.push_back(std::move(launch));
-    }
-  }},
-  [](const plan::Bands&) {},  // The back end's limits rule them out.
-  [&](const auto& work) { launches.push_back(launch_for(work, pass, setting)); },
-  }, pass.work);
+                 [&](const plan::Regions& regions) {
+                   for (const plan::Region& region : regions) {
+                     for (const plan::Part& part : region.parts) {
+                       for (Launch& launch : launches_for(part, setting))
+                         launches.push_back(std::move(launch));
+                     }
+                   }
+                 },
+                 [](const plan::Bands&) {},  // The back end's limits rule them out.
+                 [&](const auto& work) { launches.push_back(launch_for(work, pass, setting)); },
+             },
+             pass.work);
   return launches;
 }
 
@@ -101,7 +104,7 @@ std::string GpuExecutable::source() const {
   std::set<std::string> shown;
   for (std::size_t pass = 0; pass < plan().passes.size(); ++pass) {
     const plan::Pass& planned = plan().passes[pass];
- for (const Launch& launch : launches_of(planned, setting_for(planned))) {
+    for (const Launch& launch : launches_of(planned, setting_for(planned))) {
       if (!shown.insert(launch.source).second) continue;
       text += fmt::format("\n// Pass {}: {}\n{}", pass + 1, launch.summary, launch.source);
     }
@@ -117,7 +120,8 @@ std::string GpuExecutable::on_region(const plan::Pass& pass, std::size_t region)
   return counted(std::ssize(std::get<plan::Regions>(pass.work)[region].parts), "box", "boxes");
 }
 
-std::string GpuExecutable::on_part(const plan::Pass& pass, std::size_t region, std::size_t part) const {
+std::string GpuExecutable::on_part(const plan::Pass& pass, std::size_t region,
+                                   std::size_t part) const {
   const std::vector<Launch> launches =
       launches_for(std::get<plan::Regions>(pass.work)[region].parts[part], setting_for(pass));
   return joined(launches, "; ", [](const Launch& launch) {

@@ -35,14 +35,15 @@ class KernelText {
   void divide(const std::string& dividend, Index divisor, const std::string& remainder);
   // Declares `prefix`0, `prefix`1, ... as the index whose row-major number is in `flat`.
   void unflatten(const std::string& flat, const Shape& sizes, const std::string& prefix);
-  // Gives each work-item one index `i0`, `i1`, ... of a shape, and returns how many groups that takes.
- Index one_item_each(const Shape& sizes);
- // The sum of those times the strides, which become arguments called after `name`.
+  // Gives each work-item one index `i0`, `i1`, ... of a shape, and returns how many groups that
+  // takes.
+  Index one_item_each(const Shape& sizes);
+  // The sum of those times the strides, which become arguments called after `name`.
   std::string offset(const std::string& prefix, const Strides& strides, const std::string& name);
 
   // Adds a function before the kernel, unless it is there.
- void define(const std::string& function);
- // Declares a constant with a new name, and returns that.
+  void define(const std::string& function);
+  // Declares a constant with a new name, and returns that.
   std::string variable(const std::string& type, const std::string& value);
 
   // A line that ends with a brace opens a block, and one that begins with a brace closes it.
@@ -64,7 +65,7 @@ class KernelText {
   std::vector<std::string> parameters_;
   std::vector<Argument> arguments_;
   std::string functions_;
- std::string opening_;
+  std::string opening_;
   std::string body_;
   int depth_ = 1;
   int variables_ = 0;

@@ -149,12 +149,15 @@ constexpr Definition kComplexDefinitions[] = {
                 atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2);
 }
 )"},
-    {"c_asinh", "FUNCTION c_number c_asinh(c_number z) { return c_over_i(c_asin(c_times_i(z))); }\n"},
-    {"c_atan", "FUNCTION c_number c_atan(c_number z) { return c_over_i(c_atanh(c_times_i(z))); }\n"},
+    {"c_asinh",
+     "FUNCTION c_number c_asinh(c_number z) { return c_over_i(c_asin(c_times_i(z))); }\n"},
+    {"c_atan",
+     "FUNCTION c_number c_atan(c_number z) { return c_over_i(c_atanh(c_times_i(z))); }\n"},
 };
 
 // Puts those of `definitions` that `code` or `library` calls in front of `library`.
-void add_called(std::span<const Definition> definitions, int width, std::string_view code, std::string& library) {
+void add_called(std::span<const Definition> definitions, int width, std::string_view code,
+                std::string& library) {
   for (std::size_t i = definitions.size(); i-- > 0;) {
     const std::string call = for_width(definitions[i].name, width) + '(';
     if (code.find(call) != std::string_view::npos || library.find(call) != std::string::npos) {

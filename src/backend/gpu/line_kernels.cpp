@@ -13,10 +13,12 @@ KernelText wide_text(const Setting& setting) {
   return {group_size_for(setting), std::numeric_limits<Index>::max()};
 }
 
-std::string declare_place(KernelText& text, const Stream& stream, const Track& track, Index itemsize) {
+std::string declare_place(KernelText& text, const Stream& stream, const Track& track,
+                          Index itemsize) {
   const Track bytes = track.times(itemsize);
   const std::string first = text.number(stream.name + "_first", bytes.offset);
-  text.line("index {}_at = {} + {};", stream.name, first, text.offset("i", bytes.strides, stream.name));
+  text.line("index {}_at = {} + {};", stream.name, first,
+            text.offset("i", bytes.strides, stream.name));
   return stream.at(stream.name + "_at", itemsize);
 }
 
@@ -28,15 +30,19 @@ Launch launch_for(const plan::Scanned& scan, const plan::Pass& pass, const Setti
   lines.fuse_to_rows();
   KernelText text = wide_text(setting);
   const Index groups = text.one_item_each(lines.sizes);
-  const std::string to = declare_place(text, text.output(pass.output, 0), lines.tracks[0], pass.itemsize);
-  const std::string from =
-      declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0), lines.tracks[1], pass.itemsize);
+  const std::string to =
+      declare_place(text, text.output(pass.output, 0), lines.tracks[0], pass.itemsize);
+  const std::string from = declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0),
+                                         lines.tracks[1], pass.itemsize);
   text.line("{} total = {};", bits_type(pass.itemsize), from);
   text.line("{} = total;", to);
   text.line("for (index i = 1; i < {}; ++i) {{", text.number("length", scan.box.sizes.back()));
-  text.line("out_at += {};", text.number("out_step", scan.box.tracks[0].strides.back() * pass.itemsize));
-  text.line("in_at += {};", text.number("in_step", scan.box.tracks[1].strides.back() * pass.itemsize));
-  text.line("{} = total = {};", to, print_operation(text, scan.operation, scan.type, {"total", from}));
+  text.line("out_at += {};",
+            text.number("out_step", scan.box.tracks[0].strides.back() * pass.itemsize));
+  text.line("in_at += {};",
+            text.number("in_step", scan.box.tracks[1].strides.back() * pass.itemsize));
+  text.line("{} = total = {};", to,
+            print_operation(text, scan.operation, scan.type, {"total", from}));
   text.close();
   return text.finish(groups, "scan");
 }
@@ -46,10 +52,12 @@ Launch launch_for(const plan::Picked& pick, const plan::Pass& pass, const Settin
   box.fuse_to_rows();
   KernelText text = wide_text(setting);
   const Index groups = text.one_item_each(box.sizes);
-  const std::string to = declare_place(text, text.output(pass.output, 0), box.tracks[0], pass.itemsize);
-  const std::string from =
-      declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0), box.tracks[1], pass.itemsize);
-  const std::string index = declare_place(text, text.input("indices", {pass.inputs[1], 8}, 0), box.tracks[2], 8);
+  const std::string to =
+      declare_place(text, text.output(pass.output, 0), box.tracks[0], pass.itemsize);
+  const std::string from = declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0),
+                                         box.tracks[1], pass.itemsize);
+  const std::string index =
+      declare_place(text, text.input("indices", {pass.inputs[1], 8}, 0), box.tracks[2], 8);
   text.line("in_at += (index){} * {};", index, text.number("in_step", pick.step * pass.itemsize));
   text.line("{} = {};", to, from);
   return text.finish(groups, "pick");

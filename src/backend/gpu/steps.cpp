@@ -85,7 +85,9 @@ std::string vocabulary(const plan::Definition& row, DType type) {
   const int width = 8 * itemsize(real);
   std::string text = fmt::format("  typedef {} T;\n  T t, u;\n", type_name(real));
   if (kind(type) != Kind::Float && kind(type) != Kind::Complex) {
-    text += fmt::format("  typedef u{} W;\n  const W bits = {};\n  const T ones = {};\n  const int is_signed = {:d};\n",
+    text += fmt::format(
+        "  typedef u{} W;\n  const W bits = {};\n  const T ones = {};\n  const int is_signed = "
+        "{:d};\n",
         std::max(width, 32), width, type == bool_ ? "1" : "(T)-1", kind(type) == Kind::Signed);
   }
   for (int i = 0; i < row.arity; ++i) {
@@ -96,7 +98,8 @@ std::string vocabulary(const plan::Definition& row, DType type) {
       text += fmt::format("  const T {} = {};\n", "abc"[i], number_of(type, bits));
     } else {
       text += fmt::format("  c_number {} = c_of({});\n", "abc"[i], bits);
-      if (row.arity < 3) text += fmt::format("  const T {1} = {0}.re, {2} = {0}.im;\n", "abc"[i], "xp"[i], "yq"[i]);
+      if (row.arity < 3)
+        text += fmt::format("  const T {1} = {0}.re, {2} = {0}.im;\n", "abc"[i], "xp"[i], "yq"[i]);
     }
   }
   return text;
@@ -115,10 +118,14 @@ std::string print_operation(KernelText& text, plan::Operation operation, DType t
                               bits_type(row.arity == 3 && i == 0 ? 1 : itemsize(type)), "abc"[i]);
   }
   const std::string formula(row.formula(type));
-  const std::string value = kind(result) == Kind::Complex ? "c_bits(" + formula + ")" : bits_of(result, formula);
-  text.define(for_width(fmt::format("FUNCTION {} {}({}) {{\n{}  return {};\n}}\n", bits_type(itemsize(result)), function,
-                          parameters, vocabulary(row, type), value), 8 * itemsize(real_type(type))));
-  return text.variable(bits_type(itemsize(result)), function + "(" + joined(operands, ", ", std::identity()) + ")");
+  const std::string value =
+      kind(result) == Kind::Complex ? "c_bits(" + formula + ")" : bits_of(result, formula);
+  text.define(for_width(
+      fmt::format("FUNCTION {} {}({}) {{\n{}  return {};\n}}\n", bits_type(itemsize(result)),
+                  function, parameters, vocabulary(row, type), value),
+      8 * itemsize(real_type(type))));
+  return text.variable(bits_type(itemsize(result)),
+                       function + "(" + joined(operands, ", ", std::identity()) + ")");
 }
 
 std::string print_steps(KernelText& text, const plan::Program& program,
@@ -128,9 +135,10 @@ std::string print_steps(KernelText& text, const plan::Program& program,
   for (const plan::Step& step : program.steps) {
     std::vector<std::string> operands;
     for (const int operand : step.inputs()) operands.push_back(values[operand]);
-    result = step.operation == plan::Operation::cast
-                 ? text.variable(bits_type(itemsize(step.to)), convert(step.from, step.to, operands[0]))
-                 : print_operation(text, step.operation, step.from, operands);
+    result =
+        step.operation == plan::Operation::cast
+            ? text.variable(bits_type(itemsize(step.to)), convert(step.from, step.to, operands[0]))
+            : print_operation(text, step.operation, step.from, operands);
     values[step.result] = result;
   }
   return result;

@@ -1,0 +1,96 @@
+// The error of the transcendental functions over their whole range, against long double.
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "support/targets.h"
+
+namespace plica::testing {
+namespace {
+
+constexpr long double kCpuUlps = 4;
+constexpr long double kDeviceUlps = 5;  // The most that OpenCL allows any of these.
+
+struct Function {
+  const char* name;
+  Tensor (*ours)(const Tensor&);
+  long double (*exact)(long double);
+};
+
+#define PLICA_X(name) {#name, plica::name, name##l}
+const Function kFunctions[] = {PLICA_X(acos),  PLICA_X(acosh), PLICA_X(asin), PLICA_X(asinh),
+                               PLICA_X(atan),  PLICA_X(atanh), PLICA_X(cos),  PLICA_X(cosh),
+                               PLICA_X(exp),   PLICA_X(expm1), PLICA_X(log),  PLICA_X(log10),
+                               PLICA_X(log1p), PLICA_X(log2),  PLICA_X(sin),  PLICA_X(sinh),
+                               PLICA_X(sqrt),  PLICA_X(tan),   PLICA_X(tanh)};
+#undef PLICA_X
+
+// Any bits, ordinary magnitudes, and the neighbours of the places where functions change their
+// ways.
+template <class T, class Bits>
+std::vector<T> arguments() {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> all = {Limits::quiet_NaN()};
+  const auto add_around = [&](T centre) {
+    for (const T x :
+         {centre, std::nextafter(centre, T{0}), std::nextafter(centre, Limits::infinity())})
+      all.insert(all.end(), {x, -x});
+  };
+  for (const T edge :
+       {T{0}, T{1}, Limits::min(), Limits::max(), Limits::infinity(), std::log(Limits::max()),
+        std::log(Limits::min()), std::log(Limits::denorm_min())}) {
+    add_around(edge);
+  }
+  for (int i = 1; i < 9000; i += 1 + i / 64)
+    add_around(static_cast<T>(i * std::numbers::pi_v<long double> / 2));
+  std::mt19937_64 random(0);
+  for (int i = 0; i < seeds(6000); ++i) {
+    const double fraction = static_cast<double>(random() >> 11) * 0x1p-52 - 1;
+    all.insert(all.end(), {std::bit_cast<T>(static_cast<Bits>(random())),
+                           static_cast<T>(std::ldexp(fraction, i % 20 - 5)),
+                           static_cast<T>(1 + std::ldexp(fraction, -(i % 24)))});
+  }
+  return all;
+}
+
+template <class T>
+long double ulps_between(T got, long double exact) {
+  const auto rounded = static_cast<T>(exact);
+  if (std::isnan(exact) || std::isnan(got))
+    return std::isnan(exact) == std::isnan(got) ? 0 : INFINITY;
+  if (std::signbit(got) != std::signbit(exact)) return INFINITY;
+  if (got == rounded) return 0;
+  const int exponent = std::max(std::ilogb(exact), std::numeric_limits<T>::min_exponent - 1);
+  return std::fabs(got - exact) / std::ldexp(1.0L, exponent + 1 - std::numeric_limits<T>::digits);
+}
+
+template <class T, class Bits>
+void check_accuracy(Device device, std::size_t stride) {
+  const std::vector<T> all = arguments<T, Bits>();
+  const Tensor x = asarray(all).to(device);
+  for (std::size_t f = 0; f < std::size(kFunctions); f += stride) {
+    const std::vector<T> got = kFunctions[f].ours(x).template to_vector<T>();
+    std::pair<long double, T> worst = {0, 0};
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const long double exact = kFunctions[f].exact(all[i]);
+      // PoCL's exp overflows one argument early.
+      if (device != Device() && exact > std::numeric_limits<T>::max() / 2) continue;
+      const long double ulps = ulps_between(got[i], exact);
+      if (ulps > worst.first) worst = {ulps, all[i]};
+    }
+    EXPECT_LE(worst.first, device == Device() ? kCpuUlps : kDeviceUlps)
+        << kFunctions[f].name << " of " << to_string(Scalar(worst.second)) << " as "
+        << name(dtype_of<T>);
+  }
+}
+
+// A device's functions are its maker's, so a few show that they are called rightly.
+TEST_P(Contract, TranscendentalFunctionsKeepTheirErrorBound) {
+  const std::size_t stride = device() == Device() ? 1 : 8;
+  check_accuracy<float, std::uint32_t>(device(), stride);
+  check_accuracy<double, std::uint64_t>(device(), stride);
+}
+
+}  // namespace
+}  // namespace plica::testing
