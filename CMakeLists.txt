@@ -20,6 +20,12 @@ function(plica_set_warnings target)
                          $<$<BOOL:${PLICA_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 
+# Parsing these takes longer than compiling most of plica's files.
+function(plica_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <complex> <filesystem> <functional> <map>
+    <memory> <mutex> <optional> <set> <span> <string> <variant> <vector> ${ARGN})
+endfunction()
+
 add_subdirectory(src)
 if(PLICA_BUILD_CLI OR PLICA_BUILD_PYTHON OR PLICA_BUILD_TESTS)
   add_subdirectory(cli)

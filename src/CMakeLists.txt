@@ -4,6 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(plica SHARED ${sources})
 add_library(plica::plica ALIAS plica)
 plica_set_warnings(plica)
+plica_precompile(plica <fmt/core.h>)
 set_target_properties(plica PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   VISIBILITY_INLINES_HIDDEN ON)
@@ -36,4 +37,5 @@ endif()
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PLICA_VERSION="${PROJECT_VERSION}")
 # Branches are predicted better than a jump through a table, above all in virtual machines.
-set_source_files_properties(backend/cpu/chain_kernels.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
+set_source_files_properties(backend/cpu/chain_kernels.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-jump-tables SKIP_PRECOMPILE_HEADERS ON)

@@ -11,6 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_executable(plica_tests ${sources} support/chains.cpp support/checks.cpp support/guarded.cpp
   support/symbolic_chains.cpp support/targets.cpp)
 plica_set_warnings(plica_tests)
+plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
 target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy OpenCL::OpenCL GTest::gmock
   GTest::gtest_main)
 # The tests themselves spend longer compiling than running.

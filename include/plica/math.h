@@ -132,10 +132,10 @@ const Tensor& update(const char* operation, Binary function, const Tensor& targe
   }
 /// An operator such as `+=` writes in place, now. It throws unless the tensor is writable, and the
 /// result has its shape and no higher kind.
-#define PLICA_OPERATORS(sign, function)                                      \
-  PLICA_OPERATOR(sign, function)                                             \
-  inline Tensor operator sign##=(const Tensor& a, const TensorOrScalar& b) { \
-    return detail::update(#sign "=", function, a, b);                        \
+#define PLICA_OPERATORS(sign, function)                                        \
+  PLICA_OPERATOR(sign, function)                                               \
+  inline Tensor operator sign## = (const Tensor& a, const TensorOrScalar& b) { \
+    return detail::update(#sign "=", function, a, b);                          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
