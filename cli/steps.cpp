@@ -132,8 +132,7 @@ Step window_step(Text text) {
   return [=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); };
 }
 
-// One number, or one for each index of an axis. They are numbers, not a tensor, so floats keep
-// their type, and integers do too unless a number has a fraction or an exponent.
+// One number, or one for each index of an axis. Integers become floats first, so that none wraps.
 template <detail::Binary kApply>
 Step numbers_step(Text text) {
   const std::size_t at = text.find('@');
@@ -141,18 +140,20 @@ Step numbers_step(Text text) {
   std::vector<Scalar> numbers;
   for (const Text field : split(text.substr(0, at), ',')) numbers.push_back(number(field));
   if (numbers.empty()) throw UsageError("there is no number");
-  return [=](const Tensor& tensor) {
+  return [=](Tensor tensor) {
+    if (kind(tensor.dtype()) != Kind::Float && kind(tensor.dtype()) != Kind::Complex) {
+      tensor = tensor.astype(result_type(tensor.dtype(), float32));
+    }
     if (numbers.size() == 1) return kApply(tensor, numbers[0]);
     if (tensor.dim(axis) != std::ssize(numbers)) {
       throw ValueError(
           fmt::format("there are {} numbers, but axis {} of {} has size {}; name the axis with @",
                       numbers.size(), axis, to_string(tensor.shape()), tensor.dim(axis)));
     }
-    DType type = tensor.dtype();
-    for (const Scalar& each : numbers) type = result_type(type, each);
+
     Shape shape(tensor.ndim(), 1);
     shape[axis < 0 ? axis + tensor.ndim() : axis] = std::ssize(numbers);
-    const Tensor line = empty({std::ssize(numbers)}, type);
+    const Tensor line = empty({std::ssize(numbers)}, tensor.dtype());
     for (Index i = 0; i < line.size(); ++i) line.set({i}, numbers[i]);
     return kApply(tensor, line.to(tensor.device()).reshape(shape));
   };

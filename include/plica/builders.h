@@ -41,8 +41,9 @@ Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> d
 Tensor arange(Scalar stop, std::optional<DType> dtype = std::nullopt, Device device = {});
 
 /// `count` evenly spaced values from `start` to `stop`, which is the last one if `endpoint` is set.
-Tensor linspace(double start, double stop, Index count, bool endpoint = true, DType dtype = float64,
-                Device device = {});
+/// Unless a type is given it is float64, or complex128 if an end is complex.
+Tensor linspace(Scalar start, Scalar stop, Index count, bool endpoint = true,
+                std::optional<DType> dtype = std::nullopt, Device device = {});
 
 /// A matrix of zeros with ones on the diagonal `offset`. It is square unless `columns` is given.
 Tensor eye(Index rows, std::optional<Index> columns = std::nullopt, Index offset = 0,

@@ -99,7 +99,7 @@ class SmallVector {
   }
 
  private:
-  bool on_heap() const { return capacity_ > kInline; }
+  bool on_heap() const { return static_cast<const void*>(data_) != storage_; }
   T* inline_data() { return reinterpret_cast<T*>(storage_); }
   void free_heap() {
     if (on_heap()) ::operator delete(data_);

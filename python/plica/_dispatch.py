@@ -27,7 +27,18 @@ def _for_numpy(value: Any) -> Any:
 
 
 def _call_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    return function(*_for_numpy(args), **{key: _for_numpy(each) for key, each in kwargs.items()})
+    """A tensor given as `out` gets its result, also if NumPy cannot share its memory."""
+    out = kwargs.get("out")
+    outs = out if isinstance(out, tuple) else (out,)
+    arrays = tuple(np.array(x) if isinstance(x, _core.Tensor) else x for x in outs)
+    if out is not None:
+        kwargs = {**kwargs, "out": arrays if isinstance(out, tuple) else arrays[0]}
+    result = function(*_for_numpy(args), **{key: _for_numpy(each) for key, each in kwargs.items()})
+    for given, array in zip(outs, arrays, strict=True):
+        if isinstance(given, _core.Tensor):
+            given.assign(_core.asarray(array, device=given.device))
+            result = given if result is array else result
+    return result
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
@@ -41,6 +52,8 @@ def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any
             return _OURS[ufunc](*inputs)
         except TypeError:
             pass  # NumPy may define it for these types.
+    if method == "at":  # It writes its first argument, even one that is read-only.
+        return _call_numpy(lambda *rest, out: ufunc.at(out, *rest), inputs[1:], {"out": inputs[0]})
     return _call_numpy(getattr(ufunc, method), inputs, kwargs)
 
 

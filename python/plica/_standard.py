@@ -57,8 +57,10 @@ def astype(
     device: Device | str | None = None,
 ) -> Tensor:
     """`x.astype(dtype)`, moved to `device` if that is given."""
-    converted = asarray(x).astype(dtype, copy=copy)
-    return converted if device is None else converted.to(device)
+    tensor = x if isinstance(x, Tensor) else asarray(x)
+    converted = tensor.astype(dtype) if copy or tensor.dtype != _dtype(dtype) else tensor
+    stays = device is None or Device(str(device)) == tensor.device
+    return converted if stays else converted.to(str(device))
 
 
 def broadcast_to(x: Tensor | ArrayLike, /, shape: Ints) -> Tensor:

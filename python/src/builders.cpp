@@ -106,11 +106,11 @@ Tensor([1, 3, 5], dtype=int64)
 )");
   module.def(
       "linspace",
-      [](double start, double stop, IntArg num, bool endpoint, MaybeDType dtype,
+      [](ScalarArg start, ScalarArg stop, IntArg num, bool endpoint, MaybeDType dtype,
          MaybeDevice device) {
-        return without_gil([&, count = *num, type = parsed(dtype).value_or(float64),
+        return without_gil([&, first = *start, last = *stop, count = *num, type = parsed(dtype),
                             place = device_or_cpu(device)] {
-          return linspace(start, stop, count, endpoint, type, place);
+          return linspace(first, last, count, endpoint, type, place);
         });
       },
       "start"_a, "stop"_a, "num"_a = 50, nb::kw_only(), "endpoint"_a = true, "dtype"_a = nb::none(),

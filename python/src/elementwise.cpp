@@ -2,40 +2,55 @@
 #include "tensor/elementwise.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.h"
 #include "bindings.h"
 #include "dtypes.h"
 #include "operands.h"
+#include "tensor.h"
+#include "tensor/promotion.h"
+#include "tensor/scalars.h"
 
 namespace plica::python {
 namespace {
 
 using plan::Operation;
 
-// An int beyond 64 bits has become a float, which must not change the type of integers.
-void check_huge_integers(Operation operation, std::initializer_list<nb::handle> objects,
-                         const std::vector<TensorOrScalar>& operands) {
+// An int beyond 64 bits has become a float, which must not change the type of integers. To a
+// comparison with them it is infinite.
+void settle_huge_integers(Operation operation, std::initializer_list<nb::handle> objects,
+                          std::vector<TensorOrScalar>& operands) {
   const plan::Definition& row = plan::definition(operation);
-  if (row.gives == plan::Gives::kBool || !row.is_defined(int64) ||
-      row.takes == plan::Takes::kTruths)
-    return;
-  const nb::handle* huge = nullptr;
+  if (!row.is_defined(int64) || row.takes == plan::Takes::kTruths) return;
+  std::optional<std::size_t> huge;
   for (std::size_t i = row.arity == 3 ? 1 : 0; i < operands.size(); ++i) {
     const Tensor* const tensor = operands[i].tensor();
-    if (kind(tensor != nullptr ? tensor->dtype() : operands[i].number().dtype()) < Kind::Float)
-      continue;
+    if (is_whole(tensor != nullptr ? tensor->dtype() : operands[i].number().dtype())) continue;
     if (PyLong_Check(objects.begin()[i].ptr()) == 0) return;
-    huge = &objects.begin()[i];
+    huge = i;
   }
-  if (huge == nullptr) return;
-  fail<OverflowError>("{}: {} fits no integer type; use a float", row.name,
-                      nb::repr(*huge).c_str());
+  if (!huge) return;
+  if (row.gives != plan::Gives::kBool) {
+    fail<OverflowError>("{}: {} fits no integer type; use a float", row.name,
+                        nb::repr(objects.begin()[*huge]).c_str());
+  }
+  operands[*huge] = operands[*huge].number().as<double>() * INFINITY;
+}
+
+// As in NumPy it is a view, and the imaginary part of a real tensor cannot be written.
+Tensor part_of(const Tensor& self, Index part) {
+  if (kind(self.dtype()) == Kind::Complex)
+    return self.bitcast(plan::real_type(self.dtype()))[{ellipsis, part}];
+  return part == 0 ? self
+                   : scalar_tensor("imag", 0, self.dtype(), self.device())
+                         .astype(self.dtype())
+                         .expand(self.shape());
 }
 
 Tensor apply_to(Operation operation, std::initializer_list<nb::handle> objects) {
   std::vector<TensorOrScalar> operands = operands_of(objects);
-  check_huge_integers(operation, objects, operands);
+  settle_huge_integers(operation, objects, operands);
   const auto work = [&] { return apply(operation, std::move(operands)); };
   const bool may_evaluate = std::ranges::any_of(operands, [](const TensorOrScalar& operand) {
     return operand.tensor() != nullptr && operand.tensor()->is_pending();
@@ -123,8 +138,8 @@ void def_in_place(TensorClass& tensor, const Arithmetic& row) {
       method.c_str(),
       [&row](nb::pointer_and_handle<Tensor> self, nb::handle other) -> nb::object {
         if (!is_operand(other)) return nb::not_implemented();
-        const std::vector<TensorOrScalar> operands = operands_of({self.h, other});
-        check_huge_integers(row.operation, {self.h, other}, operands);
+        std::vector<TensorOrScalar> operands = operands_of({self.h, other});
+        settle_huge_integers(row.operation, {self.h, other}, operands);
         const auto work = [&] { detail::update(row.sign, row.function, *self.p, operands[1]); };
         const Tensor* const read = operands[1].tensor();
         read == nullptr || is_short(*read) ? write_to(*self.p, work) : without_gil(work);
@@ -158,8 +173,14 @@ void bind_operators(TensorClass& tensor) {
                                           {"__invert__", bitwise_invert}}) {
     tensor.def(method, [chosen = operation](const Tensor& self) { return apply(chosen, {self}); });
   }
-  tensor.def_prop_ro("real", &plica::real, "The real part, as a pending tensor.")
-      .def_prop_ro("imag", &plica::imag, "The imaginary part, as a pending tensor.");
+  for (const auto& [name, part] : {std::pair("real", 0), {"imag", 1}}) {
+    tensor.def_prop_rw(
+        name, [which = part](const Tensor& self) { return part_of(self, which); },
+        [which = part](const Tensor& self, TensorArg values) {
+          assign(part_of(self, which), values.object);
+        },
+        "A view of that part of each element.");
+  }
   tensor.attr("__hash__") = nb::none();
 }
 
@@ -167,19 +188,21 @@ void bind_types(nb::module_& module) {
   module.def(
       "result_type",
       [](const nb::args& given) {
-        std::optional<DType> type;
+        std::vector<DType> types;
         for (const nb::handle item : given) {
           if (is_python_number(item)) continue;
           const bool is_array = nb::hasattr(item, "shape") && PyType_Check(item.ptr()) == 0 &&
                                 nb::hasattr(item, "dtype");
-          const DType own = is_array ? (*TensorArg{item}).dtype() : *DTypeArg{item};
-          type = result_type(type.value_or(own), own);
+          types.push_back(is_array ? (*TensorArg{item}).dtype() : *DTypeArg{item});
         }
-        if (!type) fail("result_type: give at least one tensor or type");
+        if (types.empty()) fail("result_type: give at least one tensor or type");
+        // Integers meet a float one by one, which may need a smaller one than they do together.
+        DType type = std::ranges::max(types, {}, rank_of_kind);
+        for (const DType each : types) type = result_type(type, each);
         for (const nb::handle item : given) {
-          if (is_python_number(item)) type = result_type(*type, *ScalarArg{item});
+          if (is_python_number(item)) type = result_type(type, *ScalarArg{item});
         }
-        return to_python(*type);
+        return to_python(type);
       },
       nb::sig("def result_type(*arrays_and_dtypes: typing.Any) -> plica._core.DType"),
       R"(The type that arithmetic on these tensors, types and numbers gives.
@@ -208,7 +231,14 @@ void bind_elementwise(nb::module_& module, TensorClass& tensor) {
       [](TensorArg x, std::optional<TensorArg> min, std::optional<TensorArg> max) {
         const nb::object values = nb::cast(*x);
         const auto bound = [&](const std::optional<TensorArg>& given) {
-          return given ? std::optional(operands_of({values, given->object})[1]) : std::nullopt;
+          if (!given) return std::optional<TensorOrScalar>();
+          TensorOrScalar operand = operands_of({values, given->object})[1];
+          // An int beyond 64 bits bounds integers as the last one within them does.
+          if (PyLong_Check(given->object.ptr()) && !is_whole(operand.number().dtype()) &&
+              is_whole((*x).dtype())) {
+            operand = operand.number().as<double>() < 0 ? Scalar(INT64_MIN) : Scalar(UINT64_MAX);
+          }
+          return std::optional(operand);
         };
         return without_gil([inner = nb::cast<Tensor>(values), low = bound(min), high = bound(max)] {
           return clip(inner, low, high);

@@ -69,7 +69,7 @@ Tensor difference(TensorArg x, IntArg axis, IntArg n, std::optional<TensorArg> p
   add(append, 1);
   add(prepend, 0);
   return without_gil([&, order = *n] {
-    return diff(pieces.size() > 1 ? concat(pieces, line) : values, line, order);
+    return diff(pieces.size() > 1 && order != 0 ? concat(pieces, line) : values, line, order);
   });
 }
 

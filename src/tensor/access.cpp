@@ -12,6 +12,7 @@
 #include "tensor/indexing.h"
 #include "tensor/promotion.h"
 #include "tensor/scalars.h"
+#include "tensor/writes.h"
 
 namespace plica {
 namespace {
@@ -74,7 +75,7 @@ SharedBuffer share_buffer(const Tensor& tensor, bool for_writing) {
   Operand self = Internals::operand("share", tensor);
   const bool copies = !is_shareable(self);
   const bool writable = for_writing && !copies && tensor.is_writable();
-  if (copies) self = strided_copy(self);
+  if (copies) self = copy_of_part(self);
   if (writable) prepare_write(self);
   materialize(*self.source);
   return {first_element(self), self.layout.top().strides(), writable};
@@ -155,7 +156,7 @@ Scalar Tensor::item() const {
     fail("item: shape {} has {} elements, not one; index it first", to_string(shape()), size());
   }
   Operand self = Internals::operand("item", *this);
-  if (!is_strided(self) || !memory_of(*self.source)) self = strided_copy(self);
+  if (!is_strided(self) || !memory_of(*self.source)) self = copy_of_part(self);
   std::byte bytes[itemsize(complex128)];
   self.source->backend.download(first_element(self), bytes, itemsize(dtype_));
   return {dtype_, bytes};

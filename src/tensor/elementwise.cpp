@@ -2,6 +2,7 @@
 #include "tensor/elementwise.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <utility>
@@ -110,19 +111,24 @@ std::optional<Tensor> compare_integers(Operation operation,
   return std::nullopt;
 }
 
-// A small whole exponent is a few products.
-std::optional<Tensor> power_by_products(const std::vector<TensorOrScalar>& operands, DType type) {
+// The usual exponents are a few products, or a root.
+std::optional<Tensor> simple_power(const std::vector<TensorOrScalar>& operands, DType type) {
   if (operands[0].tensor() == nullptr || operands[1].tensor() != nullptr) return std::nullopt;
   const auto exponent = operands[1].number().as<std::complex<double>>();
   if (is_whole(type) && exponent.real() < 0) {
     fail("pow: integers have no negative powers, such as {}; use a float",
          to_string(operands[1].number()));
   }
-  if (exponent != 2.0 && ((exponent != 3.0 && exponent != 4.0) || plan::is_small_float(type)))
-    return std::nullopt;
-  const Tensor base = as_type(*operands[0].tensor(), type);
-  if (exponent == 2.0) return square(base);
-  return exponent == 3.0 ? square(base) * base : square(square(base));
+  const auto base = [&] { return as_type(*operands[0].tensor(), type); };
+  if (exponent == 1.0) return base().astype(type);
+  if (exponent == 2.0) return square(base());
+  if (exponent == -1.0) return reciprocal(base());
+  // A power of -0 is 0, and of minus infinity, infinity.
+  if (exponent == 0.5 && kind(type) == Kind::Float)
+    return where(isinf(base()), INFINITY, sqrt(base()) + 0);
+  if (plan::is_small_float(type)) return std::nullopt;  // Each product would be rounded.
+  if (exponent == 3.0) return square(base()) * base();
+  return exponent == 4.0 ? std::optional(square(square(base()))) : std::nullopt;
 }
 
 // A step of float32 would round away, so this counts in the bits.
@@ -163,7 +169,7 @@ Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
   const DType type = type_for(row, std::span(operands).subspan(conditions));
   check_supported(row.name, frame.device, {type});
   if (operation == Operation::pow) {
-    if (std::optional<Tensor> result = power_by_products(operands, type)) return std::move(*result);
+    if (std::optional<Tensor> result = simple_power(operands, type)) return std::move(*result);
   }
   if (row.changes_nothing(type)) return operands[0].tensor()->astype(type);
 
@@ -207,7 +213,9 @@ Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
   Tensor result = x;
   if (min && binds(*min, -1)) result = maximum(result, *min);
   if (max && binds(*max, 1)) result = minimum(result, *max);
-  return result.astype(kind(result.dtype()) == kind(x.dtype()) ? x.dtype() : result.dtype());
+  const bool keeps_type = kind(result.dtype()) == kind(x.dtype()) ||
+                          (plan::is_integer(result.dtype()) && plan::is_integer(x.dtype()));
+  return result.astype(keeps_type ? x.dtype() : result.dtype());
 }
 
 }  // namespace plica

@@ -1,4 +1,4 @@
-// Turning operands into memory, so that pending work keeps the values that it was made from.
+// Turning operands into memory, and work into pending sources.
 #pragma once
 
 #include <optional>
@@ -20,18 +20,16 @@ bool is_tiny_copy(const Operand& destination, const Operand& value);
 // The values of `operand` as one view of new memory. A broadcast stays one.
 Operand strided_copy(const Operand& operand);
 
+// The same for a caller who may go on to read other parts. The scans and small reductions under the
+// part, which those would need too, become memory.
+Operand copy_of_part(const Operand& operand);
+
+// The values of `operand` in memory of their own: its elements, or the stretch of its source that
+// it reads if that is less, as under overlapping windows.
+Operand snapshot(const Operand& operand);
+
 // Turns a pending source into memory.
 void materialize(Source& source);
-
-// Makes `destination` memory, and detaches the pending work that reads it.
-void prepare_write(const Operand& destination);
-
-// The same for a destination with elements, which is to be written while `value` is read. Returns
-// `value`, or a snapshot of it if they overlap other than element for element.
-Operand prepare_write(const Operand& destination, Operand value);
-
-// Writes `value` to any writable destination of the same shape.
-void write(const Operand& destination, const Operand& value);
 
 // A source for `work`. Operands that are too deep in pending work are evaluated first.
 std::shared_ptr<Source> defer(Pending work);

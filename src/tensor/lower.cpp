@@ -132,6 +132,7 @@ class Lowering {
     const Shape shape = work.operands[0].layout.shape();
     const auto [source, track] = strided(work.operands[0]);
     Box box{shape, {{0, contiguous_strides(shape)}, track}};
+    if (recipe.only_last) box.tracks[0].strides = {shape[2], 0, 1};
     std::swap(box.sizes[1], box.sizes[2]);
     for (Track& each : box.tracks) std::swap(each.strides[1], each.strides[2]);
     return add({plan::Scanned{recipe.operation, work.dtype, source, std::move(box)}, work.size,

@@ -62,6 +62,11 @@ struct Rows {
                  {Internals::operand(operation, terms)},
                  working_type(type),
                  product(result)};
+    if (needs_order(combine, type) && work.size > 0) {
+      work.recipe = Scan{combine, true};
+      work.operands = {Internals::operand(
+          operation, as_type(terms, work.dtype).reshape({work.size, length, 1}))};
+    }
     return as_type(pending_tensor(std::move(work), result, terms.device()), type);
   }
 

@@ -39,7 +39,7 @@ Tensor scanned(Operation combine, const Tensor& x) {
   const Index outer = x.dim(0);
   const Index length = x.dim(1);
   const Index inner = x.dim(2);
-  if (length <= kLongestLine) {
+  if (length <= kLongestLine || needs_order(combine, x.dtype())) {
     return pending_tensor({Scan{combine}, {Internals::operand("scan", x)}, x.dtype(), x.size()},
                           x.shape(), x.device());
   }
@@ -80,6 +80,10 @@ DType total_type(const char* operation, DType given, std::optional<DType> wanted
     fail<TypeError>("{}: that type would lose the imaginary parts; take real first", operation);
   }
   return wanted.value_or(usual);
+}
+
+bool needs_order(Operation combine, DType type) {
+  return combine == Operation::multiply && !is_whole(type);
 }
 
 Tensor counting(Index count, DType type, Device device) {

@@ -74,15 +74,24 @@ Tensor arange(Scalar stop, std::optional<DType> dtype, Device device) {
   return arange(0, stop, 1, dtype, device);
 }
 
-Tensor linspace(double start, double stop, Index count, bool endpoint, DType dtype, Device device) {
+Tensor linspace(Scalar start, Scalar stop, Index count, bool endpoint, std::optional<DType> dtype,
+                Device device) {
   if (count < 0) fail("linspace: the count is {}; use 0 or more", count);
   const Index gaps = endpoint ? count - 1 : count;
-  const double pace = gaps > 0 ? (stop - start) / static_cast<double>(gaps) : 0;
-  const bool whole = kind(dtype) == Kind::Signed || kind(dtype) == Kind::Unsigned;
-  return tabulate("linspace", count, dtype, device, [&](Index i) {
-    const double value = i > 0 && i == gaps ? stop : static_cast<double>(i) * pace + start;
-    return whole ? std::floor(value) : value;
-  });
+  const auto spaced = [&]<class T>(T first, T last) {
+    const T pace = gaps > 0 ? (last - first) / static_cast<double>(gaps) : T{};
+    const DType type = dtype.value_or(dtype_of<T>);
+    return tabulate("linspace", count, type, device, [&](Index i) {
+      const T value = i > 0 && i == gaps ? last : static_cast<double>(i) * pace + first;
+      if constexpr (std::is_same_v<T, double>)
+        return plan::is_integer(type) ? std::floor(value) : value;
+      return value;
+    });
+  };
+  if (kind(start.dtype()) != Kind::Complex && kind(stop.dtype()) != Kind::Complex) {
+    return spaced(start.as<double>(), stop.as<double>());
+  }
+  return spaced(start.as<std::complex<double>>(), stop.as<std::complex<double>>());
 }
 
 Tensor eye(Index rows, std::optional<Index> columns, Index offset, DType dtype, Order order,

@@ -36,6 +36,15 @@ Operand::Extent Operand::extent() const {
   return {reach(layout.bottom()), itemsize(dtype)};
 }
 
+double Operand::extent_bytes() const {
+  const auto [positions, size] = extent();
+  return static_cast<double>(positions.size()) * size;
+}
+
+double Operand::element_bytes() const {
+  return static_cast<double>(without_broadcast(layout).numel()) * itemsize(dtype);
+}
+
 Source::~Source() {
   if (!pending) return;
   const SourcesLock lock;

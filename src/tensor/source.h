@@ -40,6 +40,11 @@ struct Operand {
     int itemsize;
   };
   Extent extent() const;
+
+  // The bytes of that range, and of the distinct elements. They are floating point, because those
+  // of pending work may overflow.
+  double extent_bytes() const;
+  double element_bytes() const;
 };
 
 // Operand 0 read through views of its row-major order. Padding reads operand 1.
@@ -67,9 +72,10 @@ struct Reduction {
   Index length;
 };
 
-// Running results along the middle one of operand 0's three axes.
+// Running results along the middle one of operand 0's three axes, or only the last of each line.
 struct Scan {
   plan::Operation operation;
+  bool only_last = false;
 };
 
 // Operand 0 at the int64 indices in operand 1 along `axis`. Those are memory, and within range.
@@ -85,6 +91,11 @@ struct Pending {
   DType dtype;
   Index size;
 
+  double bytes() const { return static_cast<double>(size) * itemsize(dtype); }
+  // Such a result is worth keeping, rather than what it reads or the time to compute it again.
+  bool is_small_reduction() const {
+    return std::holds_alternative<Reduction>(recipe) && bytes() <= 1 << 20;
+  }
   // Whether it only moves the bytes of its operands, and so can do that in smaller elements.
   bool is_move() const {
     return std::holds_alternative<Rearrangement>(recipe) ||

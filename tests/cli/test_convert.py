@@ -154,7 +154,7 @@ def test_patterns_take_sizes_and_mark_their_faults(command, tmp_path):
 def test_scale_and_shift_take_a_number_or_one_per_channel(command, tmp_path):
     a = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
     np.save(tmp_path / "a.npy", a)
-    steps = ["--cast", "float32", "--scale", "1/255", "--shift", "-0.5,1,2@1", "--scale", "1,2,3,4"]
+    steps = ["--scale", "1/255", "--shift", "-0.5,1,2@1", "--scale", "1,2,3,4"]
     command("convert", "a.npy", "b.npy", *steps)
     f = np.float32
     expected = (a.astype(f) * f(1 / 255) + f([[-0.5], [1], [2]])) * f([1, 2, 3, 4])

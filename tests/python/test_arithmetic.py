@@ -125,7 +125,9 @@ def test_integers_compare_exactly_and_never_trap():
     small = plica.asarray([0, 255], "uint8")
     assert ((small < 1000).tolist(), (small == -1).tolist()) == ([True, True], [False, False])
     assert (plica.asarray([5, -(2**63)]) // plica.asarray([0, -1])).tolist() == [0, -(2**63)]
-    assert plica.clip(small, -5, 300).tolist() == [0, 255]
+    assert (plica.asarray([2**64 - 1], "uint64") == 2**64).tolist() == [False]
+    for bounds in [(-5, 300), (0, 2**70), ([-1, -1], None)]:
+        assert_agrees(plica.clip(small, *bounds), np.asarray(small))
 
 
 @pytest.mark.parametrize(
@@ -170,6 +172,34 @@ def test_reductions_of_nothing_and_of_nan():
     t = plica.asarray([2, np.nan, 9, np.nan, 0])
     assert (np.isnan(t.max().item()), t.argmax().item(), t.argmin().item()) == (True, 1, 1)
     assert plica.std([1.0, 2.0, 6.0], correction=1).item() == pytest.approx(7**0.5)
+
+
+def test_products_of_floats_overflow_only_where_numpys_do():
+    for a in (np.array([2, 0.5] * 50000), np.array([0] + [10] * 9000, "float32")):
+        assert_agrees(plica.prod(a), np.prod(a))
+        assert_agrees(plica.cumulative_prod(a), np.cumulative_prod(a))
+
+
+def test_simple_powers_keep_the_special_values():
+    a = samples("float32")
+    for exponent in (-1, 0.5, 1, 2, 3, 4):
+        ours = np.asarray(plica.asarray(a) ** exponent)
+        assert_agrees(ours, np.power(a, np.full_like(a, exponent)))
+        assert np.signbit(ours[1]) == (exponent in (-1, 1, 3))
+
+
+def test_the_parts_of_complex_numbers_are_views():
+    t = plica.linspace(0, 2 + 4j, 3)
+    t.imag[0] = 7
+    t.real += 1
+    assert t.tolist() == [1 + 7j, 2 + 2j, 3 + 4j]
+
+
+def test_numpy_writes_to_tensors_that_it_cannot_share():
+    t = plica.zeros((2, 2)).T.reshape(-1)
+    np.add.at(t, [1, 1], 2)
+    assert np.add(t, 1, out=t) is t
+    assert t.tolist() == [1, 5, 1, 1]
 
 
 @pytest.mark.parametrize("shape", [(5,), (3, 0), (4, 3, 5), (20011,), (2, 9000, 3)])

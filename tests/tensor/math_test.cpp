@@ -68,6 +68,23 @@ TEST(Math, APartOfAnExpressionComputesOnlyThatPart) {
   EXPECT_EQ(steps.at<Index>({5}), 1 << 25);
 }
 
+TEST(Math, AWriteKeepsAReductionRatherThanWhatItReads) {
+  const Tensor a = ones({1000});
+  const Tensor energy = sum(a * a);
+  a.set({0}, 5);
+  EXPECT_FALSE(energy.is_pending());
+  EXPECT_EQ(energy.item<double>(), 1000);
+}
+
+TEST(Math, ReadingElementsDoesNotRepeatTheReductionUnderThem) {
+  const Tensor a = ones({1000});
+  const Tensor total = sum(a);
+  const Tensor shares = a / total;
+  EXPECT_EQ(shares.at<double>({3}), 0.001);
+  EXPECT_FALSE(total.is_pending());
+  EXPECT_TRUE(shares.is_pending());
+}
+
 TEST(Math, AnyNumberOfOperandsWillDo) {
   std::vector<Tensor> terms;
   terms.reserve(256);

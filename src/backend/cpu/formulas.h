@@ -102,6 +102,27 @@ template <plan::Operation kOperation, class Value>
   return static_cast<Result<kOperation, Value>>(Formula<kOperation>::of(a, b, c));
 }
 
+// Complex numbers go part by part, since the compiler would copy a whole one through the stack.
+template <class T>
+[[gnu::always_inline]] inline T load(const std::byte* from) {
+  if constexpr (kIsComplex<T>) {
+    using Part = typename T::value_type;
+    return {load_element<Part>(from), load_element<Part>(from + sizeof(Part))};
+  } else {
+    return load_element<T>(from);
+  }
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store(T value, std::byte* to) {
+  if constexpr (kIsComplex<T>) {
+    store(value.real(), to);
+    store(value.imag(), to + sizeof(T) / 2);
+  } else {
+    std::memcpy(to, &value, sizeof(T));
+  }
+}
+
 // Applies the formula to adjacent elements. The result may lie exactly on an operand.
 template <plan::Operation kOperation, class Value>
 [[gnu::always_inline]] inline void evaluate_all(const std::byte* a, const std::byte* b,
@@ -116,10 +137,9 @@ template <plan::Operation kOperation, class Value>
 #endif
   for (std::int64_t i = 0; i < count; ++i) {
     const auto value = evaluate<kOperation, Value>(
-        load_element<A>(a + i * sizeof(A)),
-        kArity > 1 ? load_element<Value>(b + i * sizeof(Value)) : Value{},
-        kArity > 2 ? load_element<Value>(c + i * sizeof(Value)) : Value{});
-    std::memcpy(to + i * sizeof(value), &value, sizeof(value));
+        load<A>(a + i * sizeof(A)), kArity > 1 ? load<Value>(b + i * sizeof(Value)) : Value{},
+        kArity > 2 ? load<Value>(c + i * sizeof(Value)) : Value{});
+    store(value, to + i * sizeof(value));
   }
 }
 

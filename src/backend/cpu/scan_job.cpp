@@ -30,9 +30,9 @@ void scan_lines(const Lines& lines, const std::byte* from, std::byte* to) {
   std::array<T, kAdjacentLines> results;
   for (Index i = 0; i < lines.length; ++i) {
     for (Index line = 0; line < lines.count; ++line) {
-      const T next = load_element<T>(from + i * lines.from_step + line * lines.from_line);
+      const T next = formulas::load<T>(from + i * lines.from_step + line * lines.from_line);
       results[line] = i == 0 ? next : formulas::evaluate<kOperation, T>(results[line], next);
-      std::memcpy(to + i * lines.to_step + line * lines.to_line, &results[line], sizeof(T));
+      formulas::store(results[line], to + i * lines.to_step + line * lines.to_line);
     }
   }
 }
@@ -84,8 +84,10 @@ class ScanJob final : public Job {
     if (!chunk.empty()) {
       lines_.to_line = box.tracks[0].strides.back();
       lines_.from_line = box.tracks[1].strides.back();
-      chunk.back() = std::min(box.sizes.back(),
-                              lines_.to_line < lines_.to_step ? kAdjacentLines : kSeparateLines);
+      chunk.back() =
+          std::min(box.sizes.back(), std::abs(lines_.from_line) < std::abs(lines_.from_step)
+                                         ? kAdjacentLines
+                                         : kSeparateLines);
     }
     return {box, chunk};
   }

@@ -1,0 +1,45 @@
+// How threads that evaluate pending work and threads that write keep out of each other's way.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "tensor/source.h"
+#include "tensor/sources.h"
+
+namespace plica {
+
+// Announces an evaluation to writers for as long as it lives.
+class Announcement {
+ public:
+  Announcement(SourcesLock& lock, Reading reading)
+      : lock_(lock), entry_(lock->readings.insert(lock->readings.end(), std::move(reading))) {}
+  Announcement(const Announcement&) = delete;
+  Announcement& operator=(const Announcement&) = delete;
+  ~Announcement() {
+    const bool locked = lock_.owns_lock();
+    if (!locked) lock_.lock();
+    lock_->readings.erase(entry_);
+    lock_->reading_ended.notify_all();
+    if (!locked) lock_.unlock();
+  }
+
+ private:
+  SourcesLock& lock_;
+  std::list<Reading>::iterator entry_;
+};
+
+// Runs `change`, which may unlock, as the only thread that changes `source`, if that is still
+// pending.
+template <class Change>
+void change_pending(Source& source, Change change) {
+  SourcesLock lock;
+  lock->reading_ended.wait(lock, [&] {
+    return std::ranges::find(lock->readings, &source, &Reading::replaces) == lock->readings.end();
+  });
+  if (!source.pending) return;
+  const Announcement announcement(lock, {{}, &source});
+  change(lock, *source.pending);
+}
+
+}  // namespace plica
