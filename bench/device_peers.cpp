@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 #include <stdexcept>
 
@@ -46,12 +47,13 @@ std::string NaiveIndex::code(std::vector<int>& numbers) const {
   std::vector<Stage> stages = below_;
   for (const View& view : layout_.views()) stages.push_back({view, {}});
   std::string code;
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    const View& view = stage->view;
-    if (stage->shifts.empty() && view.is_contiguous() && view.offset() == 0) continue;
+  std::ranges::reverse(stages);
+  for (const Stage& stage : stages) {
+    const View& view = stage.view;
+    if (stage.shifts.empty() && view.is_contiguous() && view.offset() == 0) continue;
     // Axes are fused, unless they are rolled.
     Runs runs(view);
-    if (!stage->shifts.empty()) {
+    if (!stage.shifts.empty()) {
       runs.axes = {};
       for (int i = view.ndim(); i-- > 0;) runs.axes.push_back(view.axes()[i]);
     }
@@ -61,7 +63,7 @@ std::string NaiveIndex::code(std::vector<int>& numbers) const {
       const std::string size = number(axis.size);
       code += i + 1 < runs.axes.size() ? fmt::format("i = rest % {0}; rest /= {0};\n", size)
                                        : "i = rest;\n";
-      if (const Index shift = stage->shifts.empty() ? 0 : stage->shifts[view.ndim() - 1 - i]) {
+      if (const Index shift = stage.shifts.empty() ? 0 : stage.shifts[view.ndim() - 1 - i]) {
         code += fmt::format("i += {1}; if (i >= {0}) i -= {0};\n", size, number(shift));
       }
       if (axis.is_masked()) {

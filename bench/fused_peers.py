@@ -70,8 +70,8 @@ def array_api_runs(function: Callable[..., Any], arrays: list[Any]) -> Runs:
 
 def special_runs(name: str, arrays: list[Any]) -> Runs:
     """numexpr where the work is element-wise, and PyTorch where it has a kernel for it."""
-    a, b, c = [*arrays, None, None][:3]
-    x, y = (None if each is None else torch.from_numpy(each) for each in (a, b))
+    a, b, c = (3 * arrays)[:3]  # Each workload uses only those that it has.
+    x, y = torch.from_numpy(a), torch.from_numpy(b)
     f = np.float32
 
     def evaluate(text: str, **values: Any) -> Any:

@@ -26,7 +26,8 @@ target_link_libraries(_core PRIVATE plica::plica fmt::fmt)
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   nanobind_add_stub(plica_stubs MODULE plica._core OUTPUT ${package}/_core.pyi
                     PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
-                    PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core)
+                    PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt INCLUDE_PRIVATE
+                    DEPENDS _core)
 endif()
 
 if(SKBUILD)

@@ -119,8 +119,8 @@ concept Operands = (std::same_as<A, Tensor> && std::convertible_to<B, TensorOrSc
                    (std::same_as<B, Tensor> && std::convertible_to<A, TensorOrScalar>);
 
 using Binary = Tensor (*)(const TensorOrScalar&, const TensorOrScalar&);
-const Tensor& update(const char* operation, Binary function, const Tensor& target,
-                     const TensorOrScalar& other);
+void update(const char* operation, Binary function, const Tensor& target,
+            const TensorOrScalar& other);
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
@@ -135,7 +135,8 @@ const Tensor& update(const char* operation, Binary function, const Tensor& targe
 #define PLICA_OPERATORS(sign, function)                                        \
   PLICA_OPERATOR(sign, function)                                               \
   inline Tensor operator sign## = (const Tensor& a, const TensorOrScalar& b) { \
-    return detail::update(#sign "=", function, a, b);                          \
+    detail::update(#sign "=", function, a, b);                                 \
+    return a;                                                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

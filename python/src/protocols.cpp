@@ -98,11 +98,14 @@ void bind_protocols(TensorClass& tensor) {
       .def(
           "__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none(),
           nb::sig("def __array_namespace__(self, *, api_version: str | None = None) -> typing.Any"))
-      .def("__array_ufunc__",
-           [](const Tensor& /*self*/, nb::handle ufunc, nb::handle method, const nb::args& inputs,
-              const nb::kwargs& keywords) {
-             return dispatcher("array_ufunc")(ufunc, method, inputs, keywords);
-           })
+      .def(
+          "__array_ufunc__",
+          [](const Tensor& /*self*/, nb::handle ufunc, nb::handle method, const nb::args& inputs,
+             const nb::kwargs& keywords) {
+            return dispatcher("array_ufunc")(ufunc, method, inputs, keywords);
+          },
+          nb::sig(
+              "def __array_ufunc__(self, *args: typing.Any, **kwargs: typing.Any) -> typing.Any"))
       .def("__array_function__",
            [](const Tensor& /*self*/, nb::handle function, nb::handle /*types*/,
               nb::handle arguments, nb::handle keywords) {

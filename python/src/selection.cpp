@@ -129,6 +129,7 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
   module.def(
       "broadcast_arrays",
       [](const nb::args& arrays) { return tuple_of(broadcast_arrays(*TensorsArg{arrays})); },
+      nb::sig("def broadcast_arrays(*arrays: typing.Any) -> tuple[plica._core.Tensor, ...]"),
       "Views of the shape that all the arrays broadcast to.");
   module.def(
       "broadcast_shapes",
@@ -137,6 +138,7 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
         for (const nb::handle shape : given) shapes.push_back(*IntsArg{shape});
         return to_tuple(broadcast_shapes(shapes));
       },
+      nb::sig("def broadcast_shapes(*shapes: typing.Any) -> tuple[int, ...]"),
       "The shape that all of them broadcast to.");
   module.def(
       "meshgrid",
@@ -144,6 +146,8 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
         return tuple_of(meshgrid(*TensorsArg{arrays}, indexing));
       },
       "arrays"_a, "indexing"_a = "xy",
+      nb::sig("def meshgrid(*arrays: typing.Any, indexing: str = 'xy') -> "
+              "tuple[plica._core.Tensor, ...]"),
       "Each vector as a pending tensor, repeated over a grid of all.");
 }
 

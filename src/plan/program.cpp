@@ -61,8 +61,8 @@ Program Draft::finish(SmallVector<Read, 2> reads, std::span<const int> values) c
   int registers = 0;
   for (const int value : values) places[value] = registers++;
   std::vector<int> idle;
-  for (auto found = steps_.rbegin(); found != steps_.rend(); ++found) {
-    Step step = *found;
+  for (std::size_t s = steps_.size(); s-- > 0;) {
+    Step step = steps_[s];
     if (idle.empty()) idle.push_back(registers++);
     step.result = places[step.result] = idle.back();
     idle.pop_back();

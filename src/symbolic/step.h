@@ -92,8 +92,10 @@ Step make_step(const Dims& before, Move move, Axes axes, Dims sizes);
 // One splice of all the axes.
 Step reshape_step(const Dims& before, const Dims& after);
 
+// It lives as long as what the arguments refer to.
 inline const Dims& shape_after(const Dims& before, std::span<const Step> steps) {
-  return steps.empty() ? before : steps.back().shape;
+  const Dims* const shape = steps.empty() ? &before : &steps.data()[steps.size() - 1].shape;
+  return *shape;
 }
 
 // Whether step `i` is a splice that need not run, because another follows with the whole shape.

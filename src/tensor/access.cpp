@@ -108,8 +108,8 @@ void Tensor::assign(const Tensor& values) const {
   write(Internals::operand("assign", *this), value);
 }
 
-const Tensor& detail::update(const char* operation, Binary function, const Tensor& target,
-                             const TensorOrScalar& other) {
+void detail::update(const char* operation, Binary function, const Tensor& target,
+                    const TensorOrScalar& other) {
   check_writable(operation, target);
   {
     const Tensor trial = function(target, other);
@@ -123,7 +123,7 @@ const Tensor& detail::update(const char* operation, Binary function, const Tenso
           operation, name(trial.dtype()), name(target.dtype()));
     }
   }
-  if (target.size() == 0) return target;
+  if (target.size() == 0) return;
   // Nobody else has the result, so it need not be kept from the write, and reads the target in
   // place.
   const Operand destination = Internals::operand(operation, target);
@@ -135,7 +135,6 @@ const Tensor& detail::update(const char* operation, Binary function, const Tenso
     prepare_write(destination);
   }
   write_unshared(destination, Internals::operand(operation, function(target, safe)));
-  return target;
 }
 
 void Tensor::assign(Scalar value) const {

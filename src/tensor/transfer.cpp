@@ -29,12 +29,12 @@ Tensor sent(const Tensor& tensor, Backend& target) {
 
 }  // namespace
 
-Tensor Tensor::to(Device target) const {
-  if (target == device()) return Internals::viewed("to", *this, [&] { return layout_; });
+Tensor Tensor::to(Device device) const {
+  if (device == this->device()) return Internals::viewed("to", *this, [&] { return layout_; });
   // What a broadcast repeats travels once.
   Tensor values = Internals::viewed("to", *this, [&] { return without_broadcast(layout_); });
-  if (device() != Device() && target != Device()) values = values.cpu();
-  values = sent(values, Backend::of(target));
+  if (this->device() != Device() && device != Device()) values = values.cpu();
+  values = sent(values, Backend::of(device));
   return values.size() == size() ? values.reshape(shape()) : values.expand(shape()).copy();
 }
 

@@ -141,6 +141,14 @@ TEST_P(Contract, ALongSumOfFloatsIsAccurate) {
   EXPECT_NEAR(sum(many * 0.1).item<double>(), 4e6, 4);
 }
 
+// Generated names must not hide a type: the ninth coordinate is not "i8".
+TEST_P(Contract, AReductionMayKeepManyAxes) {
+  Shape shape(9, 2);
+  shape.push_back(3);
+  const Tensor turned = full(shape, -1, int8, Order::C, device()).transpose();
+  EXPECT_EQ(values(sum(turned, 0)), Cells(512, -3));
+}
+
 TEST_P(Contract, NanWinsWhereverItStands) {
   const Tensor t = from_array<float>({2, NAN, 9, NAN, 0}, {5}, Order::C, device());
   EXPECT_TRUE(std::isnan(max(t).item<float>()));

@@ -7,9 +7,8 @@ import os
 import einops
 import ml_dtypes
 import numpy as np
-import pytest
-
 import plica
+import pytest
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -17,9 +16,8 @@ DEVICE = os.environ.get("PLICA_TEST_DEVICE", "opencl")
 EFFORT = int(os.environ.get("PLICA_TEST_EFFORT", "1"))
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64", "complex128"]
-FUNCTIONS = sorted(
-    name for name in plica.__all__ if isinstance(getattr(np, name, None), np.ufunc)
-) + ["real", "imag", "round"]
+UFUNCS = [name for name in plica.__all__ if isinstance(getattr(np, name, None), np.ufunc)]
+FUNCTIONS = [*sorted(UFUNCS), "real", "imag", "round"]
 # The standard orders no complex numbers.
 REFUSED = {"greater", "greater_equal", "less", "less_equal", "maximum", "minimum"}
 
@@ -131,7 +129,21 @@ def test_integers_compare_exactly_and_never_trap():
 
 
 @pytest.mark.parametrize(
-    "name", "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift".split()
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and_",
+        "or_",
+        "xor",
+        "lshift",
+        "rshift",
+    ],
 )
 def test_operators_work_from_both_sides_and_in_place(name):
     function, in_place = getattr(operator, name), getattr(operator, "i" + name.rstrip("_"))
@@ -144,7 +156,20 @@ def test_operators_work_from_both_sides_and_in_place(name):
     assert_agrees(t, function(a, a[::-1]))
 
 
-REDUCTIONS = "sum prod min max mean var std all any argmin argmax count_nonzero".split()
+REDUCTIONS = [
+    "sum",
+    "prod",
+    "min",
+    "max",
+    "mean",
+    "var",
+    "std",
+    "all",
+    "any",
+    "argmin",
+    "argmax",
+    "count_nonzero",
+]
 
 
 @pytest.mark.parametrize("name", REDUCTIONS)

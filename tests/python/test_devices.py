@@ -5,9 +5,8 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
-
 import plica
+import pytest
 
 DEVICE = os.environ.get("PLICA_TEST_DEVICE", "opencl")
 

@@ -6,9 +6,8 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
-
 import plica
+import pytest
 
 EFFORT = int(os.environ.get("PLICA_TEST_EFFORT", "1"))
 SIZES = [1, 2, 3, 4, 5, 7, 16, 33, 64, 200, 300, 1000]

@@ -62,12 +62,12 @@ Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting&
   text.line("const int is_result = flat < (count){};", text.number("results", kept.volume()));
   text.line("const count length = is_result ? {} : 0;", text.number("elements", folded.volume()));
   text.line("if (!is_result) flat = 0;");
-  text.unflatten("flat", kept.sizes, "i");
+  text.unflatten("flat", kept.sizes, "x");
   std::vector<Stream> streams;
   for (std::size_t t = 0; t < kept.tracks.size(); ++t) {
     const Stream& stream = streams.emplace_back(work.declare(text, t, kept.tracks[t].offset));
     text.line("const index {}_at = {};", stream.name,
-              text.offset("i", kept.tracks[t].strides, stream.name));
+              text.offset("x", kept.tracks[t].strides, stream.name));
   }
 
   const std::string zero = pass.itemsize == 16 ? "pack128(0, 0, 0, 0)" : "0";

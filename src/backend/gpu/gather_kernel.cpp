@@ -24,7 +24,7 @@ class GatherPrinter {
     const Box& box = gather_.box;
     const Index groups = text_.one_item_each(box.sizes);
     const auto first_index = [&](std::size_t track, const std::string& name) {
-      const std::string sum = text_.offset("i", box.tracks[track].strides, name);
+      const std::string sum = text_.offset("x", box.tracks[track].strides, name);
       return text_.number(name + "_first", box.tracks[track].offset) + " + " + sum;
     };
     text_.line("int node = 0;");
@@ -67,7 +67,7 @@ class GatherPrinter {
     for (const View::Axis& run : view.axes) {
       std::string along = &run == &view.axes.back() ? "(index)rest" : divide(run.size);
       if (run.is_masked()) {
-        along = text_.variable("index", along + " - " + number(run.valid.begin));
+        along = text_.variable("index", fmt::format("{} - {}", along, number(run.valid.begin)));
         valid += fmt::format(" && (count){} < (count){}", along, number(run.valid.size()));
       }
       position += fmt::format(" + {} * {}", along, number(run.stride));

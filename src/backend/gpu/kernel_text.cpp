@@ -89,7 +89,7 @@ void KernelText::unflatten(const std::string& flat, const Shape& sizes, const st
 Index KernelText::one_item_each(const Shape& sizes) {
   line("count flat = (count)GROUP * {} + ITEM;", group_size_);
   line("if (flat >= (count){}) return;", number("items", product(sizes)));
-  unflatten("flat", sizes, "i");
+  unflatten("flat", sizes, "x");
   return ceil_div(product(sizes), group_size_);
 }
 

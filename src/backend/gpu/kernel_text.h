@@ -35,7 +35,7 @@ class KernelText {
   void divide(const std::string& dividend, Index divisor, const std::string& remainder);
   // Declares `prefix`0, `prefix`1, ... as the index whose row-major number is in `flat`.
   void unflatten(const std::string& flat, const Shape& sizes, const std::string& prefix);
-  // Gives each work-item one index `i0`, `i1`, ... of a shape, and returns how many groups that
+  // Gives each work-item one index `x0`, `x1`, ... of a shape, and returns how many groups that
   // takes.
   Index one_item_each(const Shape& sizes);
   // The sum of those times the strides, which become arguments called after `name`.

@@ -18,7 +18,7 @@ std::string declare_place(KernelText& text, const Stream& stream, const Track& t
   const Track bytes = track.times(itemsize);
   const std::string first = text.number(stream.name + "_first", bytes.offset);
   text.line("index {}_at = {} + {};", stream.name, first,
-            text.offset("i", bytes.strides, stream.name));
+            text.offset("x", bytes.strides, stream.name));
   return stream.at(stream.name + "_at", itemsize);
 }
 

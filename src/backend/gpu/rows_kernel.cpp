@@ -29,15 +29,15 @@ Launch rows_kernel(const Work& work, Index cell, int turns) {
   text.line("{}", each_turn);
   text.line("count flat = first + turn * {};", group_size);
   text.line("if (flat < (count){}) {{", text.number("cells", cells.volume()));
-  text.unflatten("flat", cells.sizes, "i");
-  text.line("out_at[turn] = {};", text.offset("i", cells.tracks[kDestination].strides, "out"));
+  text.unflatten("flat", cells.sizes, "x");
+  text.line("out_at[turn] = {};", text.offset("x", cells.tracks[kDestination].strides, "out"));
   for (std::size_t t = kFirstRead; t < cells.tracks.size(); ++t) {
     const Track& track = cells.tracks[t];
     const Stream stream = work.declare(text, t, track.offset);
     const Index stride = whole.tracks[t].strides.back();
     const Index lowest = work.start(t) + std::min<Index>(stride, 0) * (cell - 1);
     const Index word = alignment(kWidestWord, {cell * work.itemsize(t), lowest}, track.strides);
-    load_cell(text, stream, text.offset("i", track.strides, stream.name), work.itemsize(t),
+    load_cell(text, stream, text.offset("x", track.strides, stream.name), work.itemsize(t),
               {stride, word}, cell, stream.name + "_cell[turn]");
   }
   text.close();

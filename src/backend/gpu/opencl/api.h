@@ -8,20 +8,37 @@
 
 namespace plica::gpu::opencl {
 
-#define PLICA_FOR_EACH_OPENCL_FUNCTION(X)                                                 \
-  X(clBuildProgram)                                                                       \
-  X(clCreateBuffer)                                                                       \
-  X(clCreateCommandQueue)                                                                 \
-  X(clCreateContext)                                                                      \
-  X(clCreateKernel)                                                                       \
-  X(clCreateProgramWithBinary) X(clCreateProgramWithSource) X(clEnqueueNDRangeKernel)     \
-      X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) X(clFinish) X(clFlush)               \
-          X(clGetCommandQueueInfo) X(clGetDeviceIDs) X(clGetDeviceInfo)                   \
-              X(clGetKernelWorkGroupInfo) X(clGetMemObjectInfo) X(clGetPlatformIDs)       \
-                  X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseContext)        \
-                      X(clReleaseKernel) X(clReleaseMemObject) X(clReleaseProgram)        \
-                          X(clRetainCommandQueue) X(clRetainContext) X(clRetainMemObject) \
-                              X(clSetKernelArg)
+// clang-format off
+#define PLICA_FOR_EACH_OPENCL_FUNCTION(X) \
+  X(clBuildProgram)                       \
+  X(clCreateBuffer)                       \
+  X(clCreateCommandQueue)                 \
+  X(clCreateContext)                      \
+  X(clCreateKernel)                       \
+  X(clCreateProgramWithBinary)            \
+  X(clCreateProgramWithSource)            \
+  X(clEnqueueNDRangeKernel)               \
+  X(clEnqueueReadBuffer)                  \
+  X(clEnqueueWriteBuffer)                 \
+  X(clFinish)                             \
+  X(clFlush)                              \
+  X(clGetCommandQueueInfo)                \
+  X(clGetDeviceIDs)                       \
+  X(clGetDeviceInfo)                      \
+  X(clGetKernelWorkGroupInfo)             \
+  X(clGetMemObjectInfo)                   \
+  X(clGetPlatformIDs)                     \
+  X(clGetProgramBuildInfo)                \
+  X(clGetProgramInfo)                     \
+  X(clReleaseContext)                     \
+  X(clReleaseKernel)                      \
+  X(clReleaseMemObject)                   \
+  X(clReleaseProgram)                     \
+  X(clRetainCommandQueue)                 \
+  X(clRetainContext)                      \
+  X(clRetainMemObject)                    \
+  X(clSetKernelArg)
+// clang-format on
 
 struct Api {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
