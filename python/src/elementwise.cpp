@@ -64,7 +64,12 @@ void def_function(nb::module_& module, Operation operation) {
       fmt::format("{}, element by element, as a pending tensor.", row.description);
   if (row.arity == 1) {
     module.def(
-        row.name, [operation](TensorArg x) { return apply(operation, {*x}); }, "x"_a, doc.c_str());
+        row.name,
+        [operation](TensorArg x) {
+          const Tensor values = *x;
+          return make_pending(values, [&] { return apply(operation, {values}); });
+        },
+        "x"_a, doc.c_str());
   } else if (row.arity == 2) {
     module.def(
         row.name,
@@ -171,7 +176,9 @@ void bind_operators(TensorClass& tensor) {
                                           {"__pos__", positive},
                                           {"__abs__", abs},
                                           {"__invert__", bitwise_invert}}) {
-    tensor.def(method, [chosen = operation](const Tensor& self) { return apply(chosen, {self}); });
+    tensor.def(method, [chosen = operation](const Tensor& self) {
+      return make_pending(self, [&] { return apply(chosen, {self}); });
+    });
   }
   for (const auto& [name, part] : {std::pair("real", 0), {"imag", 1}}) {
     tensor.def_prop_rw(

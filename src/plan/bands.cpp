@@ -38,8 +38,9 @@ std::optional<Loop> loop_of(Pass& pass) {
     Part& part = regions->front().parts[0];
     loop = {&part.box, &part.program};
   }
-  const bool has_rows =
-      loop && !loop->box->sizes.empty() && loop->box->tracks[kDestination].strides[0] > 0;
+  // A fold may write only a part of its output.
+  const bool has_rows = loop && pass.size > 1 && loop->box->distinct(kDestination) == pass.size &&
+                        loop->box->tracks[kDestination].strides[0] > 0;
   return has_rows ? loop : std::nullopt;
 }
 

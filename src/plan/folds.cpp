@@ -9,9 +9,6 @@
 namespace plica::plan {
 namespace {
 
-// A piece has at least this many elements for each result, and in all.
-constexpr Index kShortestFold = 256;
-constexpr Index kSmallestTask = 65536;
 // Pieces of a multiple of this length stay aligned.
 constexpr Index kRoundLength = 64;
 
@@ -25,8 +22,8 @@ Index pieces_for(const Box& box, const Limits& limits) {
   Index adjacent = 1;
   for (std::size_t i = box.sizes.size(); i-- > 0 && !is_folded(box, i);) adjacent *= box.sizes[i];
   const Index tasks = results / std::min(adjacent, limits.fold_width);
-  return std::min({box.volume() / results / kShortestFold, box.volume() / kSmallestTask,
-                   limits.fold_tasks / tasks});
+  return std::min({box.volume() / results / limits.shortest_fold,
+                   box.volume() / limits.smallest_task, limits.fold_tasks / tasks});
 }
 
 }  // namespace
@@ -63,7 +60,7 @@ void add_fold(Fold fold, const Pass& whole, const Limits& limits, int& next_slot
       if (is_folded(box, i)) pieces /= size;
     } else if (pieces > 1) {
       Index length = ceil_div(size, std::exchange(pieces, 1));
-      if (length > kShortestFold) length = round_up(length, kRoundLength);
+      if (length > 4 * kRoundLength) length = round_up(length, kRoundLength);
       if (size % length != 0) rest = box.cut(i, size - size % length);
       box.factor(i, length);
       kept.push_back(static_cast<Index>(i));

@@ -106,6 +106,9 @@ struct Limits {
   // They do not depend on the number of threads, so neither does any result.
   Index fold_tasks = 256;
   Index fold_width = 1024;
+  // A piece has at least this many elements for each result, and in all.
+  Index shortest_fold = 256;
+  Index smallest_task = 65536;
   // The elements in a band, or 0 for no bands.
   Index band = 32768;
 };

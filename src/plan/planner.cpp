@@ -181,13 +181,15 @@ class Planner {
     const auto by_way_of_scratch = [&] {
       plan_boxes(add_node({Stored{value}, pass.size, pass.itemsize}), whole, below, pass);
     };
-    const bool computes = std::holds_alternative<Computed>(node(value).op);
+    const auto can_gather = [&] {
+      return !std::holds_alternative<Computed>(node(value).op) && fit_reads_of_gather(value);
+    };
     const auto written = trace(expression_, {below, kWritten, true}, {{whole}}, limits_.cuts,
                                in_scratch_, [](NodeId) { return false; });
     while (written) {
       auto read = trace(expression_, {value, kValue, true}, written->boxes, limits_.cuts,
                         in_scratch_, may_store);
-      if (!read && computes && store_operands(value)) continue;
+      if (!read && !can_gather() && store_operands(value)) continue;
       // The value does not split along the destination's axes, but may along its own.
       if (!read && whole.sizes.size() > 1 && may_store(value)) return by_way_of_scratch();
       if (!read) break;
@@ -202,7 +204,7 @@ class Planner {
       }
       in_scratch_[read->busiest] = true;
     }
-    if (computes || store_joins_beyond_limit(value)) return by_way_of_scratch();
+    if (!can_gather()) return by_way_of_scratch();
     add_gather(pass, std::move(gather));
   }
 
@@ -211,11 +213,10 @@ class Planner {
            std::max(node(value).size, node(expression_.value).size);
   }
 
-  // A gather does no arithmetic, so each operand gets a pass that can be one. Returns whether any
-  // had none.
-  bool store_operands(NodeId computed) {
+  // Gives each operand a pass of its own, which may be a gather. Returns whether any had none.
+  bool store_operands(NodeId id) {
     bool changed = false;
-    for (const NodeId operand : operands(node(computed))) {
+    for (const NodeId operand : operands(node(id))) {
       changed |= !in_scratch_[operand] && !is_read_from_memory(node(operand));
       in_scratch_[operand] = true;
     }
@@ -264,17 +265,17 @@ class Planner {
     return reached;
   }
 
-  // A gather cannot read any number of slots, but the boxes of a join can. Returns whether `root`
-  // itself has to go to scratch memory.
-  bool store_joins_beyond_limit(NodeId root) {
+  // A gather cannot read any number of slots, but the boxes of a join can. This stores joins
+  // below `root`, and returns whether that is enough.
+  bool fit_reads_of_gather(NodeId root) {
     while (true) {
       const std::vector<NodeId> reached = reached_from(root);
       const auto is_read = [&](NodeId id) { return ends_gather(id, root); };
-      if (std::cmp_less_equal(std::ranges::count_if(reached, is_read), limits_.reads)) return false;
+      if (std::cmp_less_equal(std::ranges::count_if(reached, is_read), limits_.reads)) return true;
       const NodeId widest = std::ranges::max(reached, {}, [&](NodeId id) {
         return std::pair(is_read(id) ? 0 : operands(node(id)).size(), -id);
       });
-      if (widest == root) return true;
+      if (widest == root) return false;
       in_scratch_[widest] = true;
     }
   }

@@ -41,7 +41,6 @@ struct DeviceFacts {
   bool has_float64 = true;
   // Whether a buffer's base is an address, so that buffers with different bases may overlap.
   bool has_addresses = true;
-  plan::Limits limits = {};
 };
 
 class detail::Backend {
@@ -55,6 +54,7 @@ class detail::Backend {
   const DeviceFacts& facts() const { return facts_; }
   std::string_view name() const { return facts_.name; }
 
+  virtual plan::Limits limits() const = 0;
   virtual Buffer allocate(Index bytes) = 0;
   // These wait for the work that is queued, and for the bytes to arrive.
   virtual void upload(const std::byte* from, const Buffer& to, Index bytes) = 0;

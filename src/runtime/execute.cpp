@@ -34,7 +34,7 @@ std::shared_ptr<const Executable> executable_for(Backend& backend, plan::Express
   if (auto executable = Executables::find(key)) return executable;
   const std::size_t nodes = expression.nodes.size();
   std::shared_ptr<const Executable> executable =
-      backend.compile(plan::make_plan(std::move(expression), backend.facts().limits));
+      backend.compile(plan::make_plan(std::move(expression), backend.limits()));
   Executables::add(std::move(key), executable, nodes + weight_of(executable->plan()));
   return executable;
 }

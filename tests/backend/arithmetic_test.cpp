@@ -1,10 +1,8 @@
 // Arithmetic and reductions on every back end, against plain loops. The values are whole numbers,
 // so that floats are exact in any order.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <limits>
 #include <numeric>
 
 #include "base/shapes.h"
@@ -92,27 +90,63 @@ TEST_P(Contract, ExpressionsOfViewsMatchPlainLoops) {
   });
 }
 
+// A sum or a maximum over some axes, which stay with size 1.
+Both random_reduction(Random& random, const Both& terms, bool keeps_first) {
+  const Shape shape = terms.tensor.shape();
+  Axes axes;
+  Shape kept = shape;
+  for (Index axis = keeps_first ? 1 : 0; axis < std::ssize(shape); ++axis) {
+    if (random.one_in(2)) continue;
+    axes.push_back(axis);
+    kept[axis] = 1;
+  }
+  const bool adds = random.one_in(2);
+  const Cells places = Oracle::numbered(kept).expand(shape).cells();
+  Cells cells(product(kept), adds ? 0 : std::numeric_limits<Index>::min());
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    Index& result = cells[places[i]];
+    result = adds ? result + terms.cells[i] : std::max(result, terms.cells[i]);
+  }
+  return {adds ? sum(terms.tensor, axes, true) : max(terms.tensor, axes, true), cells};
+}
+
 TEST_P(Contract, ReductionsOverAnyAxesMatchPlainLoops) {
   for_each_seed(300, 16, [&](Random& random) {
     const Shape shape = random.shape(4, kSizes, random.one_in(10) ? 250000 : 20000);
-    const Both terms = random_expression(random, device(), shape, random.between(0, 2));
-    Axes axes;
-    Shape kept = shape;
-    for (Index axis = 0; axis < std::ssize(shape); ++axis) {
-      if (random.one_in(2)) continue;
-      axes.push_back(axis);
-      kept[axis] = 1;
-    }
-    const bool adds = random.one_in(2);
-    const Cells places = Oracle::numbered(kept).expand(shape).cells();
-    Cells expected(product(kept), adds ? 0 : -1000);
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      Index& result = expected[places[i]];
-      result = adds ? result + terms.cells[i] : std::max(result, terms.cells[i]);
-    }
-    const Tensor result = adds ? sum(terms.tensor, axes, true) : max(terms.tensor, axes, true);
-    ASSERT_EQ(values(result), expected) << explain(result);
+    const Both result = random_reduction(
+        random, random_expression(random, device(), shape, random.between(0, 2)), false);
+    ASSERT_EQ(values(result.tensor), result.cells) << explain(result.tensor);
   });
+}
+
+TEST_P(Contract, WorkOnReducedRowsMatchesPlainLoops) {
+  int banded = 0;
+  for_each_seed(400, 4, [&](Random& random) {
+    Shape shape = random.shape(3, kSizes, 200);
+    shape.insert(shape.begin(), random.between(20, 150));
+    const Both x = random_expression(random, device(), shape, random.between(0, 1));
+    const Both reduced = random_reduction(random, x, true);
+    Both result{(x.tensor - reduced.tensor).astype(int64), x.cells};
+    const Cells places = Oracle::numbered(reduced.tensor.shape()).expand(shape).cells();
+    for (std::size_t i = 0; i < places.size(); ++i) result.cells[i] -= reduced.cells[places[i]];
+    if (random.one_in(2)) result = random_reduction(random, result, true);
+    const std::string plan = explain(result.tensor);
+    banded += plan.find(" bands") != std::string::npos ? 1 : 0;
+    const Tensor out = empty_like(result.tensor).flip(random.one_in(3) ? Axes{0} : Axes{});
+    out.assign(result.tensor);
+    ASSERT_EQ(values(out), result.cells) << plan;
+  });
+  if (device() == Device()) {
+    EXPECT_GT(banded, 20);
+  }
+}
+
+TEST_P(Contract, AReductionOfAJoinKeepsAllItsPieces) {
+  const auto piece = [&](Index count) {
+    return full({4000, count, 100}, count, int32, Order::C, device());
+  };
+  const Tensor totals = sum(concat({piece(3), piece(2)}, 1), -1) * 2;
+  EXPECT_EQ(values(totals.copy()[-1]), (Cells{600, 600, 600, 400, 400}));
 }
 
 TEST_P(Contract, RowsThatNeedTheirOwnReductionsAreRight) {

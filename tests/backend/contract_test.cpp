@@ -266,6 +266,9 @@ TEST_P(Contract, AJoinOfMorePiecesThanAKernelCanReadIsGatheredToo) {
   for (Index i = 0; i < sparse.size(); ++i) {
     ASSERT_EQ(got[i], (i * 7001 % 4099 * 20200 + i * 7001 / 4099) / 4099 / 101) << i;
   }
+  // The other way round, one of many pieces needs a gather.
+  pieces.insert(pieces.begin(), sparse);
+  EXPECT_EQ(values(concat(pieces).copy()[Slice{.stop = sparse.size()}]), got);
 }
 
 TEST_P(Contract, ReflectPaddingOfManyRows) {

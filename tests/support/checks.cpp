@@ -19,7 +19,8 @@ cpu::Tuning ScopedTuning::miniature() {
           .longest_run = 256,
           .streaming_from = 0,
           .register_bytes = 512,
-          .threads_from = 8192};
+          .threads_from = 8192,
+          .limits = {.reads = 4, .shortest_fold = 8, .smallest_task = 512, .band = 256}};
 }
 
 cpu::Tuning ScopedTuning::always_planned() {

@@ -113,6 +113,7 @@ class CpuExecutable final : public Executable {
 class CpuBackend final : public Backend {
  public:
   CpuBackend() : Backend({"cpu", "cpu", "host", physical_memory(), physical_memory()}) {}
+  plan::Limits limits() const override { return tuning().limits; }
   Buffer allocate(Index bytes) override { return allocate_host(bytes); }
   void upload(const std::byte* from, const Buffer& to, Index bytes) override {
     std::memcpy(to.host(), from, bytes);

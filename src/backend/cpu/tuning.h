@@ -2,10 +2,12 @@
 
 #include <plica/shape.h>
 
+#include "plan/plan.h"
+
 namespace plica::cpu {
 
-// The sizes, in bytes unless they say otherwise, by which the CPU back end divides its work. No
-// result depends on them.
+// The sizes, in bytes unless they say otherwise, by which the CPU back end divides its work. Only
+// the last bits of a sum depend on them.
 struct Tuning {
   Index planned_from;    // Fewer elements are copied faster than their plan is found.
   Index smallest_tile;   // Below this the work per tile shows.
@@ -14,6 +16,7 @@ struct Tuning {
   Index streaming_from;  // Such an output and its source would not stay in the cache anyway.
   Index register_bytes;  // The registers of a program must stay in the first-level cache.
   Index threads_from;    // Less work is done before a sleeping thread wakes.
+  plan::Limits limits = {};
 };
 
 const Tuning& tuning();

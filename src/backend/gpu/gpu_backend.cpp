@@ -4,6 +4,7 @@
 
 #include "backend/gpu/disk_cache.h"
 #include "backend/gpu/gpu_executable.h"
+#include "backend/gpu/tuning.h"
 #include "base/cache.h"
 #include "base/fail.h"
 #include "base/text.h"
@@ -14,20 +15,11 @@ namespace {
 using Kernels = Cache<Kernel, 2048>;
 
 constexpr Index kLongestQueue = 8192;
-// A launch takes as long as moving megabytes, so boxes give way to another pass much sooner. Each
-// read takes up to 24 bytes of a kernel's arguments.
-constexpr plan::Limits kLimits = {
-    .cuts = 64, .reads = 16, .fold_tasks = 2048, .fold_width = 32, .band = 0};
-
-DeviceFacts with_limits(DeviceFacts facts) {
-  facts.limits = kLimits;
-  return facts;
-}
 
 }  // namespace
 
 GpuBackend::GpuBackend(DeviceFacts facts, std::unique_ptr<Driver> driver)
-    : Backend(with_limits(std::move(facts))), driver_(std::move(driver)) {}
+    : Backend(std::move(facts)), driver_(std::move(driver)) {}
 
 std::shared_ptr<const Kernel> GpuBackend::kernel_for(const std::string& source) {
   std::string name_and_source = facts().name + source;
@@ -47,6 +39,8 @@ std::shared_ptr<const Kernel> GpuBackend::kernel_for(const std::string& source) 
   Kernels::add(std::move(name_and_source), kernel, 1);
   return kernel;
 }
+
+plan::Limits GpuBackend::limits() const { return tuning().limits; }
 
 void GpuBackend::submit(Index launches) {
   (queued_ += launches) > kLongestQueue ? synchronize() : driver_->flush();

@@ -22,6 +22,7 @@ class GpuBackend final : public Backend, private Pool {
   // Starts that many new launches. Now and then it waits, so that the queue stays bounded.
   void submit(Index launches);
 
+  plan::Limits limits() const override;
   Buffer allocate(Index bytes) override;
   void upload(const std::byte* from, const Buffer& to, Index bytes) override;
   void download(const Buffer& from, std::byte* to, Index bytes) override;

@@ -2,9 +2,11 @@
 
 #include <plica/shape.h>
 
+#include "plan/plan.h"
+
 namespace plica::gpu {
 
-// How work is shaped for a device. No result depends on it.
+// How work is shaped for a device. Only the last bits of a sum depend on it.
 struct Tuning {
   // Smaller boxes share a few plain kernels, because compiling takes as long as moving megabytes.
   Index shaped_from = 32768;
@@ -13,6 +15,9 @@ struct Tuning {
   Index tile_bytes = 16384;
   // From this many elements or bytes on, indices have 64 bits.
   Index wide_from = Index{1} << 31;
+  // A launch takes as long as moving megabytes, so boxes give way to another pass much sooner. Each
+  // read takes up to 24 bytes of a kernel's arguments.
+  plan::Limits limits = {.cuts = 64, .reads = 16, .fold_tasks = 2048, .fold_width = 32, .band = 0};
 };
 
 const Tuning& tuning();
