@@ -23,7 +23,9 @@ void vector_loop(const std::byte* a, const std::byte* b, const std::byte* c, std
 struct Maker {
   template <plan::Operation kOperation, class T>
   static StepKernel make() {
-    if constexpr (plan::definition(kOperation).kernel == plan::Kernel::kHighway) {
+    // Without vectors the C library is as fast, and Highway would convert NaN to an integer.
+    constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+    if constexpr (kHasVectors && plan::definition(kOperation).kernel == plan::Kernel::kHighway) {
       return transcendental<kOperation, T>;
     } else {
       return vector_loop<kOperation, T>;
