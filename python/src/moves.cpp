@@ -1,18 +1,10 @@
 // The layout operations.
-#include <numeric>
-
 #include "base/fail.h"
 #include "bindings.h"
 #include "operands.h"
 
 namespace plica::python {
 namespace {
-
-Axes all_axes(const Tensor& tensor) {
-  Axes axes(tensor.ndim(), 0);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 // A method whose list may also be spelt out, as in `t.reshape(2, 3)`.
 template <Tensor (Tensor::*kMove)(const Indices&) const>
@@ -75,7 +67,7 @@ void bind_views(nb::module_& module, TensorClass& tensor) {
       .def(
           "flip",
           [](const Tensor& self, std::optional<IntsArg> axes) {
-            return self.flip(axes ? **axes : all_axes(self));
+            return self.flip(axes ? **axes : AxesOrAll().of_rank(self.ndim()));
           },
           "axes"_a = nb::none(), R"(A view with these axes, or all, reversed.
 

@@ -1,5 +1,6 @@
 // Scans, in which a work-item takes a line, and picks, in which it takes an element.
 #include <limits>
+#include <utility>
 
 #include "backend/gpu/families.h"
 #include "backend/gpu/steps.h"
@@ -22,6 +23,14 @@ std::string declare_place(KernelText& text, const Stream& stream, const Track& t
   return stream.at(stream.name + "_at", itemsize);
 }
 
+// The work-item's element of the output, and of the pass's first input.
+std::pair<std::string, std::string> declare_ends(KernelText& text, const Box& box,
+                                                 const plan::Pass& pass) {
+  return {declare_place(text, text.output(pass.output, 0), box.tracks[0], pass.itemsize),
+          declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0), box.tracks[1],
+                        pass.itemsize)};
+}
+
 }  // namespace
 
 Launch launch_for(const plan::Scanned& scan, const plan::Pass& pass, const Setting& setting) {
@@ -30,10 +39,7 @@ Launch launch_for(const plan::Scanned& scan, const plan::Pass& pass, const Setti
   lines.fuse_to_rows();
   KernelText text = wide_text(setting);
   const Index groups = text.one_item_each(lines.sizes);
-  const std::string to =
-      declare_place(text, text.output(pass.output, 0), lines.tracks[0], pass.itemsize);
-  const std::string from = declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0),
-                                         lines.tracks[1], pass.itemsize);
+  const auto [to, from] = declare_ends(text, lines, pass);
   text.line("{} total = {};", bits_type(pass.itemsize), from);
   text.line("{} = total;", to);
   text.line("for (index i = 1; i < {}; ++i) {{", text.number("length", scan.box.sizes.back()));
@@ -52,10 +58,7 @@ Launch launch_for(const plan::Picked& pick, const plan::Pass& pass, const Settin
   box.fuse_to_rows();
   KernelText text = wide_text(setting);
   const Index groups = text.one_item_each(box.sizes);
-  const std::string to =
-      declare_place(text, text.output(pass.output, 0), box.tracks[0], pass.itemsize);
-  const std::string from = declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0),
-                                         box.tracks[1], pass.itemsize);
+  const auto [to, from] = declare_ends(text, box, pass);
   const std::string index =
       declare_place(text, text.input("indices", {pass.inputs[1], 8}, 0), box.tracks[2], 8);
   text.line("in_at += (index){} * {};", index, text.number("in_step", pick.step * pass.itemsize));
