@@ -7,7 +7,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import jax
-import numexpr
 import numpy as np
 import plica
 import torch
@@ -68,10 +67,22 @@ def array_api_runs(function: Callable[..., Any], arrays: list[Any]) -> Runs:
     }
 
 
+def torch_kernel(name: str, tensors: list[Any]) -> Callable[[], Any] | None:
+    """The function that PyTorch has for just this workload, if any."""
+    x, y = tensors[0], tensors[-1]
+    return {
+        "bias_gelu": lambda: functional.gelu(x + y, approximate="tanh"),
+        "softmax": lambda: torch.softmax(x, -1),
+        "layer_norm": lambda: functional.layer_norm(x, y.shape, y),
+        "max_pool": lambda: functional.max_pool2d(x, 2),
+    }.get(name)
+
+
 def special_runs(name: str, arrays: list[Any]) -> Runs:
     """numexpr where the work is element-wise, and PyTorch where it has a kernel for it."""
+    import numexpr  # The benchmark on a GPU does without it.
+
     a, b, c = (3 * arrays)[:3]  # Each workload uses only those that it has.
-    x, y = torch.from_numpy(a), torch.from_numpy(b)
     f = np.float32
 
     def evaluate(text: str, **values: Any) -> Any:
@@ -107,13 +118,10 @@ def special_runs(name: str, arrays: list[Any]) -> Runs:
                 k=f(0.7978845608),
                 c=f(0.044715),
             ),
-            "PyTorch's gelu": lambda: functional.gelu(x + y, approximate="tanh"),
         },
-        "softmax": {"PyTorch's softmax": lambda: torch.softmax(x, -1)},
-        "layer_norm": {"PyTorch's layer_norm": lambda: functional.layer_norm(x, b.shape, y)},
-        "max_pool": {"PyTorch's max_pool2d": lambda: functional.max_pool2d(x, 2)},
     }
-    return runs.get(name, {})
+    kernel = torch_kernel(name, [torch.from_numpy(each) for each in arrays])
+    return runs.get(name, {}) | ({"PyTorch's kernel": kernel} if kernel else {})
 
 
 def spare_bytes(run: Callable[[], Any]) -> int:

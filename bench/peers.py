@@ -25,6 +25,7 @@ import torch
 from chains import chain_in, source_of
 from fused_workloads import WORKLOADS
 from sweep import sweep
+from table import Table
 
 Runs = dict[str, Callable[[], Any]]
 
@@ -61,30 +62,6 @@ def race(
             times[name].append((time.perf_counter() - start) / calls)
             del result
     return {name: statistics.median(each) for name, each in times.items()}
-
-
-class Table:
-    """Times in one unit, and plica's lead over the best of `peers`."""
-
-    def __init__(self, unit: str, peers: list[str]) -> None:
-        self.unit, self.peers = unit, peers
-        self.rows: list[list[float]] = []
-
-    def add(self, title: str, times: dict[str, float]) -> None:
-        if not self.rows:
-            print(f"{self.unit:32}" + "".join(f"{name:>13}" for name in [*times, "vs best"]))
-        scale = {"ms": 1e3, "us": 1e6}[self.unit]
-        lead = min(times[peer] for peer in self.peers) / times["plica"]
-        self.rows.append([*(scale * each for each in times.values()), lead])
-        self.show(title, self.rows[-1])
-
-    def close(self) -> None:
-        self.show("geometric mean", [*map(statistics.geometric_mean, zip(*self.rows, strict=True))])
-        print(f"lowest lead {min(row[-1] for row in self.rows):.2f}x\n")
-
-    @staticmethod
-    def show(title: str, row: list[float]) -> None:
-        print(f"{title:32}" + "".join(f"{value:13.2f}" for value in row) + "x", flush=True)
 
 
 def new_arrays(a: Any, ops: list[Any]) -> Runs:
@@ -129,8 +106,6 @@ def peers(wanted: str) -> None:
             table.add(name, times := race(name, runs, 5))
             gigabytes = np.asarray(runs["plica"]()).nbytes / 1e9
             speeds[name] = {library: gigabytes / seconds for library, seconds in times.items()}
-    if not speeds:
-        sys.exit(f"no chain has {wanted!r} in its name")
     table.close()
     if not wanted:
         chart.draw(speeds, here.parent / "docs/speed.svg")
@@ -150,8 +125,6 @@ def fused(wanted: str) -> None:
         spare = fused_peers.spare_bytes(common["plica"]) / 1e6
         timed = "".join(f", {library} {1e3 * times[library]:.2f} ms" for library in special)
         others.append(f"{name:32}{spare:.1f} MB beyond the result{timed}")
-    if not others:
-        sys.exit(f"no workload has {wanted!r} in its name")
     table.close()
     print("\n".join(others))
 

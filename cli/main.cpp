@@ -67,7 +67,7 @@ void add_steps(CLI::App& command, Arguments& arguments) {
       ->type_name("ORDER");
   command
       .add_option("--device", arguments.device,
-                  "Where the steps run: cpu (default), opencl, opencl:1")
+                  "Where the steps run: cpu (default), cuda, opencl, cuda:1")
       ->type_name("DEVICE");
   for (const StepKind& kind : step_kinds()) {
     const auto add = [&](const std::string& text) {

@@ -1,4 +1,11 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+find_package(CUDAHeaders QUIET)
+if(CUDAHeaders_FOUND)
+  list(FILTER sources EXCLUDE REGEX "/gpu/cuda/absent.cpp$")
+else()
+  message(STATUS "plica: building without CUDA, as CUDA_HOME has no cuda.h and nvrtc.h of 12.5 or later")
+  list(FILTER sources EXCLUDE REGEX "/gpu/cuda/(api|compiler|cuda_driver|devices|staging).cpp$")
+endif()
 
 # Always shared: users then link quickly, and need none of plica's dependencies to build.
 add_library(plica SHARED ${sources})
@@ -25,7 +32,7 @@ plica_require(OpenCLHeaders)
 plica_require(pthreadpool)
 find_package(Threads REQUIRED)
 target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy OpenCL::Headers pthreadpool::pthreadpool
-  Threads::Threads ${CMAKE_DL_LIBS})
+  Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>)
 
 # Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point
 # exceptions and errno are not observed, which lets the kernels vectorise.

@@ -1,4 +1,5 @@
 plica_require(GTest)
+find_package(CUDAHeaders REQUIRED)
 
 add_library(plica_oracle STATIC support/oracle.cpp)
 plica_set_warnings(plica_oracle)
@@ -9,11 +10,11 @@ set(suites base layout symbolic plan runtime backend tensor io)
 list(TRANSFORM suites APPEND /*_test.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_executable(plica_tests ${sources} support/chains.cpp support/checks.cpp support/guarded.cpp
-  support/symbolic_chains.cpp support/targets.cpp)
+  support/symbolic_chains.cpp support/targets.cpp support/wrapped_driver.cpp)
 plica_set_warnings(plica_tests)
 plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
-target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy OpenCL::OpenCL GTest::gmock
-  GTest::gtest_main)
+target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy CUDAHeaders::CUDAHeaders
+  OpenCL::OpenCL GTest::gmock GTest::gtest_main)
 # The tests themselves spend longer compiling than running.
 target_compile_options(plica_tests PRIVATE -O1)
 
@@ -22,8 +23,15 @@ add_executable(plica_allocation_tests allocations.cpp)
 plica_set_warnings(plica_allocation_tests)
 target_link_libraries(plica_allocation_tests PRIVATE plica_oracle GTest::gtest_main)
 
+add_library(fake_cuda MODULE support/fake_cuda.cpp)
+plica_set_warnings(fake_cuda)
+target_compile_features(fake_cuda PRIVATE cxx_std_20)
+target_link_libraries(fake_cuda PRIVATE CUDAHeaders::CUDAHeaders)
+
 include(GoogleTest)
-gtest_discover_tests(plica_tests DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(plica_tests TEST_FILTER -OwnStream.* DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(plica_tests TEST_FILTER OwnStream.*-*.KernelsRun* DISCOVERY_TIMEOUT 60
+  PROPERTIES LABELS cuda ENVIRONMENT PLICA_CUDA_LIBRARY=${CMAKE_CURRENT_BINARY_DIR}/libfake_cuda.so)
 gtest_discover_tests(plica_allocation_tests DISCOVERY_TIMEOUT 60)
 
 # Oclgrind reports a fault and goes on. It is loaded ahead of all else, which a sanitizer forbids.

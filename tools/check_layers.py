@@ -15,6 +15,7 @@ LAYERS = {
     "backend": [],
     "tensor": [
         "builders",
+        "cuda",
         "manipulation",
         "math",
         "opencl",

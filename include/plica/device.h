@@ -17,8 +17,8 @@ class Device {
  public:
   /// The CPU.
   Device();
-  /// The device called `name`: "cpu", "opencl:1", or "opencl" for the first GPU of those, else the
-  /// first of them. Throws `ValueError` if there is none.
+  /// The device called `name`: "cpu", "cuda:1", "opencl:0", or "cuda" or "opencl" for the first GPU
+  /// of those, else the first of them. Throws `ValueError` if there is none.
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <plica/builders.h>
+#include <plica/cuda.h>
 #include <plica/device.h>
 #include <plica/dim.h>
 #include <plica/dtype.h>

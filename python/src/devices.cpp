@@ -1,15 +1,33 @@
 #include <nanobind/stl/vector.h>
 
+#include "backend/gpu/cuda/nvrtc_search.h"
 #include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
 
 namespace plica::python {
 
+namespace {
+
+// NVIDIA's packages may be in any of them.
+std::vector<std::string> import_folders() {
+  std::vector<std::string> folders;
+  const nb::object encode = nb::module_::import_("os").attr("fsencode");
+  for (const nb::handle entry : nb::module_::import_("sys").attr("path")) {
+    // The empty one is the working folder, which is no place to load a compiler from.
+    if (nb::isinstance<nb::str>(entry) && nb::len(entry) > 0)
+      folders.emplace_back(nb::bytes(encode(entry)).c_str());
+  }
+  return folders;
+}
+
+}  // namespace
+
 void bind_devices(nb::module_& module) {
+  gpu::cuda::set_package_folders(import_folders());
   nb::class_<Device>(
       module, "Device", nb::is_final(),
-      "Where a tensor's memory lies: 'cpu', 'opencl' or 'opencl:1'. It equals its full name.")
+      "Where a tensor's memory lies: 'cpu', 'cuda', 'opencl:1'. It equals its full name.")
       .def(nb::init<std::string_view>(), "name"_a)
       .def_prop_ro("name", &Device::name)
       .def_prop_ro("kind", &Device::kind, "'cpu', 'gpu', 'accelerator' or 'other'.")

@@ -7,11 +7,13 @@
 #include <memory>
 #include <utility>
 
+#include "backend/gpu/cuda/devices.h"
 #include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
 #include "owners.h"
 #include "tensor.h"
+#include "tensor/access.h"
 
 namespace plica::python {
 namespace {
@@ -20,13 +22,32 @@ using Code = nb::dlpack::dtype_code;
 using IntPair = std::pair<int, int>;
 
 constexpr IntPair kCpu = {nb::device::cpu::value, 0};
-constexpr int kOpenCl = 4;
 constexpr IntPair kNewestVersion = {1, 1};  // The first with float8.
+
+// What the standard's `stream` argument can say besides a handle. CUDA's handle for the default
+// stream, which plica works in, is the same number.
+constexpr std::intptr_t kNoWaiting = -1;
+constexpr std::intptr_t kDefaultStream = 1;
+
+const gpu::cuda::Neighbour* cuda_of(Device device) {
+  return gpu::cuda::neighbour_of(Backend::of(device));
+}
 
 IntPair dlpack_device(Device device) {
   if (device == Device()) return kCpu;
+  if (const auto* const cuda = cuda_of(device)) return {nb::device::cuda::value, cuda->ordinal()};
   const std::string_view name = device.name();
-  return {kOpenCl, std::stoi(std::string(name.substr(name.find(':') + 1)))};
+  return {nb::device::opencl::value, std::stoi(std::string(name.substr(name.find(':') + 1)))};
+}
+
+bool is_cuda(int device_type) {
+  return device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
+}
+
+// Holds `owner`, and calls `last` before it lets go.
+template <class Last>
+std::shared_ptr<void> ending_with(std::shared_ptr<void> owner, Last last) {
+  return {nullptr, [owner = std::move(owner), last](void* /*nothing*/) { last(); }};
 }
 
 nb::dlpack::dtype dlpack_dtype(DType dtype) {
@@ -49,18 +70,36 @@ nb::object capsule_of(nb::handle object) {
   if (!nb::hasattr(object, "__dlpack__")) {
     fail<TypeError>("from_dlpack: {} has no __dlpack__; use asarray", type_of(object));
   }
+  nb::dict options;
+  if (nb::hasattr(object, "__dlpack_device__") &&
+      is_cuda(nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0])))) {
+    options["stream"] = kDefaultStream;
+  }
   try {
-    return object.attr("__dlpack__")("max_version"_a = kNewestVersion);
+    return object.attr("__dlpack__")("max_version"_a = kNewestVersion, **options);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return object.attr("__dlpack__")();  // The producer predates DLPack 1.0.
+  return object.attr("__dlpack__")(**options);  // The producer predates DLPack 1.0.
+}
+
+template <class Pointer>
+Tensor borrow(const nb::ndarray<nb::ro>& array, DType dtype, const Shape& shape,
+              const Strides& strides) {
+  const auto data = const_cast<Pointer>(array.data());
+  const auto owner = unchained(std::make_shared<nb::ndarray<nb::ro>>(array));
+  if (!is_cuda(array.device_type())) return from_memory(data, dtype, shape, strides, owner);
+  // The producer may reuse the memory at once, in any stream.
+  const Device device(fmt::format("cuda:{}", array.device_id()));
+  return cuda::from_memory(data, device, dtype, shape, strides,
+                           ending_with(owner, [cuda = cuda_of(device)] { cuda->precede_all(); }));
 }
 
 Tensor share_array(const nb::ndarray<nb::ro>& array, bool writable) {
-  if (array.device_type() != kCpu.first) {
+  if (const int place = array.device_type();
+      place != kCpu.first && place != nb::device::cuda_host::value && !is_cuda(place)) {
     fail_buffer("from_dlpack: the memory is on DLPack device type {}; move it to the CPU first",
-                array.device_type());
+                place);
   }
   const nb::dlpack::dtype type = array.dtype();
   for (const DType dtype : kDTypes) {
@@ -70,9 +109,8 @@ Tensor share_array(const nb::ndarray<nb::ro>& array, bool writable) {
     for (std::size_t i = 0; i < shape.size(); ++i) {
       if (shape[i] == 1) strides[i] = 1;  // A producer may put anything there.
     }
-    const auto owner = unchained(std::make_shared<nb::ndarray<nb::ro>>(array));
-    if (writable) return from_memory(const_cast<void*>(array.data()), dtype, shape, strides, owner);
-    return from_memory(array.data(), dtype, shape, strides, owner);
+    return writable ? borrow<void*>(array, dtype, shape, strides)
+                    : borrow<const void*>(array, dtype, shape, strides);
   }
   fail<TypeError>(
       "from_dlpack: plica has no type with DLPack code {}, {} bits and {} lanes; convert it first",
@@ -103,35 +141,63 @@ nb::object make_capsule(const Tensor& tensor, SharedMemory memory, std::optional
   const nb::capsule owner(
       new std::shared_ptr<void>(std::move(memory.owner)),
       [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
+  const auto [type, number] = dlpack_device(tensor.device());
   const nb::ndarray<nb::array_api, Access...> array(memory.data, shape.size(), shape.data(), owner,
                                                     memory.strides.data(),
-                                                    dlpack_dtype(tensor.dtype()));
+                                                    dlpack_dtype(tensor.dtype()), type, number);
   return nb::cast(array).attr("__dlpack__")("max_version"_a = version);
+}
+
+std::intptr_t stream_number(nb::handle stream, Device device) {
+  if (stream.is_none()) return kDefaultStream;
+  std::intptr_t number = 0;
+  const bool is_number = nb::try_cast(stream, number);
+  if (number == kNoWaiting) return number;
+  if (device == Device()) fail("__dlpack__: the CPU has no streams; pass None");
+  if (!is_number || number <= 0) {
+    fail("__dlpack__: {} names no CUDA stream; pass a handle, 1 or 2 for a default one, or -1",
+         nb::repr(stream).c_str());
+  }
+  return number;
+}
+
+// The consumer's stream waits for the values, and plica for the consumer before it reuses them.
+SharedMemory share_with(const Tensor& tensor, std::intptr_t stream) {
+  const auto* const cuda = cuda_of(tensor.device());
+  if (cuda == nullptr) return tensor.share(true);
+  SharedMemory memory = cuda::share(tensor, true);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the standard passes a handle as a number.
+  if (stream != kNoWaiting) cuda->precede(reinterpret_cast<CUstream_st*>(stream));
+  memory.owner = ending_with(std::move(memory.owner), [cuda] { cuda->follow_all(); });
+  return memory;
 }
 
 nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<IntPair> max_version,
                          std::optional<IntPair> dl_device, std::optional<bool> copy) {
-  if (!stream.is_none() && !stream.equal(nb::int_(-1)))
-    fail("__dlpack__: the CPU has no streams; pass None");
-  if (dl_device.value_or(kCpu) != kCpu)
-    fail_buffer("__dlpack__: the tensor can be exported to the CPU only");
-  if (self.device() != Device() && !dl_device) fail_buffer("__dlpack__: {}", why_not_shared(self));
+  const Device target = dl_device == kCpu ? Device() : self.device();
+  if (dl_device.value_or(dlpack_device(target)) != dlpack_device(target)) {
+    fail_buffer("__dlpack__: the tensor is on {}; move it with to() first", self.device().name());
+  }
+  if (target != Device() && cuda_of(target) == nullptr) {
+    fail_buffer("__dlpack__: {}", why_not_shared(self));
+  }
+  const std::intptr_t consumer = stream_number(stream, target);
   const bool versioned = max_version && max_version->first >= 1;
   std::string obstacle;
-  if (!self.can_share()) {
-    obstacle = why_not_shared(self);
+  if (target != self.device() || !is_shareable(Internals::operand("__dlpack__", self))) {
+    obstacle = why_not_shared(self, target);
   } else if (!versioned && !self.is_writable()) {
     obstacle = "the tensor is read-only, which DLPack before 1.0 cannot say";
   }
   if (!obstacle.empty() && copy == false) fail_buffer("__dlpack__: copy=False, but {}", obstacle);
 
   const bool copies = !obstacle.empty() || copy == true;
-  const Tensor exported = copies ? host_copy(self) : self;
-  SharedMemory memory = write_to(exported, [&] { return exported.share(true); });
+  const Tensor exported = copies ? copy_on(target, self) : self;
+  SharedMemory memory = write_to(exported, [&] { return share_with(exported, consumer); });
   // A write to a copy that nobody asked for would silently miss the tensor.
   const bool writable = memory.writable && (!copies || copy == true);
-  nb::object capsule = writable ? make_capsule<>(self, std::move(memory), max_version)
-                                : make_capsule<nb::ro>(self, std::move(memory), max_version);
+  nb::object capsule = writable ? make_capsule<>(exported, std::move(memory), max_version)
+                                : make_capsule<nb::ro>(exported, std::move(memory), max_version);
   if (Header* const header = Header::in(capsule); header != nullptr && copies)
     header->flags |= Header::kIsCopied;
   return capsule;

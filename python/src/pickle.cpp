@@ -30,8 +30,9 @@ Tensor duplicate(const Tensor& self) {
 nb::tuple reduce(const Tensor& self, int protocol) {
   const Order order = order_of(self);
   const Tensor rows = reversed_if(order, self);
-  const Tensor flat = (rows.is_row_major_contiguous() && rows.can_share() ? rows : host_copy(rows))
-                          .reshape({self.size()});
+  const Tensor flat =
+      (rows.is_row_major_contiguous() && rows.can_share() ? rows : copy_on(Device(), rows))
+          .reshape({self.size()});
   const nb::object bytes =
       nb::cast(flat.bitcast(uint8).reshape({self.size() * itemsize(self.dtype())}));
   const nb::object buffer = protocol >= kOutOfBandProtocol

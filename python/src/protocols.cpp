@@ -42,7 +42,7 @@ nb::object as_index(const Tensor& self) {
 nb::object to_numpy(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
   const bool shareable = self.can_share();
   if (copy == false && !shareable) fail("asarray: copy=False, but {}", why_not_shared(self));
-  const Tensor memory = copy == true || !shareable ? host_copy(self) : self;
+  const Tensor memory = copy == true || !shareable ? copy_on(Device(), self) : self;
   const DType type = self.dtype();
   const nb::object exporter =
       nb::cast(is_numpy_type(type) ? memory : memory.bitcast(bits_of(type)));

@@ -58,14 +58,13 @@ void assign(const Tensor& destination, nb::handle values) {
   }
 }
 
-Tensor host_copy(const Tensor& tensor) {
+Tensor copy_on(Device device, const Tensor& tensor) {
   return work_on(tensor,
-                 [&] { return tensor.device() == Device() ? tensor.copy() : tensor.cpu(); });
+                 [&] { return tensor.device() == device ? tensor.copy() : tensor.to(device); });
 }
 
-std::string why_not_shared(const Tensor& tensor) {
-  if (tensor.device() == Device())
-    return "no strides describe this tensor; call contiguous() first";
+std::string why_not_shared(const Tensor& tensor, Device with) {
+  if (tensor.device() == with) return "no strides describe this tensor; call contiguous() first";
   return fmt::format("the tensor is on {}; call cpu() first", tensor.device().name());
 }
 

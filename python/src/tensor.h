@@ -7,10 +7,10 @@ namespace plica::python {
 // Writes a tensor, an array, a list or a number.
 void assign(const Tensor& destination, nb::handle values);
 
-// The values in new memory of the CPU.
-Tensor host_copy(const Tensor& tensor);
+// New row-major memory on that device.
+Tensor copy_on(Device device, const Tensor& tensor);
 
 // The reason and the way out, for a tensor that cannot share its memory.
-std::string why_not_shared(const Tensor& tensor);
+std::string why_not_shared(const Tensor& tensor, Device with = {});
 
 }  // namespace plica::python

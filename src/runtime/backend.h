@@ -56,7 +56,7 @@ class detail::Backend {
 
   virtual plan::Limits limits() const = 0;
   virtual Buffer allocate(Index bytes) = 0;
-  // These wait for the work that is queued, and for the bytes to arrive.
+  // These follow the work that is queued, and have done with the host's bytes when they return.
   virtual void upload(const std::byte* from, const Buffer& to, Index bytes) = 0;
   virtual void download(const Buffer& from, std::byte* to, Index bytes) = 0;
   virtual std::unique_ptr<Executable> compile(plan::Plan plan) = 0;

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <string_view>
 #include <thread>
 
 #include "base/fail.h"
@@ -14,9 +13,14 @@
 
 namespace plica {
 
+std::optional<std::string> environment_text(const char* variable) {
+  const char* const value = std::getenv(variable);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
 std::optional<Index> environment_number(const char* variable, Index lowest, Index highest) {
-  const char* value = std::getenv(variable);
-  const std::string_view text = value == nullptr ? "" : value;
+  const std::string text = environment_text(variable).value_or("");
   if (text.empty()) return std::nullopt;
   Index number = 0;
   const char* const last = text.data() + text.size();

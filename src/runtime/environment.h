@@ -4,8 +4,12 @@
 #include <plica/shape.h>
 
 #include <optional>
+#include <string>
 
 namespace plica {
+
+// The value of an environment variable, or none if it is unset or empty.
+std::optional<std::string> environment_text(const char* variable);
 
 // The whole number in an environment variable, or none if it is unset or empty. Throws if it is
 // anything but a number within the bounds.

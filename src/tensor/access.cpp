@@ -81,6 +81,10 @@ SharedBuffer share_buffer(const Tensor& tensor, bool for_writing) {
   return {first_element(self), self.layout.top().strides(), writable};
 }
 
+SharedMemory by_address(SharedBuffer shared) {
+  return {shared.first.host(), shared.strides, shared.writable, std::move(shared.first.owner)};
+}
+
 Tensor Tensor::copy(Order order) const {
   const Operand self = Internals::operand("copy", *this);
   Operand result = allocate("copy", self.source->backend, shape(), dtype_, order);
@@ -193,9 +197,8 @@ bool Tensor::can_share() const {
 }
 
 SharedMemory Tensor::share(bool for_writing) const {
-  SharedBuffer shared =
-      device() == Device() ? share_buffer(*this, for_writing) : share_buffer(cpu(), false);
-  return {shared.first.host(), shared.strides, shared.writable, std::move(shared.first.owner)};
+  return by_address(device() == Device() ? share_buffer(*this, for_writing)
+                                         : share_buffer(cpu(), false));
 }
 
 }  // namespace plica

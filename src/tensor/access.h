@@ -20,4 +20,7 @@ bool is_shareable(const Operand& operand);
 // The tensor's own memory if it is shareable, and else a read-only copy on its device.
 SharedBuffer share_buffer(const Tensor& tensor, bool for_writing);
 
+// For a device whose buffers have addresses.
+SharedMemory by_address(SharedBuffer shared);
+
 }  // namespace plica

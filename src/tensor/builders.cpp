@@ -49,17 +49,7 @@ Tensor build_like(const char* operation, const Tensor& model, const std::optiona
 
 Tensor borrow(void* data, DType dtype, const Shape& shape, const Strides& strides,
               std::shared_ptr<void> owner, bool read_only) {
-  const char* const operation = "from_memory";
-  Layout layout = borrowed_layout(operation, shape, strides);
-  if (data == nullptr && layout.numel() > 0) {
-    fail("{}: the pointer is null, but shape {} has elements", operation, to_string(shape));
-  }
-  const Range positions = reach(layout.top());
-  const auto address = reinterpret_cast<std::intptr_t>(data);
-  checked_add(operation, address, checked_mul(operation, positions.size(), itemsize(dtype)));
-  if (address + positions.begin * itemsize(dtype) < 0) {
-    fail("{}: the strides {} reach below address 0", operation, to_string(strides));
-  }
+  Layout layout = layout_at("from_memory", data, dtype, shape, strides);
   auto source = std::make_shared<Source>(Backend::of(Device()), Buffer{data, 0, std::move(owner)});
   return Internals::tensor({std::move(source), std::move(layout), dtype}, read_only);
 }
@@ -70,6 +60,21 @@ Layout borrowed_layout(const char* operation, const Shape& shape, const Strides&
   if (!strides.empty()) return strided_layout(operation, shape, strides);
   checked_numel(operation, shape);
   return Layout(shape);
+}
+
+Layout layout_at(const char* operation, const void* data, DType dtype, const Shape& shape,
+                 const Strides& strides) {
+  Layout layout = borrowed_layout(operation, shape, strides);
+  if (data == nullptr && layout.numel() > 0) {
+    fail("{}: the pointer is null, but shape {} has elements", operation, to_string(shape));
+  }
+  const Range positions = reach(layout.top());
+  const auto address = reinterpret_cast<std::intptr_t>(data);
+  checked_add(operation, address, checked_mul(operation, positions.size(), itemsize(dtype)));
+  if (address + positions.begin * itemsize(dtype) < 0) {
+    fail("{}: the strides {} reach below address 0", operation, to_string(strides));
+  }
+  return layout;
 }
 
 Tensor empty(const Shape& shape, DType dtype, Order order, Device device) {

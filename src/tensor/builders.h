@@ -7,4 +7,8 @@ namespace plica {
 // The layout of memory that a caller describes: row-major if there are no strides.
 Layout borrowed_layout(const char* operation, const Shape& shape, const Strides& strides);
 
+// The same, for memory whose element at index 0 is at `data`. Throws if it leaves the addresses.
+Layout layout_at(const char* operation, const void* data, DType dtype, const Shape& shape,
+                 const Strides& strides);
+
 }  // namespace plica

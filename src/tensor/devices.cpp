@@ -1,8 +1,11 @@
 #include "tensor/devices.h"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 #include "backend/cpu/cpu_backend.h"
+#include "backend/gpu/cuda/devices.h"
 #include "backend/gpu/opencl/platforms.h"
 #include "base/fail.h"
 #include "base/text.h"
@@ -10,24 +13,35 @@
 namespace plica {
 namespace {
 
-// "opencl" stands for the first GPU among "opencl:0", "opencl:1", ..., or else for the first.
-Backend* find_backend(std::string_view name) {
-  if (name == cpu::backend().name()) return &cpu::backend();
-  Backend* chosen = nullptr;
-  for (Backend* const backend : gpu::opencl::backends()) {
-    if (backend->name() == name) return backend;
-    if (backend->name().substr(0, backend->name().find(':')) != name) continue;
-    if (chosen == nullptr || (backend->facts().kind == "gpu" && chosen->facts().kind != "gpu")) {
-      chosen = backend;
+std::array<gpu::DeviceList*, 2> device_lists() {
+  return {&gpu::cuda::device_list(), &gpu::opencl::device_list()};
+}
+
+// "opencl" stands for the first GPU among "opencl:0", "opencl:1", ..., or else for the first. Only
+// the driver that the name asks for is opened.
+Backend& find_backend(std::string_view name) {
+  if (name == cpu::backend().name()) return cpu::backend();
+  std::string absence;
+  for (gpu::DeviceList* const list : device_lists()) {
+    if (name.substr(0, name.find(':')) != list->prefix()) continue;
+    const auto& [backends, why] = list->all();
+    const bool any = name == list->prefix();
+    for (Backend* const backend : backends) {
+      if (any ? backend->facts().kind == "gpu" : backend->name() == name) return *backend;
     }
+    if (any && !backends.empty()) return *backends[0];
+    if (!why.empty()) absence = ". " + why;
   }
-  return chosen;
+  fail("there is no device {}; this machine has: {}{}", in_quotes(name),
+       joined(devices(), ", ", [](const Device& device) { return device.name(); }), absence);
 }
 
 // Asking for these loads no driver.
 std::vector<Backend*> known_backends() {
-  std::vector<Backend*> backends = gpu::opencl::known_backends();
-  backends.push_back(&cpu::backend());
+  std::vector<Backend*> backends = {&cpu::backend()};
+  for (const gpu::DeviceList* const list : device_lists()) {
+    std::ranges::copy(list->known(), std::back_inserter(backends));
+  }
   return backends;
 }
 
@@ -35,13 +49,7 @@ std::vector<Backend*> known_backends() {
 
 Device::Device() : backend_(&cpu::backend()) {}
 
-Device::Device(std::string_view name) : backend_(find_backend(name)) {
-  if (backend_ != nullptr) return;
-  const std::string absence = name.starts_with("opencl") ? gpu::opencl::why_absent() : "";
-  fail("there is no device {}; this machine has: {}{}", in_quotes(name),
-       joined(devices(), ", ", [](const Device& device) { return device.name(); }),
-       absence.empty() ? "" : ". " + absence);
-}
+Device::Device(std::string_view name) : backend_(&find_backend(name)) {}
 
 std::string_view Device::name() const { return backend_->name(); }
 std::string_view Device::kind() const { return backend_->facts().kind; }
@@ -55,7 +63,9 @@ bool Device::supports(DType dtype) const {
 
 std::vector<Device> devices() {
   std::vector<Device> all = {Device()};
-  for (Backend* const backend : gpu::opencl::backends()) all.push_back(backend->device());
+  for (gpu::DeviceList* const list : device_lists()) {
+    for (Backend* const backend : list->all().backends) all.push_back(backend->device());
+  }
   return all;
 }
 

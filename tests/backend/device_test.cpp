@@ -8,67 +8,51 @@
 #include <thread>
 
 #include "backend/gpu/disk_cache.h"
-#include "backend/gpu/gpu_backend.h"
 #include "support/targets.h"
+#include "support/wrapped_driver.h"
 
 namespace plica::testing {
 namespace {
 
 namespace fs = std::filesystem;
 
-gpu::GpuBackend& backend_of(Device device) {
-  return dynamic_cast<gpu::GpuBackend&>(Backend::of(device));
-}
-
 // The real driver, watched, and with faults that no device here has.
-class Spy final : public gpu::Driver {
+class Spy final : public WrappedDriver {
  public:
-  gpu::Hardware hardware() const override { return limits.value_or(real_.hardware()); }
+  Spy() : WrappedDriver(test_device()) {}
+
+  gpu::Hardware hardware() const override { return limits.value_or(WrappedDriver::hardware()); }
   std::string_view prelude() const override {
-    return broken ? "#error no such thing\n" : real_.prelude();
+    return broken ? "#error no such thing\n" : WrappedDriver::prelude();
   }
-  std::string identity() const override { return real_.identity(); }
-  Built build(const std::string& source, bool with_binary) override {
-    return real_.build(source, with_binary);
-  }
-  std::unique_ptr<gpu::Kernel> load(std::string_view binary) override { return real_.load(binary); }
   void* allocate(Index bytes) override {
     ++allocations;
-    return real_.allocate(bytes);
+    return WrappedDriver::allocate(bytes);
   }
-  void free(void* memory) noexcept override { real_.free(memory); }
   void upload(const std::byte* from, const Buffer& to, Index bytes) override {
     sent += bytes;
-    real_.upload(from, to, bytes);
+    WrappedDriver::upload(from, to, bytes);
   }
   void download(const Buffer& from, std::byte* to, Index bytes) override {
     sent += bytes;
-    real_.download(from, to, bytes);
+    WrappedDriver::download(from, to, bytes);
   }
-  void flush() override { real_.flush(); }
-  void finish() override { real_.finish(); }
-  void check_usable() const override { real_.check_usable(); }
 
   std::optional<gpu::Hardware> limits;
   bool broken = false;
   Index allocations = 0;
   Index sent = 0;
-
- private:
-  gpu::Driver& real_ = backend_of(test_device()).driver();
 };
 
 // A small device without float64.
 class SpiedDevice : public ::testing::Test {
  protected:
   SpiedDevice() {
-    static auto* const kept = new std::vector<Backend*>();  // As every back end, for ever.
     DeviceFacts facts = Backend::of(test_device()).facts();
-    facts.name = "spied:" + std::to_string(kept->size());
     facts.memory = 8 << 20;
     facts.largest_buffer = 3 << 20;
     facts.has_float64 = false;
-    device = kept->emplace_back(new gpu::GpuBackend(facts, std::unique_ptr<Spy>(spy)))->device();
+    device = device_with(facts, std::unique_ptr<Spy>(spy));
   }
   ~SpiedDevice() override { Backend::of(device).synchronize(); }
 

@@ -5,16 +5,16 @@
 #include <fmt/core.h>
 #include <hwy/targets.h>
 
-#include <cstdlib>
-
 #include "backend/cpu/kernels.h"
+#include "runtime/environment.h"
 #include "runtime/execute.h"
+#include "support/wrapped_driver.h"
 
 namespace plica::testing {
 
 Device test_device() {
-  const char* const name = std::getenv("PLICA_TEST_DEVICE");
-  return name != nullptr ? name : "opencl";
+  const std::string name = environment_text("PLICA_TEST_DEVICE").value_or("opencl");
+  return name == "nvrtc" ? nvrtc_device() : Device(name);
 }
 
 std::vector<Target> all_targets() {

@@ -15,7 +15,8 @@
 
 namespace plica::testing {
 
-// `PLICA_TEST_DEVICE`, or else "opencl". A test fails if there is no such device.
+// `PLICA_TEST_DEVICE`, or else "opencl"; "nvrtc" is `nvrtc_device()`. A test fails if there is no
+// such device.
 Device test_device();
 
 struct Target {

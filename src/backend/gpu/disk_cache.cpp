@@ -29,8 +29,8 @@ std::string hash_of(std::string_view bytes) {
 }
 
 fs::path from_variable(const char* variable, const char* below) {
-  const char* const value = std::getenv(variable);
-  return value == nullptr || *value == '\0' ? fs::path() : fs::path(value) / below;
+  const std::optional<std::string> value = environment_text(variable);
+  return value ? fs::path(*value) / below : fs::path();
 }
 
 }  // namespace

@@ -7,12 +7,16 @@
 #include <string>
 #include <string_view>
 
+#include "base/fail.h"
 #include "runtime/buffer.h"
 
 namespace plica::gpu {
 
 // The function that every generated source defines.
 inline constexpr const char* kEntryPoint = "run";
+
+// The most groups in a launch.
+inline constexpr Index kMostGroups = (Index{1} << 31) - 1;
 
 // What kernels are fitted to.
 struct Hardware {
@@ -63,11 +67,18 @@ class Driver {
   virtual void upload(const std::byte* from, const Buffer& to, Index bytes) = 0;
   virtual void download(const Buffer& from, std::byte* to, Index bytes) = 0;
 
-  // Starts the work that is queued, without waiting.
-  virtual void flush() = 0;
+  // Starts that many new launches. It may wait, so that the queue stays bounded.
+  virtual void submit(Index launches) = 0;
   virtual void finish() = 0;
   // Throws if this process cannot use the device, as after a fork.
   virtual void check_usable() const = 0;
 };
+
+[[noreturn]] inline void fail_to_build(std::string_view compiler, std::string_view log) {
+  fail<DeviceError>(
+      "{} could not build a kernel; explain() shows its source, and the CPU can do the same work. "
+      "The compiler says:\n{}",
+      compiler, log);
+}
 
 }  // namespace plica::gpu

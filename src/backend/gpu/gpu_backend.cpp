@@ -14,8 +14,6 @@ namespace {
 
 using Kernels = Cache<Kernel, 2048>;
 
-constexpr Index kLongestQueue = 8192;
-
 }  // namespace
 
 GpuBackend::GpuBackend(DeviceFacts facts, std::unique_ptr<Driver> driver)
@@ -42,10 +40,6 @@ std::shared_ptr<const Kernel> GpuBackend::kernel_for(const std::string& source) 
 
 plan::Limits GpuBackend::limits() const { return tuning().limits; }
 
-void GpuBackend::submit(Index launches) {
-  (queued_ += launches) > kLongestQueue ? synchronize() : driver_->flush();
-}
-
 Buffer GpuBackend::allocate(Index bytes) {
   driver_->check_usable();
   if (bytes == 0) return {};
@@ -55,8 +49,10 @@ Buffer GpuBackend::allocate(Index bytes) {
   }
   Buffer buffer = take(bytes);
   if (buffer.base == nullptr) {
-    fail<MemoryError>("cannot allocate {} on {}, where tensors hold {} of {}; release() some",
-                      byte_count(bytes), name(), byte_count(obtained_), byte_count(facts().memory));
+    fail<MemoryError>(
+        "cannot allocate {} on {}, where tensors hold {} of {}; release() some, or free what other "
+        "libraries and programs hold",
+        byte_count(bytes), name(), byte_count(obtained_), byte_count(facts().memory));
   }
   return buffer;
 }
@@ -77,21 +73,16 @@ Index GpuBackend::default_cap() const { return facts().memory / 8; }
 
 void GpuBackend::upload(const std::byte* from, const Buffer& to, Index bytes) {
   driver_->upload(from, to, bytes);
-  queued_ = 0;
 }
 
 void GpuBackend::download(const Buffer& from, std::byte* to, Index bytes) {
   driver_->download(from, to, bytes);
-  queued_ = 0;
 }
 
 std::unique_ptr<Executable> GpuBackend::compile(plan::Plan plan) {
   return std::make_unique<GpuExecutable>(*this, std::move(plan));
 }
 
-void GpuBackend::synchronize() {
-  queued_ = 0;
-  driver_->finish();
-}
+void GpuBackend::synchronize() { driver_->finish(); }
 
 }  // namespace plica::gpu

@@ -19,8 +19,6 @@ class GpuBackend final : public Backend, private Pool {
   std::shared_ptr<const Kernel> kernel_for(const std::string& source);
   // How many it has had to compile.
   Index compiled() const { return compiled_; }
-  // Starts that many new launches. Now and then it waits, so that the queue stays bounded.
-  void submit(Index launches);
 
   plan::Limits limits() const override;
   Buffer allocate(Index bytes) override;
@@ -38,8 +36,14 @@ class GpuBackend final : public Backend, private Pool {
 
   std::unique_ptr<Driver> driver_;
   std::atomic<Index> obtained_ = 0;  // In bytes. Drivers promise more memory than there is.
-  std::atomic<Index> queued_ = 0;
   std::atomic<Index> compiled_ = 0;
 };
+
+// Null if the back end has no driver of that type.
+template <class Type>
+Type* driver_of(Backend& backend) {
+  auto* const gpu = dynamic_cast<GpuBackend*>(&backend);
+  return gpu != nullptr ? dynamic_cast<Type*>(&gpu->driver()) : nullptr;
+}
 
 }  // namespace plica::gpu

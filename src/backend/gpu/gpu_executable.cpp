@@ -95,7 +95,7 @@ void GpuExecutable::run_pass(std::size_t pass, std::span<const Buffer> slots) co
     for (const Argument& argument : launch.arguments) values.push_back(value_of(argument, slots));
     kernel->launch(launch.groups, launch.group_size, values);
   }
-  backend_.submit(std::ssize(*calls));
+  backend_.driver().submit(std::ssize(*calls));
 }
 
 std::string GpuExecutable::source() const {

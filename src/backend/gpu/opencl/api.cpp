@@ -1,39 +1,29 @@
 #include "backend/gpu/opencl/api.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-
-#include <atomic>
-#include <cstdlib>
-
 #include "base/fail.h"
+#include "runtime/environment.h"
 
 namespace plica::gpu::opencl {
 namespace {
 
-std::atomic<bool> forked = false;
+SharedLibrary open_loader() {
+  if (const auto chosen = environment_text("PLICA_OPENCL_LIBRARY")) return SharedLibrary(*chosen);
+  // A program that has OpenCL already makes its handles with that one.
+  SharedLibrary program;
+  if (program.address_of("clGetPlatformIDs") != nullptr) return program;
+  return SharedLibrary("libOpenCL.so.1");
+}
 
 Api load() {
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  const char* const chosen = std::getenv("PLICA_OPENCL_LIBRARY");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  const char* const name = is_chosen ? chosen : "libOpenCL.so.1";
-  // A program that has OpenCL already makes its handles with that one.
-  const bool is_linked = !is_chosen && dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr;
-  void* const library = is_linked ? RTLD_DEFAULT : dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  SharedLibrary library = open_loader();
   Api loaded;
-  if (!is_linked && library == nullptr) {
-    loaded.failure = fmt::format("The OpenCL loader did not open ({}); install it", dlerror());
-    return loaded;
-  }
-  const auto find = [&]<class Function>(Function& function, const char* symbol) {
-    function = reinterpret_cast<Function>(dlsym(library, symbol));
-    if (function == nullptr)
-      loaded.failure = fmt::format("{} lacks {}; plica needs OpenCL 1.2", name, symbol);
-  };
-#define PLICA_X(function) find(loaded.function, #function);
+#define PLICA_X(function) library.require(loaded.function, #function);
   PLICA_FOR_EACH_OPENCL_FUNCTION(PLICA_X)
 #undef PLICA_X
+  if (!library.failure().empty()) {
+    loaded.failure = fmt::format("The OpenCL loader did not open ({}); install one for OpenCL 1.2",
+                                 library.failure());
+  }
   return loaded;
 }
 
@@ -43,8 +33,6 @@ const Api& api() {
   static const Api* const loaded = new Api(load());  // Tensors can outlive main.
   return *loaded;
 }
-
-bool is_forked() { return forked; }
 
 void check(cl_int status, const char* call) {
   if (status == CL_SUCCESS) return;

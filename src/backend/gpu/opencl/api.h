@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "backend/gpu/shared_library.h"
+
 namespace plica::gpu::opencl {
 
 // clang-format off
@@ -41,20 +43,13 @@ namespace plica::gpu::opencl {
 // clang-format on
 
 struct Api {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
-#define PLICA_X(function) decltype(&::function) function = nullptr;
-  PLICA_FOR_EACH_OPENCL_FUNCTION(PLICA_X)
-#undef PLICA_X
+  PLICA_FOR_EACH_OPENCL_FUNCTION(PLICA_DECLARE_POINTER)
   std::string failure;  // Why there are no functions, if there are none.
 };
 
 // Opens `PLICA_OPENCL_LIBRARY`, or else the program's or the system's loader, when it is first
 // called.
 const Api& api();
-
-// Whether this process is a copy of the one that opened the loader. A driver's threads and locks do
-// not survive a fork.
-bool is_forked();
 
 // Throws unless `status` is success.
 void check(cl_int status, const char* call);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/fail.h"
-
 namespace plica::gpu::opencl {
 namespace {
 
@@ -32,6 +30,8 @@ typedef char i8; typedef short i16; typedef int i32; typedef long i64;
 #define high_u32(a, b) ((uint)((ulong)(a) * (b) >> 32))
 #define high_u64(a, b) mul_hi(a, b)
 )";
+
+constexpr Index kLongestQueue = 8192;
 
 struct ReleaseProgram {
   void operator()(cl_program program) const { api().clReleaseProgram(program); }
@@ -66,7 +66,7 @@ class OpenClKernel final : public Kernel {
  private:
   struct Release {
     void operator()(cl_kernel kernel) const {
-      if (!is_forked()) api().clReleaseKernel(kernel);
+      if (!device_list().is_forked()) api().clReleaseKernel(kernel);
     }
   };
 
@@ -105,12 +105,7 @@ OpenClDriver::OpenClDriver(cl_device_id device, Handles handles)
   }
 }
 
-void OpenClDriver::check_usable() const {
-  if (!is_forked()) return;
-  fail<DeviceError>(
-      "OpenCL does not work in a forked process; start workers with the \"spawn\" method, or fork "
-      "before the first use of a device");
-}
+void OpenClDriver::check_usable() const { device_list().check_usable(); }
 
 Handles OpenClDriver::handles() {
   check_usable();
@@ -141,11 +136,8 @@ Driver::Built OpenClDriver::build(const std::string& source, bool with_binary) {
   check(status, "clCreateProgramWithSource");
   status = api().clBuildProgram(program.get(), 1, &device_, options_.c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
-    fail<DeviceError>(
-        "OpenCL could not build a kernel; explain() shows its source, and the CPU can do the same "
-        "work. The compiler says:\n{}",
-        ask<std::string>(api().clGetProgramBuildInfo, program.get(), device_,
-                         CL_PROGRAM_BUILD_LOG));
+    fail_to_build("OpenCL", ask<std::string>(api().clGetProgramBuildInfo, program.get(), device_,
+                                             CL_PROGRAM_BUILD_LOG));
   }
   check(status, "clBuildProgram");
   return {std::make_unique<OpenClKernel>(program.get(), device_, handles_.queue),
@@ -187,7 +179,7 @@ void* OpenClDriver::allocate(Index bytes) {
 }
 
 void OpenClDriver::free(void* memory) noexcept {
-  if (is_forked()) return;
+  if (device_list().is_forked()) return;
   api().clFinish(handles_.queue);
   api().clReleaseMemObject(static_cast<cl_mem>(memory));
 }
@@ -204,11 +196,15 @@ void OpenClDriver::download(const Buffer& from, std::byte* to, Index bytes) {
         "clEnqueueReadBuffer");
 }
 
-void OpenClDriver::flush() { check(api().clFlush(handles().queue), "clFlush"); }
+void OpenClDriver::submit(Index launches) {
+  if ((queued_ += launches) > kLongestQueue) return finish();
+  check(api().clFlush(handles().queue), "clFlush");
+}
 
 // A forked process has queued nothing.
 void OpenClDriver::finish() {
-  if (opened_ && !is_forked()) check(api().clFinish(handles_.queue), "clFinish");
+  queued_ = 0;
+  if (opened_ && !device_list().is_forked()) check(api().clFinish(handles_.queue), "clFinish");
 }
 
 }  // namespace plica::gpu::opencl

@@ -26,7 +26,7 @@ class OpenClDriver final : public Driver {
   void free(void* memory) noexcept override;
   void upload(const std::byte* from, const Buffer& to, Index bytes) override;
   void download(const Buffer& from, std::byte* to, Index bytes) override;
-  void flush() override;
+  void submit(Index launches) override;
   void finish() override;
   void check_usable() const override;
 
@@ -40,6 +40,7 @@ class OpenClDriver final : public Driver {
   std::mutex opening_;
   std::atomic<bool> opened_;
   Handles handles_;
+  std::atomic<Index> queued_ = 0;
 };
 
 }  // namespace plica::gpu::opencl

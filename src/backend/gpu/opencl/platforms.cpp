@@ -1,8 +1,6 @@
 #include "backend/gpu/opencl/platforms.h"
 
-#include <atomic>
 #include <cstdlib>
-#include <mutex>
 
 #include "backend/gpu/gpu_backend.h"
 #include "backend/gpu/opencl/opencl_driver.h"
@@ -10,15 +8,6 @@
 
 namespace plica::gpu::opencl {
 namespace {
-
-// Drivers fork to run their compilers, so this is no `ProcessState`, whose lock a fork waits for.
-// Readers take no lock: a new list replaces the old one, which stays.
-struct List {
-  std::vector<Backend*> backends;
-  const List* older;
-};
-std::atomic<const List*> newest = nullptr;
-std::mutex changing;
 
 std::string kind_of(cl_device_type type) {
   if ((type & CL_DEVICE_TYPE_GPU) != 0) return "gpu";
@@ -52,7 +41,7 @@ Backend* make_backend(cl_device_id device, std::size_t number, Handles handles) 
 }
 
 // A platform or a device that does not answer is left out, so that the others stay usable.
-std::vector<Backend*> discover() {
+std::vector<Backend*> find_backends() {
   std::vector<Backend*> found;
   cl_uint count = 0;
   if (!api().failure.empty() || api().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS)
@@ -76,14 +65,9 @@ std::vector<Backend*> discover() {
   return found;
 }
 
-OpenClDriver* driver_of(Backend& backend) {
-  auto* const gpu = dynamic_cast<GpuBackend*>(&backend);
-  return gpu != nullptr ? dynamic_cast<OpenClDriver*>(&gpu->driver()) : nullptr;
-}
-
 // A driver's threads crash if the process ends under them, so queued work is finished first.
 void finish_queues() noexcept {
-  for (Backend* const backend : known_backends()) {
+  for (Backend* const backend : device_list().known()) {
     try {
       backend->synchronize();
     } catch (const std::exception&) {
@@ -105,58 +89,46 @@ struct FinishesQueues {
   return true;
 }();
 
+DeviceList::Found discover() {
+  std::vector<Backend*> backends = find_backends();
+  std::atexit(finish_queues);
+  if (!backends.empty()) return {std::move(backends), {}};
+  if (!api().failure.empty()) return {{}, api().failure};
+  return {{},
+          "OpenCL has no platform with a device; install your GPU's driver, or PoCL for the CPU"};
+}
+
 }  // namespace
 
-std::vector<Backend*> known_backends() {
-  const List* const list = newest;
-  return list != nullptr ? list->backends : std::vector<Backend*>();
-}
-
-std::vector<Backend*> backends() {
-  if (newest == nullptr && !is_forked()) {
-    const std::lock_guard lock(changing);
-    if (newest == nullptr) {
-      newest = new List{discover(), nullptr};
-      std::atexit(finish_queues);
-    }
-  }
-  return known_backends();
-}
-
-std::string why_absent() {
-  if (!backends().empty()) return {};
-  if (is_forked()) return "This process was forked while OpenCL was starting";
-  if (!api().failure.empty()) return api().failure;
-  return "OpenCL has no platform with a device; install your GPU's driver, or PoCL for the CPU";
+DeviceList& device_list() {
+  static auto* const list = new DeviceList("opencl", "OpenCL", discover);
+  return *list;
 }
 
 std::optional<Handles> handles_of(Backend& backend) {
-  OpenClDriver* const driver = driver_of(backend);
+  auto* const driver = driver_of<OpenClDriver>(backend);
   return driver != nullptr ? std::optional(driver->handles()) : std::nullopt;
 }
 
 Backend& adopt(cl_command_queue queue) {
-  if (backends().empty() || is_forked()) {
-    fail<DeviceError>("device_of: {}",
-                      is_forked() ? "OpenCL does not work after a fork" : why_absent());
+  if (const DeviceList::Found& found = device_list().all(); found.backends.empty()) {
+    fail<DeviceError>("device_of: {}", found.absence);
   }
-  const std::lock_guard lock(changing);
-  std::vector<Backend*> all = known_backends();
-  for (Backend* const backend : all) {
-    if (driver_of(*backend)->has_queue(queue)) return *backend;
-  }
-  const auto query = api().clGetCommandQueueInfo;
-  if ((ask<cl_command_queue_properties>(query, queue, CL_QUEUE_PROPERTIES) &
-       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
-    fail("device_of: the queue runs its work out of order; give one that keeps the order");
-  }
-  const Handles handles{ask<cl_context>(query, queue, CL_QUEUE_CONTEXT), queue};
-  all.push_back(
-      make_backend(ask<cl_device_id>(query, queue, CL_QUEUE_DEVICE), all.size(), handles));
-  api().clRetainContext(handles.context);
-  api().clRetainCommandQueue(queue);
-  newest = new List{all, newest};
-  return *all.back();
+  const auto make = [&](const std::vector<Backend*>& others) {
+    const auto query = api().clGetCommandQueueInfo;
+    if ((ask<cl_command_queue_properties>(query, queue, CL_QUEUE_PROPERTIES) &
+         CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+      fail("device_of: the queue runs its work out of order; give one that keeps the order");
+    }
+    const Handles handles{ask<cl_context>(query, queue, CL_QUEUE_CONTEXT), queue};
+    Backend* const made =
+        make_backend(ask<cl_device_id>(query, queue, CL_QUEUE_DEVICE), others.size(), handles);
+    api().clRetainContext(handles.context);
+    api().clRetainCommandQueue(queue);
+    return made;
+  };
+  return device_list().find_or_add(
+      [&](Backend& backend) { return driver_of<OpenClDriver>(backend)->has_queue(queue); }, make);
 }
 
 // A sub-buffer is taken as a part of its parent, so that overlaps show.
@@ -178,7 +150,7 @@ Borrowed borrow(cl_mem buffer, cl_context context) {
   const auto bytes = static_cast<Index>(ask<std::size_t>(query, buffer, CL_MEM_SIZE));
   check(api().clRetainMemObject(buffer), "clRetainMemObject");
   const std::shared_ptr<void> owner(buffer, [](cl_mem held) {
-    if (!is_forked()) api().clReleaseMemObject(held);
+    if (!device_list().is_forked()) api().clReleaseMemObject(held);
   });
   return {
       {parent != nullptr ? parent : buffer, offset, owner}, bytes, (flags & CL_MEM_READ_ONLY) != 0};

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "runtime/backend.h"
+#include "backend/gpu/device_list.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the names are OpenCL's.
 struct _cl_command_queue;
@@ -15,18 +13,13 @@ struct _cl_mem;
 
 namespace plica::gpu::opencl {
 
-// They live until the process ends. The first call opens the loader.
-std::vector<Backend*> backends();
-// The same, but none if nobody has asked for them yet.
-std::vector<Backend*> known_backends();
-// Why there are none; empty if there are some.
-std::string why_absent();
+DeviceList& device_list();
 
 struct Handles {
   _cl_context* context = nullptr;
   _cl_command_queue* queue = nullptr;
 };
-// None if it is not one of `backends()`.
+// None if it is not one of OpenCL's.
 std::optional<Handles> handles_of(Backend& backend);
 
 // The back end that works in `queue`.

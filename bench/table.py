@@ -1,0 +1,38 @@
+"""The table that the benchmarks print."""
+
+import statistics
+import sys
+
+
+class Table:
+    """Times in one unit, plica's lead over the best of `peers`, and its share of `reference`."""
+
+    def __init__(self, unit: str, peers: list[str], reference: str | None = None) -> None:
+        self.unit = unit
+        self.ratios = {f"vs {peers[0] if len(peers) == 1 else 'best'}": peers}
+        if reference:
+            self.ratios[f"vs {reference}"] = [reference]
+        self.rows: list[list[float]] = []
+
+    def add(self, title: str, times: dict[str, float]) -> None:
+        if not self.rows:
+            print(f"{self.unit:32}" + "".join(f"{name:>13}" for name in [*times, *self.ratios]))
+        scale = {"ms": 1e3, "us": 1e6}[self.unit]
+        ratios = [
+            min(map(times.__getitem__, each)) / times["plica"] for each in self.ratios.values()
+        ]
+        self.rows.append([*(scale * each for each in times.values()), *ratios])
+        self.show(title, self.rows[-1])
+
+    def close(self) -> None:
+        if not self.rows:
+            sys.exit("nothing has that in its name")
+        columns = list(zip(*self.rows, strict=True))
+        self.show("geometric mean", [*map(statistics.geometric_mean, columns)])
+        lowest = zip(self.ratios, columns[-len(self.ratios) :], strict=True)
+        print("lowest", ", ".join(f"{min(each):.2f}x {name}" for name, each in lowest), end="\n\n")
+
+    def show(self, title: str, row: list[float]) -> None:
+        times, ratios = row[: -len(self.ratios)], row[-len(self.ratios) :]
+        cells = [*(f"{each:13.2f}" for each in times), *(f"{each:12.2f}x" for each in ratios)]
+        print(f"{title:32}" + "".join(cells), flush=True)

@@ -1,0 +1,80 @@
+// A program with CUDA code of its own. CTest runs it on a fake driver, and tools/on_gpu on a real
+// one.
+#include <cuda.h>
+
+#include "backend/gpu/cuda/api.h"
+#include "runtime/environment.h"
+#include "support/targets.h"
+
+namespace plica::testing {
+namespace {
+
+using gpu::cuda::api;
+
+class OwnStream : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (!api().failure.empty()) GTEST_SKIP() << api().failure;
+    gpu::SharedLibrary driver(environment_text("PLICA_CUDA_LIBRARY").value_or("libcuda.so.1"));
+    driver.find(create, "cuStreamCreate");
+    driver.find(destroy, "cuStreamDestroy_v2");
+    const Device gpu = "cuda";
+    CUcontext context = nullptr;
+    api().cuDevicePrimaryCtxRetain(&context, 0);
+    const gpu::cuda::InContext current(context);
+    ASSERT_EQ(create(&stream, CU_STREAM_NON_BLOCKING), CUDA_SUCCESS);
+    device = cuda::device_of(stream, gpu);
+  }
+
+  decltype(&cuStreamCreate) create = nullptr;
+  decltype(&cuStreamDestroy) destroy = nullptr;
+  CUstream stream = nullptr;
+  Device device;
+};
+
+TEST_F(OwnStream, IsADeviceThatOutlivesIt) {
+  EXPECT_EQ(cuda::device_of(stream), device);
+  EXPECT_EQ(cuda::stream_of(device), stream);
+  EXPECT_EQ(Device(device.name()), device);
+  EXPECT_EQ(cuda::device_of(nullptr), Device("cuda:0"));
+  const Tensor there = counting({3}).to(device);
+  EXPECT_EQ(values(there), (Cells{0, 1, 2}));
+  destroy(stream);
+  there.release();
+  synchronize();
+  empty_pool();
+}
+
+TEST_F(OwnStream, MemoryIsSharedBothWays) {
+  const Tensor own = counting({100}, int16).to(device);
+  const SharedMemory memory = cuda::share(own[Slice{.start = 3, .step = 2}], true);
+  EXPECT_EQ(memory.strides, Strides{2});
+  EXPECT_TRUE(memory.writable);
+  const Tensor shared = cuda::from_memory(memory.data, device, int16, {4});
+  EXPECT_EQ(values(shared), (Cells{3, 4, 5, 6}));
+  EXPECT_EQ(cuda::share(shared).data, memory.data);
+}
+
+TEST_F(OwnStream, KernelsRunInItAndSeeOverlaps) {
+  const Tensor own = counting({100000}).to(device);
+  const SharedMemory memory = cuda::share(own[1], true);
+  cuda::from_memory(memory.data, device, int64, {99999}).assign(own[Slice{.stop = -1}]);
+  EXPECT_EQ(values(own[Slice{.step = 33333}]), (Cells{0, 33332, 66665, 99998}));
+}
+
+TEST_F(OwnStream, WhatCannotBeSharedIsRefused) {
+  const Tensor own = counting({100}).to(device);
+  auto* const data = static_cast<char*>(cuda::share(own).data);
+  const auto host = std::make_unique<Index>();
+  EXPECT_FAILS(cuda::from_memory(host.get(), device, int64, {1}), ValueError, "cannot reach");
+  EXPECT_FAILS(cuda::from_memory(data, device, int64, {Index{1} << 40}), ValueError,
+               "cannot reach");
+  EXPECT_FAILS(cuda::from_memory(data + 4, device, int64, {1}), ValueError, "to 8 bytes");
+  EXPECT_FAILS(cuda::from_memory(data, "cpu", int64, {1}), ValueError, "no CUDA device");
+  EXPECT_FAILS(cuda::from_memory(static_cast<const char*>(data), device, int64, {1}).assign(1),
+               ValueError, "read-only");
+  EXPECT_FAILS(cuda::device_of(CU_STREAM_PER_THREAD), ValueError, "one of your own");
+}
+
+}  // namespace
+}  // namespace plica::testing
