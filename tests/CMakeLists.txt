@@ -16,7 +16,7 @@ plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
 target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy CUDAHeaders::CUDAHeaders
   OpenCL::OpenCL GTest::gmock GTest::gtest_main)
 # The tests themselves spend longer compiling than running.
-target_compile_options(plica_tests PRIVATE -O1)
+target_compile_options(plica_tests PRIVATE $<IF:$<CONFIG:Sanitize>,-O0,-O1>)
 
 # It counts allocations by replacing operator new, so it is a program of its own.
 add_executable(plica_allocation_tests allocations.cpp)
@@ -34,8 +34,14 @@ gtest_discover_tests(plica_tests TEST_FILTER OwnStream.*-*.KernelsRun* DISCOVERY
   PROPERTIES LABELS cuda ENVIRONMENT PLICA_CUDA_LIBRARY=${CMAKE_CURRENT_BINARY_DIR}/libfake_cuda.so)
 gtest_discover_tests(plica_allocation_tests DISCOVERY_TIMEOUT 60)
 
-# Oclgrind reports a fault and goes on. It is loaded ahead of all else, which a sanitizer forbids.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # NVRTC compiles every kernel of the contract suite, which then runs on OpenCL.
+  foreach(suite Families Contract)
+    add_test(NAME ${suite}.UnderNvrtc COMMAND plica_tests --gtest_filter=${suite}.*:*/${suite}.*/Device)
+    set_tests_properties(${suite}.UnderNvrtc PROPERTIES LABELS cuda ENVIRONMENT PLICA_TEST_DEVICE=nvrtc)
+  endforeach()
+
+  # Oclgrind reports a fault and goes on. It is loaded ahead of all else, which a sanitizer forbids.
   add_test(NAME Families.UnderOclgrind COMMAND oclgrind --data-races --uniform-writes --check-api
     --max-wgsize 256 --local-mem-size 32768 $<TARGET_FILE:plica_tests> --gtest_filter=Families.*)
   set_tests_properties(Families.UnderOclgrind PROPERTIES ENVIRONMENT PLICA_CACHE_MB=0

@@ -4,6 +4,8 @@
 
 #include <plica/shape.h>
 
+#include <bit>
+#include <cstdint>
 #include <optional>
 
 namespace plica {
@@ -48,5 +50,12 @@ constexpr Index floor_mod(Index a, Index divisor) {
 constexpr Index ceil_div(Index a, Index divisor) { return a / divisor + (a % divisor > 0 ? 1 : 0); }
 
 constexpr Index round_up(Index a, Index divisor) { return ceil_div(a, divisor) * divisor; }
+
+// The nearest powers of two. Both are at least 1.
+constexpr Index power_up_to(Index a) {
+  return a < 1 ? 1 : static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(a)));
+}
+
+constexpr Index power_from(Index a) { return a <= 1 ? 1 : 2 * power_up_to(a - 1); }
 
 }  // namespace plica

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -15,8 +16,7 @@ namespace plica::plan {
 namespace {
 
 constexpr std::size_t kMostPasses = 32;
-// Fewer bands would leave cores idle, and a row of more bands' worth would leave the cache.
-constexpr Index kFewestBands = 8;
+// A row of more bands' worth would leave the cache.
 constexpr Index kLongestRow = 8;
 constexpr Index kMostRepeats = 16;
 // A band that cuts the source into shorter runs reads it slowly.
@@ -65,7 +65,8 @@ struct Cut {
   Index per_band;
 };
 
-std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops, Index elements) {
+std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops,
+                           const Limits& limits) {
   Index rows = 0;
   Index volume = 0;
   for (const Loop& loop : loops) {
@@ -77,8 +78,8 @@ std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops, 
       if (loop.box->tracks[t].strides[0] != 0) volume = std::max(volume, loop.box->distinct(t));
     }
   }
-  const Cut cut{rows, std::max<Index>(elements / (volume / rows), 1)};
-  if (volume / rows > kLongestRow * elements || rows / cut.per_band < kFewestBands)
+  const Cut cut{rows, std::max<Index>(limits.band / (volume / rows), 1)};
+  if (volume / rows > kLongestRow * limits.band || rows / cut.per_band < limits.fewest_bands)
     return std::nullopt;
 
   std::map<int, Index> scratch;
@@ -98,6 +99,18 @@ std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops, 
     scratch[passes[p].output] = passes[p].bytes();
   }
   return cut;
+}
+
+bool fits(std::span<const Pass> passes, Cut cut, const Limits& limits) {
+  Index scratch = 0;
+  std::set<int> inputs;
+  for (std::size_t p = passes.size(); p-- > 0;) {
+    inputs.insert(passes[p].inputs.begin(), passes[p].inputs.end());
+    if (p + 1 == passes.size()) continue;
+    inputs.erase(passes[p].output);
+    scratch += round_up(passes[p].bytes() / cut.rows * cut.per_band, kCacheLine);
+  }
+  return scratch <= limits.band_scratch && inputs.size() <= 2 * limits.reads;
 }
 
 // The passes for a band of `count` out of `rows`.
@@ -148,9 +161,9 @@ Pass banded(std::span<Pass> passes, std::span<const Loop> loops, Cut cut) {
 
 }  // namespace
 
-bool form_bands(std::vector<Pass>& passes, Index band_elements) {
+bool form_bands(std::vector<Pass>& passes, const Limits& limits) {
   std::vector<Loop> loops;
-  for (std::size_t p = passes.size(); band_elements > 0 && p-- > 0 && loops.size() < kMostPasses;) {
+  for (std::size_t p = passes.size(); limits.band > 0 && p-- > 0 && loops.size() < kMostPasses;) {
     const std::optional<Loop> loop = loop_of(passes[p]);
     if (!loop) break;
     loops.insert(loops.begin(), *loop);
@@ -158,7 +171,9 @@ bool form_bands(std::vector<Pass>& passes, Index band_elements) {
   for (std::size_t count = loops.size(); count > 1; --count) {
     const std::span<Pass> last = std::span(passes).last(count);
     const std::span<const Loop> theirs = std::span(loops).last(count);
-    if (const std::optional<Cut> cut = cut_for(last, theirs, band_elements)) {
+    if (const std::optional<Cut> cut = cut_for(last, theirs, limits)) {
+      // Fewer passes would fit, but only by handing a large result through memory.
+      if (!fits(last, *cut, limits)) return false;
       Pass pass = banded(last, theirs, *cut);
       passes.resize(passes.size() - count);
       passes.push_back(std::move(pass));

@@ -11,6 +11,7 @@ namespace {
 
 // Pieces of a multiple of this length stay aligned.
 constexpr Index kRoundLength = 64;
+constexpr Index kTriedLengths = 1024;
 
 bool is_folded(const Box& box, std::size_t axis) {
   return box.tracks[kDestination].strides[axis] == 0;
@@ -23,7 +24,21 @@ Index pieces_for(const Box& box, const Limits& limits) {
   for (std::size_t i = box.sizes.size(); i-- > 0 && !is_folded(box, i);) adjacent *= box.sizes[i];
   const Index tasks = results / std::min(adjacent, limits.fold_width);
   return std::min({box.volume() / results / limits.shortest_fold,
-                   box.volume() / limits.smallest_task, limits.fold_tasks / tasks});
+                   box.volume() / tasks / limits.smallest_task, limits.fold_tasks / tasks});
+}
+
+// A length that leaves no rest spares a pass. Only pieces of the innermost axis must be round.
+Index piece_length(Index size, Index pieces, bool is_innermost) {
+  const Index shortest = ceil_div(size, pieces);
+  const Index unit = shortest > 4 * kRoundLength ? kRoundLength : 1;
+  const Index first = round_up(shortest, unit);
+  for (const Index step : {unit, is_innermost ? unit : 1}) {
+    for (Index i = 0, length = first; i < kTriedLengths && 2 * length < 3 * first;
+         ++i, length += step) {
+      if (size % length == 0) return length;
+    }
+  }
+  return first;
 }
 
 }  // namespace
@@ -48,7 +63,7 @@ void add_fold(Fold fold, const Pass& whole, const Limits& limits, int& next_slot
   box.order_by(kFirstRead);
   box.fuse();
   Index pieces = pieces_for(box, limits);
-  if (pieces < 2) return add(whole);
+  if (pieces < limits.fewest_pieces) return add(whole);
 
   // The outer folded axes become axes of the partial results.
   Axes kept;
@@ -59,8 +74,7 @@ void add_fold(Fold fold, const Pass& whole, const Limits& limits, int& next_slot
       kept.push_back(static_cast<Index>(i));
       if (is_folded(box, i)) pieces /= size;
     } else if (pieces > 1) {
-      Index length = ceil_div(size, std::exchange(pieces, 1));
-      if (length > 4 * kRoundLength) length = round_up(length, kRoundLength);
+      const Index length = piece_length(size, std::exchange(pieces, 1), i + 1 == box.sizes.size());
       if (size % length != 0) rest = box.cut(i, size - size % length);
       box.factor(i, length);
       kept.push_back(static_cast<Index>(i));

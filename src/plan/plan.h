@@ -1,6 +1,7 @@
 // A plan: affine loop nests that any device can run. Tiles and kernels are the back end's choice.
 #pragma once
 
+#include <limits>
 #include <variant>
 #include <vector>
 
@@ -109,8 +110,14 @@ struct Limits {
   // A piece has at least this many elements for each result, and in all.
   Index shortest_fold = 256;
   Index smallest_task = 65536;
+  // Fewer are not worth another pass.
+  Index fewest_pieces = 2;
   // The elements in a band, or 0 for no bands.
   Index band = 32768;
+  // Fewer would leave cores idle.
+  Index fewest_bands = 8;
+  // The bytes that a band's passes may hand to each other.
+  Index band_scratch = std::numeric_limits<Index>::max();
 };
 
 Plan make_plan(Expression expression, const Limits& limits);

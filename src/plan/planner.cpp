@@ -306,11 +306,11 @@ Plan make_plan(Expression expression, const Limits& limits) {
   Sharing sharing = choose_sharing(expression, limits, limits.band > 0);
   if (sharing.counts_on_bands) {
     Plan plan = Planner(expression, limits, std::move(sharing.in_scratch)).plan();
-    if (form_bands(plan.passes, limits.band)) return plan;
+    if (form_bands(plan.passes, limits)) return plan;
     sharing = choose_sharing(expression, limits, false);
   }
   Plan plan = Planner(std::move(expression), limits, std::move(sharing.in_scratch)).plan();
-  form_bands(plan.passes, limits.band);
+  form_bands(plan.passes, limits);
   return plan;
 }
 

@@ -1,8 +1,6 @@
 #include "runtime/pool.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
 #include <memory>
 #include <mutex>
 
@@ -27,8 +25,7 @@ std::unique_lock<std::mutex> lock_pools() {
 
 // Sizes are rounded up by at most an eighth, so that similar requests share buffers.
 Index size_class(Index bytes) {
-  const auto power = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
-  return round_up(bytes, std::max(power / 8, kSmallestBlock));
+  return round_up(bytes, std::max(power_up_to(bytes) / 8, kSmallestBlock));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backend/gpu/cuda/devices.h"
-#include "backend/gpu/launch.h"
+#include "backend/gpu/setting.h"
 #include "base/fail.h"
 #include "layout/reach.h"
 #include "tensor/access.h"

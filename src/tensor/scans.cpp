@@ -4,10 +4,10 @@
 #include <plica/reductions.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
+#include "base/checked.h"
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "tensor/devices.h"
@@ -91,8 +91,7 @@ Tensor counting(Index count, DType type, Device device) {
     const Tensor ones = scalar_tensor("count", 1, type, device).expand({count});
     return (cumulative_sum(ones, 0, false, type) - 1).copy();
   }
-  const auto width = static_cast<Index>(
-      std::bit_ceil(static_cast<std::uint64_t>(std::sqrt(static_cast<double>(count)))));
+  const auto width = power_from(static_cast<Index>(std::sqrt(static_cast<double>(count))));
   const Index step = std::max(width, kBlock);
   const Tensor starts = (counting(ceil_div(count, step), type, device) * step).expand_dims({1});
   return along((starts + counting(step, type, device)).reshape({-1}), 0, {0, count});

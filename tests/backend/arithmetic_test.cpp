@@ -150,14 +150,14 @@ TEST_P(Contract, AReductionOfAJoinKeepsAllItsPieces) {
 }
 
 TEST_P(Contract, RowsThatNeedTheirOwnReductionsAreRight) {
-  for (const Shape& shape : {Shape{2100, 128}, Shape{301, 1000}}) {
+  for (const Shape& shape : {Shape{4200, 128}, Shape{601, 1000}}) {
     Random random(0);
     Cells cells(product(shape));
     for (Index& cell : cells) cell = random.between(-9, 9);
     const Tensor x = asarray(cells).astype(float32).reshape(shape).to(device()).copy();
     const Tensor e = exp(x - max(x, -1, true));
     const Tensor softmax = e / sum(e, -1, true);
-    EXPECT_EQ(explain(softmax).find(" bands") != std::string::npos, device() == Device());
+    EXPECT_THAT(explain(softmax), HasSubstr(" bands"));
     const std::vector<double> got = softmax.to_vector<double>();
     for (Index row = 0; row < softmax.size(); row += shape[1]) {
       double total = 0;

@@ -7,7 +7,11 @@ namespace {
 
 template <class Move>
 void check_family(const char* kernel, DType dtype, const Shape& shape, Move move) {
-  const ScopedGpuTuning tuning({.shaped_from = 1024});
+  const ScopedGpuTuning tuning([] {
+    gpu::Tuning small{.shaped_from = 1024, .together_from = 1024};
+    small.limits.fewest_bands = 2;
+    return small;
+  }());
   const Tensor here = counting(shape, dtype);
   const Tensor there = move(here.to(test_device()));
   EXPECT_THAT(explain(there), HasSubstr(kernel));
@@ -25,6 +29,32 @@ TEST(Families, Rows) {
   check_family("words of 16 B", uint8, {20, 291},
                [](const Tensor& x) { return x.flip({1}).pad({{0, 0}, {5, 8}}); });
   check_family("words of 16 B", uint8, {4099}, [](const Tensor& x) { return x.astype(float32); });
+}
+
+TEST(Families, RaggedRows) {
+  const auto cropped = [](const Tensor& x) { return x[{Slice{}, Slice{.start = 3, .stop = -2}}]; };
+  check_family("ragged rows in words of 16 B", uint8, {21, 106}, cropped);
+  check_family("ragged rows in words of 4 B", uint8, {71, 70},
+               [](const Tensor& x) { return x[{Slice{}, Slice{.stop = 19}}]; });
+  check_family("rows in words of 16 B", int16, {40, 69},
+               [&](const Tensor& x) { return cropped(x).flip({1}); });
+  check_family("ragged rows in words of 16 B", int8, {30, 70},
+               [&](const Tensor& x) { return cropped(x).astype(float32) * cropped(x)[0]; });
+}
+
+TEST(Families, BoxesThatShareAKernel) {
+  const auto bordered = [](const Tensor& x) {
+    return x.transpose().pad({{0, 0}, {2, 40}}, PadMode::Reflect);
+  };
+  check_family("in 1 launch", int32, {70, 90}, bordered);
+}
+
+TEST(Families, Bands) {
+  check_family("3 bands", float32, {37, 256}, [](const Tensor& x) {
+    const Tensor whole = floor(x / 3) - max(x, 1, true);
+    return whole + sum(whole, 1, true);
+  });
+  check_family(" bands", int16, {90, 101}, [](const Tensor& x) { return x - min(x, 1, true); });
 }
 
 TEST(Families, Tiles) {
@@ -57,6 +87,10 @@ TEST(Families, FoldsScansAndPicks) {
   check_family("reduces", int32, {5, 2500}, [](const Tensor& x) { return sum(x, 1); });
   check_family("reduces", float32, {700, 40},
                [](const Tensor& x) { return max(x.pad({{1, 1}, {0, 0}}), 0); });
+  check_family("cells of 3 by 16", uint8, {2, 320, 3},
+               [](const Tensor& x) { return sum(x.astype(float32), 1); });
+  check_family("cells of 2 by 2", int32, {20, 2, 30, 2},
+               [](const Tensor& x) { return max(x, {1, 3}); });
   check_family("scans", int64, {9, 40}, [](const Tensor& x) { return cumulative_sum(x, 1); });
   check_family("takes", int16, {9, 40},
                [](const Tensor& x) { return take(x, x[0][Slice{.step = -7}], 1); });

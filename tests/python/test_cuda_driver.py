@@ -83,7 +83,7 @@ plica.empty(40 << 20, plica.int8, device="cuda")
     first, second = python(code)
     assert first == "reused"
     assert second.startswith("MemoryError")
-    assert "tensors hold 40.0 MiB of 1.0 GiB; release() some, or free what other" in second
+    assert "tensors hold 40.0 MiB of 16.0 GiB; release() some, or free what other" in second
 
 
 def test_a_forked_child_gets_an_error_and_leaves_the_driver_alone(python):

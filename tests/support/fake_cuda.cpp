@@ -3,6 +3,7 @@
 //
 //   FAKE_CUDA_VERSION, FAKE_CUDA_SM   what it claims: 13000 and 90 by default
 //   FAKE_CUDA_INIT                    the status of cuInit
+//   FAKE_CUDA_FREE_MB                 the memory that other programs leave: 64 by default
 //   FAKE_CUDA_LOG                     if set, it prints the calls that order work
 #include <cuda.h>
 
@@ -23,9 +24,7 @@ struct CUevent_st {
 
 namespace {
 
-// Other programs hold most of it.
-constexpr std::size_t kMemory = std::size_t{1} << 30;
-constexpr std::size_t kFreeMemory = std::size_t{64} << 20;
+constexpr std::size_t kMemory = std::size_t{16} << 30;
 
 CUctx_st contexts[2];
 thread_local std::vector<CUcontext> current;
@@ -110,7 +109,8 @@ CUresult cuCtxWaitEvent(CUcontext, CUevent) { return logged("all wait"); }
 CUresult cuMemAlloc(CUdeviceptr* memory, size_t bytes) {
   std::size_t used = bytes;
   for (const auto& each : allocations) used += each.second;
-  if (used > kFreeMemory) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (used >> 20 > static_cast<std::size_t>(setting("FAKE_CUDA_FREE_MB", 64)))
+    return CUDA_ERROR_OUT_OF_MEMORY;
   *memory = reinterpret_cast<CUdeviceptr>(std::calloc(bytes, 1));
   allocations[*memory] = bytes;
   return in_context();

@@ -1,7 +1,6 @@
 #include "backend/cpu/interpreter.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "backend/cpu/run_move.h"
 #include "backend/cpu/tuning.h"
@@ -35,8 +34,7 @@ Index chunk_elements(const plan::Program& program, Index spare) {
   const Index busy = std::max<Index>(program.registers() + spare - idle, 1);
   const Index fitting = tuning().register_bytes / (busy * program.widest());
   const Index fewest = std::min(kFewestElements, tuning().register_bytes / 8);
-  return static_cast<Index>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp(fitting, fewest, kMostElements))));
+  return power_up_to(std::clamp(fitting, fewest, kMostElements));
 }
 
 // A load waits for a recent store whose address differs by a multiple of 4 KiB, so spare lines keep

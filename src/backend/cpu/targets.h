@@ -4,5 +4,10 @@
 
 // Highway numbers its targets by bit. The kernels need vectors whose size is known when compiling,
 // which rules out SVE and RVV, and the others that are left out would add build time, not speed.
+// Under AddressSanitizer, each takes minutes to build.
+#ifdef __SANITIZE_ADDRESS__
+#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#else
 #define HWY_DISABLED_TARGETS \
   (~(HWY_SSE4 | HWY_AVX2 | HWY_AVX3 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#endif

@@ -12,16 +12,53 @@ namespace plica::gpu {
 using plan::kDestination;
 using plan::kFirstRead;
 
+namespace {
+
+std::vector<std::string> load_words(RoutineText& text, const Stream& stream,
+                                    const std::string& offset, Index bytes, Index count) {
+  std::vector<std::string> words;
+  words.reserve(count);
+  for (Index i = 0; i < count; ++i) {
+    words.push_back(text.variable(bits_type(bytes),
+                                  stream.at(fmt::format("{} + {}", offset, i * bytes), bytes)));
+  }
+  return words;
+}
+
+std::vector<std::string> load_skewed(RoutineText& text, const Stream& stream,
+                                     const std::string& offset, Index count) {
+  const std::string skew = text.variable(
+      "index", fmt::format("(u32)(u64)({} + {}) % {}", stream.name, offset, kSkewedWord));
+  std::vector<std::string> words =
+      load_words(text, stream, offset + " - " + skew, kSkewedWord, count + 1);
+  for (Index i = 0; i < count; ++i) {
+    words[i] = text.variable(
+        "u32", fmt::format("(u32)(((u64){} << 32 | {}) >> 8 * {})", words[i + 1], words[i], skew));
+  }
+  words.pop_back();
+  return words;
+}
+
+}  // namespace
+
 int Work::itemsize(std::size_t track) const {
   return track == kDestination ? program.written() : program.reads[track - kFirstRead].itemsize;
 }
 
-Index Work::start(std::size_t track) const {
-  const int slot = track == kDestination ? setting.output : program.reads[track - kFirstRead].slot;
-  return setting.residue(slot) + box.tracks[track].offset;
+int Work::slot(std::size_t track) const {
+  return track == kDestination ? setting.output : program.reads[track - kFirstRead].slot;
 }
 
-Stream Work::declare(KernelText& text, std::size_t track, Index origin) const {
+Index Work::start(std::size_t track) const {
+  return setting.residue(slot(track)) + box.tracks[track].offset;
+}
+
+Index Work::word(std::size_t track, Index most, Index shift, std::span<const Index> strides) const {
+  return alignment(kWidestWord, {most, start(track) + shift, setting.advance(slot(track))},
+                   strides);
+}
+
+Stream Work::declare(RoutineText& text, std::size_t track, Index origin) const {
   if (track == kDestination) return text.output(setting.output, origin);
   return text.input(stream_name(track), program.reads[track - kFirstRead], origin);
 }
@@ -37,51 +74,57 @@ Index alignment(Index most, std::initializer_list<Index> numbers, std::span<cons
   return Index{1} << std::countr_zero(static_cast<std::uint64_t>(all));
 }
 
-void load_cell(KernelText& text, const Stream& stream, const std::string& offset, int itemsize,
-               Spread spread, Index count, const std::string& values) {
+void load_cell(RoutineText& text, const Stream& stream, const std::string& offset, int itemsize,
+               Spread spread, Range places, const std::string& values) {
+  const Index count = places.size();
+  const auto set = [&](Index i, const std::string& value) {
+    text.line("{}[{}] = {};", values, places.begin + i, value);
+  };
   if (count == 1 || spread.stride == 0) {
     const std::string value = text.variable(bits_type(itemsize), stream.at(offset, itemsize));
-    for (Index i = 0; i < count; ++i) text.line("{}[{}] = {};", values, i, value);
+    for (Index i = 0; i < count; ++i) set(i, value);
     return;
   }
-  const std::string first = text.variable("index", offset);
   if (std::abs(spread.stride) != itemsize) {
+    const std::string first = text.variable("index", offset);
     const std::string stride = text.number(stream.name + "_stride", spread.stride);
-    for (Index i = 0; i < count; ++i) {
-      const std::string at = fmt::format("{} + {} * {}", first, i, stride);
-      text.line("{}[{}] = {};", values, i, stream.at(at, itemsize));
-    }
+    for (Index i = 0; i < count; ++i)
+      set(i, stream.at(fmt::format("{} + {} * {}", first, i, stride), itemsize));
     return;
   }
-  const Index lowest = spread.stride < 0 ? (count - 1) * spread.stride : 0;
-  const Index per_word = spread.word / itemsize;
-  for (Index done = 0; done < count; done += per_word) {
-    const std::string at = fmt::format("{} + {}", first, lowest + done * itemsize);
-    const std::string word = text.variable(bits_type(spread.word), stream.at(at, spread.word));
-    for (Index i = 0; i < per_word; ++i) {
-      text.line("{}[{}] = {};", values, spread.stride < 0 ? count - 1 - done - i : done + i,
-                piece_of(word, spread.word, itemsize, i));
-    }
+  const bool backwards = spread.stride < 0;
+  const std::string lowest = text.variable(
+      "index", fmt::format("{} - {}", offset, backwards ? (count - 1) * itemsize : 0));
+  const Index word = spread.skewed ? kSkewedWord : spread.word;
+  const Index per_word = word / itemsize;
+  const std::vector<std::string> words =
+      spread.skewed ? load_skewed(text, stream, lowest, count / per_word)
+                    : load_words(text, stream, lowest, word, count / per_word);
+  for (Index i = 0; i < count; ++i) {
+    set(backwards ? count - 1 - i : i, piece_of(words[i / per_word], word, itemsize, i % per_word));
   }
 }
 
-void store_cell(KernelText& text, const Stream& out, const std::string& offset,
-                const plan::Program& program, Index count, const std::string& suffix) {
-  const int itemsize = program.written();
+void compute_cell(RoutineText& text, const plan::Program& program, Index count,
+                  const std::string& suffix, const std::string& results) {
   std::vector<std::string> values;
   values.reserve(program.reads.size());
   for (std::size_t i = 0; i < program.reads.size(); ++i) {
     values.push_back(fmt::format("{}_cell{}[k]", stream_name(kFirstRead + i), suffix));
   }
-  text.line("{} results[{}];", bits_type(itemsize), count);
+  text.line("{} {}[{}];", bits_type(program.written()), results, count);
   text.line("UNROLL for (int k = 0; k < {}; ++k) {{", count);
   const std::string result = print_steps(text, program, values);
-  text.line("results[k] = {};", result);
+  text.line("{}[k] = {};", results, result);
   text.close();
-  std::vector<std::string> results;
-  results.reserve(count);
-  for (Index i = 0; i < count; ++i) results.push_back(fmt::format("results[{}]", i));
-  text.line("{} = {};", out.at(offset, count * itemsize), word_of(results, itemsize));
+}
+
+void store_cell(RoutineText& text, const Stream& out, const std::string& offset, int itemsize,
+                Index count, const std::string& values) {
+  std::vector<std::string> pieces;
+  pieces.reserve(count);
+  for (Index i = 0; i < count; ++i) pieces.push_back(fmt::format("{}[{}]", values, i));
+  text.line("{} = {};", out.at(offset, count * itemsize), word_of(pieces, itemsize));
 }
 
 }  // namespace plica::gpu

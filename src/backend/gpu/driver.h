@@ -20,8 +20,9 @@ inline constexpr Index kMostGroups = (Index{1} << 31) - 1;
 
 // What kernels are fitted to.
 struct Hardware {
-  int group_size;     // The most work-items in a group.
-  Index local_bytes;  // The memory that they share.
+  int group_size;             // The most work-items in a group.
+  Index local_bytes;          // The memory that they share.
+  int argument_bytes = 1024;  // Of one kernel. Every device takes this many.
 };
 
 // An argument as the kernel gets it: the base of a buffer, or a number.

@@ -8,18 +8,16 @@
 namespace plica::gpu {
 
 // Neighbouring work-items take neighbouring cells of `cell` elements along the last axis, `turns`
-// cells each. The destination must allow one access for a cell.
-Launch rows_kernel(const Work& work, Index cell, int turns);
+// cells each. Unless a cell is one element, the destination's rows must be contiguous.
+Routine rows_kernel(const Work& work, Index cell, int turns);
 
 // Each group brings a tile of the `staged` tracks into local memory in the order of their own
 // memory, and writes it in that of the destination.
-Launch tile_kernel(const Work& work, const std::vector<std::size_t>& staged);
+Routine tile_kernel(const Work& work, const std::vector<std::size_t>& staged);
 
 // A tile with runs as long as `bytes` of local memory allow, in the destination and the `staged`
 // tracks. Its sizes are powers of two, or whole short axes, so that there are few different tiles.
 Shape choose_tile(const Work& work, const std::vector<std::size_t>& staged, Index bytes);
 inline constexpr Index kShortAxis = 32;
-
-int group_size_for(const Setting& setting);
 
 }  // namespace plica::gpu

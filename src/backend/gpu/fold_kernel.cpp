@@ -1,9 +1,7 @@
-// A group is a grid of results by lanes. Each lane combines every so-many-th element of its result,
-// and the lanes then combine in local memory, pair by pair.
+// Each lane combines its cells in registers, and the lanes then combine in local memory.
 #include <algorithm>
-#include <bit>
 
-#include "backend/gpu/families.h"
+#include "backend/gpu/fold_choice.h"
 #include "backend/gpu/steps.h"
 #include "backend/gpu/words.h"
 #include "base/checked.h"
@@ -14,95 +12,179 @@ namespace {
 using plan::kDestination;
 using plan::kFirstRead;
 
-// So many neighbouring work-items read together.
-constexpr Index kWarp = 32;
-// A lane takes at least this many elements, if there are as many.
-constexpr Index kShortestLane = 8;
-// It starts a new sum after this many, which keeps the rounding error small.
+// A lane starts a new sum after this many cells, which keeps the rounding error small.
 constexpr Index kLongestSum = 64;
+// One lane combines this many between two barriers.
+constexpr Index kLanesInStep = 8;
 
-Index power_up_to(Index number) {
-  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(number, 1))));
-}
+class FoldPrinter {
+ public:
+  FoldPrinter(const plan::Fold& fold, int itemsize, const Setting& setting)
+      : fold_(fold),
+        work_{fold.box, fold.program, setting},
+        itemsize_(itemsize),
+        type_(bits_type(itemsize)),
+        shape_(choose_fold(work_, itemsize)),
+        size_(setting.group_size()),
+        results_(size_ / shape_.lanes),
+        apart_(shape_.lanes_are_adjacent ? 1 : results_),
+        text_(setting, largest_number(fold.box)) {}
 
-// The box with only its kept or its folded axes, in the order of the main read.
-Box axes_that_are(bool folded, Box box) {
-  for (std::size_t i = box.sizes.size(); i-- > 0;) {
-    if ((box.tracks[kDestination].strides[i] == 0) != folded) box.erase(i);
+  Routine print() {
+    find_results();
+    combine_cells();
+    combine_lanes();
+    store();
+    return text_.finish(ceil_div(shape_.kept.volume(), results_),
+                        fmt::format("fold in {} lanes, cells of {} by {}", shape_.lanes,
+                                    shape_.width, shape_.depth));
   }
-  box.fuse_to_rows();
-  return box;
-}
+
+ private:
+  std::string combine(const std::string& a, const std::string& b) {
+    return print_operation(text_, fold_.operation, fold_.type, {a, b});
+  }
+  void for_each_result() { text_.line("UNROLL for (int r = 0; r < {}; ++r) {{", shape_.width); }
+
+  void find_results() {
+    const Box& kept = shape_.kept;
+    text_.line("const count lane = ITEM / {} % {};", apart_, shape_.lanes);
+    text_.line("count flat = group * {} + ITEM / {} % {};", results_,
+               shape_.lanes_are_adjacent ? shape_.lanes : 1, results_);
+    text_.line("const int is_result = flat < (count){};", text_.number("results", kept.volume()));
+    text_.line("if (!is_result) flat = 0;");
+    text_.unflatten("flat", kept.sizes, "x");
+    for (std::size_t t = 0; t < kept.tracks.size(); ++t) {
+      const Stream& stream = streams_.emplace_back(work_.declare(text_, t, kept.tracks[t].offset));
+      text_.line("const index {}_at = {};", stream.name,
+                 text_.offset("x", kept.tracks[t].strides, stream.name));
+    }
+  }
+
+  // The widest access to `count` elements, `stride` apart, that all cells allow.
+  Index word_for(std::size_t track, Index count, Index stride, Index other) const {
+    const Index most = alignment(kWidestWord, {count * work_.itemsize(track), other},
+                                 shape_.kept.tracks[track].strides);
+    return work_.word(track, most, std::min<Index>(stride, 0) * (count - 1),
+                      shape_.folded.tracks[track].strides);
+  }
+
+  // A cell's elements are numbered as they lie in the main read.
+  bool is_depth_first() const {
+    return shape_.width == 1 ||
+           (shape_.depth > 1 && shape_.along[kFirstRead] < shape_.across[kFirstRead]);
+  }
+
+  void load(std::size_t track) {
+    const Stream& stream = streams_[track];
+    const int size = work_.itemsize(track);
+    const bool deep = is_depth_first();
+    Index run = deep ? shape_.depth : shape_.width;
+    Index runs = deep ? shape_.width : shape_.depth;
+    const Index stride = (deep ? shape_.along : shape_.across)[track];
+    Index pitch = (deep ? shape_.across : shape_.along)[track];
+    if (runs == 1 || pitch == run * stride) {
+      run *= std::exchange(runs, 1);
+      pitch = 0;
+    }
+    text_.line("{} {}_cell[{}];", bits_type(size), stream.name, run * runs);
+    std::string at = stream.name + "_at + " +
+                     text_.offset("j", shape_.folded.tracks[track].strides, stream.name);
+    for (Index i = 0; i < runs; ++i) {
+      if (i > 0) at += " + " + text_.number(stream.name + "_pitch", pitch);
+      load_cell(text_, stream, at, size, {stride, word_for(track, run, stride, pitch)},
+                {i * run, (i + 1) * run}, stream.name + "_cell");
+    }
+  }
+
+  void combine_cells() {
+    const Index lanes = shape_.lanes;
+    text_.line("const count turns = is_result ? ((count){} + {} - lane) / {} : 0;",
+               text_.number("cells", shape_.folded.volume()), lanes - 1, lanes);
+    text_.line("{0} total[{1}], sum[{1}];", type_, shape_.width);
+    for_each_result();
+    text_.line("total[r] = sum[r] = {};", zero_word(itemsize_));
+    text_.close();
+    text_.line("for (count first = 0; first < turns; first += {}) {{", kLongestSum);
+    text_.line("const u32 some = min(turns - first, (count){});", kLongestSum);
+    text_.line("#pragma unroll {}", shape_.unrolled);
+    text_.line("for (u32 turn = 0; turn < some; ++turn) {{");
+    text_.line("count rest = lane + (first + turn) * {};", lanes);
+    text_.unflatten("rest", shape_.folded.sizes, "j");
+    for (std::size_t t = kFirstRead; t < streams_.size(); ++t) load(t);
+    compute_cell(text_, fold_.program, shape_.width * shape_.depth, "", "values");
+    for_each_result();
+    const auto value = [&](Index i) {
+      return is_depth_first() ? fmt::format("values[r * {} + {}]", shape_.depth, i)
+                              : fmt::format("values[r + {}]", i * shape_.width);
+    };
+    std::string part = value(0);
+    for (Index i = 1; i < shape_.depth; ++i) part = combine(part, value(i));
+    text_.line("sum[r] = turn == 0 ? {} : {};", part, combine("sum[r]", part));
+    text_.close();
+    text_.close();
+    for_each_result();
+    text_.line("total[r] = first == 0 ? sum[r] : {};", combine("total[r]", "sum[r]"));
+    text_.close();
+    text_.close();
+  }
+
+  void combine_lanes() {
+    if (shape_.lanes == 1) return;
+    text_.line("LOCAL {0}* const totals = (LOCAL {0}*)({1});", type_,
+               text_.local(shape_.width * size_ * itemsize_));
+    for (Index lanes = shape_.lanes; lanes > 1;) {
+      const Index left = std::max<Index>(lanes / kLanesInStep, 1);
+      for_each_result();
+      text_.line("if (lane >= {} && lane < {}) totals[r * {} + ITEM] = total[r];", left, lanes,
+                 size_);
+      text_.close();
+      text_.line("BARRIER();");
+      text_.line("if (lane < {}) {{", left);
+      for_each_result();
+      text_.line("UNROLL for (int i = 1; i < {}; ++i) {{", lanes / left);
+      text_.line("total[r] = {};", combine("total[r]", fmt::format("totals[r * {} + ITEM + i * {}]",
+                                                                   size_, left * apart_)));
+      text_.close();
+      text_.close();
+      text_.close();
+      lanes = left;
+    }
+  }
+
+  void store() {
+    const Stream& out = streams_[kDestination];
+    const Index stride = shape_.across[kDestination];
+    text_.line("if (is_result && lane == 0) {{");
+    if (!fold_.accumulates && stride == itemsize_ &&
+        word_for(kDestination, shape_.width, stride, 0) == shape_.width * stride) {
+      store_cell(text_, out, "out_at", itemsize_, shape_.width, "total");
+    } else {
+      for_each_result();
+      const std::string place =
+          out.at("out_at + r * " + text_.number("out_stride", stride), itemsize_);
+      text_.line("{} = {};", place, fold_.accumulates ? combine(place, "total[r]") : "total[r]");
+      text_.close();
+    }
+    text_.close();
+  }
+
+  const plan::Fold& fold_;
+  Work work_;
+  int itemsize_;
+  std::string type_;
+  FoldShape shape_;
+  Index size_;
+  Index results_;  // The cells of results in a group.
+  Index apart_;    // The work-items from one lane to the next.
+  RoutineText text_;
+  std::vector<Stream> streams_;
+};
 
 }  // namespace
 
-Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting& setting) {
-  Work work{fold.box, fold.program, setting};
-  work.box.order_by(kFirstRead);
-  const Box kept = axes_that_are(false, work.box);
-  const Box folded = axes_that_are(true, work.box);
-  const Index size = std::min<Index>(group_size_for(setting),
-                                     power_up_to(setting.hardware.local_bytes / pass.itemsize / 2));
-  const Axes fastest = axes_by_stride(work.box, kFirstRead);
-  const bool along = !fastest.empty() && work.box.tracks[kDestination].strides[fastest[0]] == 0;
-  const Index side_by_side = along ? 1 : std::min(kWarp, power_up_to(2 * kept.sizes.back() - 1));
-  const Index lanes =
-      std::min(power_up_to(size / side_by_side), power_up_to(folded.volume() / kShortestLane));
-  const Index results = size / lanes;
-
-  KernelText text(static_cast<int>(size), largest_number(work.box));
-  const std::string type = bits_type(pass.itemsize);
-  const auto combine = [&](const std::string& a, const std::string& b) {
-    return print_operation(text, fold.operation, fold.type, {a, b});
-  };
-  const Index apart = along ? 1 : results;
-  text.line("const count lane = ITEM / {} % {};", apart, lanes);
-  text.line("count flat = (count)GROUP * {} + ITEM / {} % {};", results, along ? lanes : 1,
-            results);
-  text.line("const int is_result = flat < (count){};", text.number("results", kept.volume()));
-  text.line("const count length = is_result ? {} : 0;", text.number("elements", folded.volume()));
-  text.line("if (!is_result) flat = 0;");
-  text.unflatten("flat", kept.sizes, "x");
-  std::vector<Stream> streams;
-  for (std::size_t t = 0; t < kept.tracks.size(); ++t) {
-    const Stream& stream = streams.emplace_back(work.declare(text, t, kept.tracks[t].offset));
-    text.line("const index {}_at = {};", stream.name,
-              text.offset("x", kept.tracks[t].strides, stream.name));
-  }
-
-  const std::string zero = pass.itemsize == 16 ? "pack128(0, 0, 0, 0)" : "0";
-  text.line("{0} total = {1}, sum = {1};", type, zero);
-  text.line("for (count first = lane; first < length; first += {}) {{", lanes * kLongestSum);
-  text.line("const count end = min(length, first + {});", lanes * kLongestSum);
-  text.line("for (count next = first; next < end; next += {}) {{", lanes);
-  text.line("count rest = next;");
-  text.unflatten("rest", folded.sizes, "j");
-  std::vector<std::string> values;
-  for (std::size_t t = kFirstRead; t < kept.tracks.size(); ++t) {
-    const std::string offset =
-        streams[t].name + "_at + " + text.offset("j", folded.tracks[t].strides, streams[t].name);
-    values.push_back(
-        text.variable(bits_type(work.itemsize(t)), streams[t].at(offset, work.itemsize(t))));
-  }
-  const std::string value = print_steps(text, fold.program, values);
-  text.line("sum = next == first ? {} : {};", value, combine("sum", value));
-  text.close();
-  text.line("total = first == lane ? sum : {};", combine("total", "sum"));
-  text.close();
-
-  if (lanes > 1) text.line("SHARED {} totals[{}];", type, size);
-  for (Index half = lanes / 2; half > 0; half /= 2) {
-    text.line("if (lane >= {} && lane < {}) totals[ITEM] = total;", half, 2 * half);
-    text.line("BARRIER();");
-    text.line("if (lane < {}) {{", half);
-    text.line("total = {};", combine("total", fmt::format("totals[ITEM + {}]", half * apart)));
-    text.close();
-  }
-  text.line("if (is_result && lane == 0) {{");
-  const std::string place = streams[kDestination].at("out_at", pass.itemsize);
-  text.line("{} = {};", place, fold.accumulates ? combine(place, "total") : "total");
-  text.close();
-  return text.finish(ceil_div(kept.volume(), results), fmt::format("fold in {} lanes", lanes));
+Routine routine_for(const plan::Fold& fold, const plan::Pass& pass, const Setting& setting) {
+  return FoldPrinter(fold, pass.itemsize, setting).print();
 }
 
 }  // namespace plica::gpu

@@ -18,9 +18,9 @@ class GatherPrinter {
       : gather_(gather),
         nodes_(gather.expression.nodes),
         setting_(setting),
-        text_(group_size_for(setting), std::numeric_limits<Index>::max()) {}
+        text_(setting, std::numeric_limits<Index>::max()) {}
 
-  Launch print() {
+  Routine print() {
     const Box& box = gather_.box;
     const Index groups = text_.one_item_each(box.sizes);
     const auto first_index = [&](std::size_t track, const std::string& name) {
@@ -139,14 +139,15 @@ class GatherPrinter {
   const plan::Gather& gather_;
   const std::vector<plan::Node>& nodes_;
   const Setting& setting_;
-  KernelText text_;
+  RoutineText text_;
   std::vector<NodeId> order_;
   int numbers_ = 0;
 };
 
 }  // namespace
 
-Launch launch_for(const plan::Gather& gather, const plan::Pass& /*pass*/, const Setting& setting) {
+Routine routine_for(const plan::Gather& gather, const plan::Pass& /*pass*/,
+                    const Setting& setting) {
   return GatherPrinter(gather, setting).print();
 }
 

@@ -1,5 +1,6 @@
 #include "backend/gpu/gpu_backend.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "backend/gpu/disk_cache.h"
@@ -38,7 +39,11 @@ std::shared_ptr<const Kernel> GpuBackend::kernel_for(const std::string& source) 
   return kernel;
 }
 
-plan::Limits GpuBackend::limits() const { return tuning().limits; }
+plan::Limits GpuBackend::limits() const {
+  plan::Limits limits = tuning().limits;
+  limits.band_scratch = std::min(limits.band_scratch, driver_->hardware().local_bytes / 2);
+  return limits;
+}
 
 Buffer GpuBackend::allocate(Index bytes) {
   driver_->check_usable();

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "base/overloaded.h"
+#include "backend/gpu/routine.h"
 #include "base/text.h"
 
 namespace plica::gpu {
@@ -19,8 +19,8 @@ Value value_of(const Argument& argument, std::span<const Buffer> slots) {
   switch (argument.kind) {
     case Argument::Kind::kBuffer:
       return {reinterpret_cast<std::uintptr_t>(slots[argument.slot].base), sizeof(void*)};
-    case Argument::Kind::kOrigin:
-      bits += slots[argument.slot].offset;
+    case Argument::Kind::kOffset:
+      bits = slots[argument.slot].offset;
       break;
     case Argument::Kind::kConstant:
       std::memcpy(&bits, slots[argument.slot].host() + argument.value, sizeof(bits));
@@ -31,28 +31,21 @@ Value value_of(const Argument& argument, std::span<const Buffer> slots) {
   return {bits, argument.bytes};
 }
 
-std::vector<Launch> launches_of(const plan::Pass& pass, const Setting& setting) {
-  std::vector<Launch> launches;
-  std::visit(Overloaded{
-                 [&](const plan::Regions& regions) {
-                   for (const plan::Region& region : regions) {
-                     for (const plan::Part& part : region.parts) {
-                       for (Launch& launch : launches_for(part, setting))
-                         launches.push_back(std::move(launch));
-                     }
-                   }
-                 },
-                 [](const plan::Bands&) {},  // The back end's limits rule them out.
-                 [&](const auto& work) { launches.push_back(launch_for(work, pass, setting)); },
-             },
-             pass.work);
-  return launches;
+std::string summary_of(const Routine& routine, const Setting& setting) {
+  return fmt::format("{}, {} of {}", routine.summary, counted(routine.groups, "group", "groups"),
+                     setting.group_size());
 }
 
 }  // namespace
 
 Setting GpuExecutable::setting_for(const plan::Pass& pass, std::span<const Buffer> slots) const {
-  return {backend_.driver().hardware(), pass.output, slots};
+  const Setting setting{backend_.driver().hardware(), pass.output, slots};
+  // Only the last pass can have bands.
+  const auto* const bands = std::get_if<plan::Bands>(&plan().passes.back().work);
+  const auto is_it = [&](const plan::Pass& other) { return &other == &pass; };
+  return bands != nullptr && std::ranges::any_of(bands->passes, is_it)
+             ? within(*bands, pass, setting)
+             : setting;
 }
 
 // A kernel that needs many registers may allow smaller groups than its device does.
@@ -113,7 +106,15 @@ std::string GpuExecutable::source() const {
 }
 
 std::string GpuExecutable::on_pass(const plan::Pass& pass) const {
-  return "in " + counted(std::ssize(launches_of(pass, setting_for(pass))), "launch", "launches");
+  const Setting setting = setting_for(pass);
+  std::string text =
+      setting.bands != nullptr
+          ? "by the band's group"
+          : "in " + counted(std::ssize(launches_of(pass, setting)), "launch", "launches");
+  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work)) {
+    text += ", " + summary_of(routine_for(*fold, pass, setting), setting);
+  }
+  return text;
 }
 
 std::string GpuExecutable::on_region(const plan::Pass& pass, std::size_t region) const {
@@ -122,12 +123,9 @@ std::string GpuExecutable::on_region(const plan::Pass& pass, std::size_t region)
 
 std::string GpuExecutable::on_part(const plan::Pass& pass, std::size_t region,
                                    std::size_t part) const {
-  const std::vector<Launch> launches =
-      launches_for(std::get<plan::Regions>(pass.work)[region].parts[part], setting_for(pass));
-  return joined(launches, "; ", [](const Launch& launch) {
-    return fmt::format("{}, {} of {}", launch.summary, counted(launch.groups, "group", "groups"),
-                       launch.group_size);
-  });
+  const Setting setting = setting_for(pass);
+  return summary_of(routine_for(std::get<plan::Regions>(pass.work)[region].parts[part], setting),
+                    setting);
 }
 
 }  // namespace plica::gpu

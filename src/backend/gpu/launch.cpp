@@ -1,135 +1,141 @@
-// Chooses the family for a box, and cuts it so that most of it moves in wide, aligned words.
+// Decides which routines share a kernel.
 #include "backend/gpu/launch.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstdlib>
+#include <functional>
 #include <utility>
 
-#include "backend/gpu/families.h"
+#include "backend/gpu/frame.h"
 #include "backend/gpu/tuning.h"
 #include "base/checked.h"
+#include "base/overloaded.h"
 
 namespace plica::gpu {
 namespace {
 
-using plan::kDestination;
-using plan::kFirstRead;
+// A round writes about a megabyte, which stays in the cache until all its routines have had a turn.
+constexpr Index kGroupsInRound = 256;
+// Each adds to the time that compiling takes.
+constexpr std::size_t kMostTogether = 8;
 
-// Memory comes in pieces of about this size, so shorter runs waste some of each.
-constexpr Index kSectorBytes = 64;
-// A read that spans no more stays in the nearest cache, in whatever order it is taken.
-constexpr Index kCachedBytes = 1024;
-// A work-item keeps this many bytes in flight, in no more than so many accesses.
-constexpr Index kBytesInFlight = 16;
-constexpr Index kMostTurns = 4;
-// No read takes more of a work-item's registers.
-constexpr Index kWidestCell = 64;
-// Rows of fewer cells are not worth two more launches for their ends.
-constexpr Index kShortestTrimmed = 8;
-// Plain kernels have a multiple of this many axes.
-constexpr std::size_t kRankStep = 4;
-// They share the local memory.
-constexpr std::size_t kMostStaged = 4;
-
-Launch plain_launch(Work work) {
-  work.box.fuse_to_rows();
-  while (work.box.sizes.size() % kRankStep != 0) work.box.factor(0, work.box.sizes[0]);
-  Launch launch = rows_kernel(work, 1, 1);
-  launch.summary = fmt::format("elements of {} B", work.program.written());
-  return launch;
+std::vector<Routine> routines_of(const plan::Region& region, const Setting& setting) {
+  std::vector<Routine> routines;
+  routines.reserve(region.parts.size());
+  for (const plan::Part& part : region.parts) routines.push_back(routine_for(part, setting));
+  return routines;
 }
 
-std::span<const Index> outer_strides(const Track& track) {
-  return {track.strides.data(), track.strides.size() - 1};
+Launch alone(const Routine& routine, const Setting& setting) {
+  Frame frame(setting);
+  frame.run_all(routine, "GROUP");
+  return frame.finish(routine.groups);
 }
 
-bool is_adjacent(const Work& work, std::size_t track) {
-  return work.box.tracks[track].strides.back() == work.itemsize(track);
+// The routines take turns, and each goes through its box at the same pace. Memory is written in
+// whole sectors, so borders that came in a later launch would have to read theirs back.
+Launch in_rounds(std::span<const Routine> routines, const Setting& setting) {
+  Index groups = 0;
+  for (const Routine& routine : routines) groups += routine.groups;
+  const Index rounds = ceil_div(groups, kGroupsInRound - std::ssize(routines));
+  Frame frame(setting);
+  frame.line("const u64 cycle = GROUP / {};", kGroupsInRound);
+  frame.line("const u32 place = GROUP % {};", kGroupsInRound);
+  frame.line("int chosen = -1;");
+  frame.line("u32 next = 0;");
+  Index places = 0;
+  std::string begin = "0";
+  std::vector<std::vector<std::string>> phases;
+  for (const Routine& routine : routines) {
+    // In groups a round, with 32 bits after the point.
+    const std::string pace = frame.number(ceil_div(routine.groups << 32, rounds), 8);
+    const std::string end = frame.number(places += ceil_div(routine.groups, rounds), 4);
+    frame.line("{}if (place < {}) {{", phases.empty() ? "" : "} else ", end);
+    frame.line("next = (cycle * {} >> 32) + place - {};", pace, begin);
+    frame.line("if (next < (cycle + 1) * {} >> 32) chosen = {};", pace, phases.size());
+    phases.push_back(frame.admit(routine));
+    begin = end;
+  }
+  frame.close();
+  const std::size_t most = std::ranges::max(phases, {}, &std::vector<std::string>::size).size();
+  for (std::size_t phase = 0; phase < most; ++phase) {
+    if (phase > 0) frame.line("BARRIER();");
+    const char* before = "";
+    for (std::size_t i = 0; i < phases.size(); ++i) {
+      if (phase >= phases[i].size()) continue;
+      frame.line("{}if (chosen == {}) {{", std::exchange(before, "} else "), i);
+      frame.run(phases[i][phase], "next");
+    }
+    frame.close();
+  }
+  return frame.finish((rounds - 1) * kGroupsInRound + places);
 }
 
-// A move does not care where its elements end, so it takes neighbours together.
-void widen(Work& work) {
-  if (!work.program.steps.empty() || work.program.reads[0].constant ||
-      !is_adjacent(work, kDestination) || !is_adjacent(work, kFirstRead)) {
-    return;
+void add_region(const plan::Region& region, const Setting& setting, std::vector<Launch>& launches) {
+  std::vector<Routine> routines = routines_of(region, setting);
+  std::ranges::stable_sort(routines, std::greater(), &Routine::groups);
+  std::size_t together = 0;
+  if (region.box.volume() >= tuning().together_from &&
+      routines[0].groups < kMostGroups / std::ssize(routines) / 2) {
+    int bytes = 0;
+    for (const Routine& routine : routines) {
+      bytes += argument_bytes(routine) + 16;
+      if (together == kMostTogether || bytes > setting.hardware.argument_bytes) break;
+      ++together;
+    }
   }
-  Box& box = work.box;
-  int& itemsize = work.program.reads[0].itemsize;
-  Index word = alignment(kWidestWord, {box.sizes.back() * itemsize});
-  for (const std::size_t track : {kDestination, kFirstRead}) {
-    word = alignment(word, {work.start(track)}, outer_strides(box.tracks[track]));
+  if (together < 2) together = 0;
+  if (together > 0) launches.push_back(in_rounds(std::span(routines).first(together), setting));
+  for (const Routine& routine : std::span(routines).subspan(together)) {
+    launches.push_back(alone(routine, setting));
   }
-  // Longer rows do better with their ends trimmed.
-  if (word < kWidestWord && box.sizes.back() * itemsize >= kSectorBytes) return;
-  box.factor(box.sizes.size() - 1, word / itemsize);
-  box.erase(box.sizes.size() - 1);
-  itemsize = static_cast<int>(word);
-  box.fuse_to_rows();
 }
 
-// Whether neighbouring work-items would use little of the memory that they make the device fetch.
-bool needs_staging(const Work& work, std::size_t track) {
-  const Box& box = work.box;
-  const Strides& strides = box.tracks[track].strides;
-  const Index itemsize = work.itemsize(track);
-  if (std::abs(strides.back()) <= itemsize && box.sizes.back() * itemsize >= kSectorBytes) {
-    return false;
+// Each group runs all the passes for one band.
+Launch banded(const plan::Bands& bands, std::span<const plan::Pass> passes, Range which,
+              const Setting& setting) {
+  Frame frame(within(bands, passes.back(), setting));
+  frame.line("const i64 band = {} + GROUP;", frame.number(which.begin, 8));
+  for (const plan::Pass& pass : passes) {
+    const Setting inner = within(bands, pass, setting);
+    const auto* const fold = std::get_if<plan::Fold>(&pass.work);
+    const Routine routine =
+        fold != nullptr ? routine_for(*fold, pass, inner)
+                        : routine_for(std::get<plan::Regions>(pass.work)[0].parts[0], inner);
+    frame.line("for (i32 next = 0; next < {}; ++next) {{", frame.number(routine.groups, 4));
+    frame.run_all(routine, "next");
+    if (routine.local_bytes > 0) frame.line("BARRIER();");
+    frame.line("}}");
+    if (routine.local_bytes == 0 && &pass != &passes.back()) frame.line("BARRIER();");
   }
-  Index bytes = itemsize;
-  for (const Index axis : axes_by_stride(box, track)) bytes *= box.sizes[axis];
-  return bytes > kCachedBytes && !work.program.reads[track - kFirstRead].constant &&
-         std::ranges::any_of(outer_strides(box.tracks[track]), [](Index stride) {
-           return stride != 0 && std::abs(stride) < kSectorBytes;
-         });
-}
-
-void add_rows(Work work, std::vector<Launch>& launches) {
-  Box& box = work.box;
-  const std::size_t last = box.sizes.size() - 1;
-  const Index itemsize = work.program.written();
-  Index word = itemsize;
-  if (is_adjacent(work, kDestination)) {
-    word = alignment(std::min(kWidestWord, kWidestCell / work.program.widest() * itemsize), {},
-                     outer_strides(box.tracks[kDestination]));
-  }
-  if (box.sizes[last] * itemsize < kShortestTrimmed * word) {
-    word = alignment(word, {box.sizes[last] * itemsize, work.start(kDestination)});
-  }
-  const Index cell = word / itemsize;
-  if (const Index head = floor_mod(-work.start(kDestination), word) / itemsize; head > 0) {
-    Box rest = box.cut(last, head);
-    launches.push_back(plain_launch(work));
-    box = std::move(rest);
-  }
-  if (const Index tail = box.sizes[last] % cell; tail > 0) {
-    launches.push_back(
-        plain_launch({box.cut(last, box.sizes[last] - tail), work.program, work.setting}));
-  }
-  const auto turns = static_cast<int>(std::min(kBytesInFlight / word, kMostTurns));
-  launches.insert(launches.begin(), rows_kernel(work, cell, turns));
+  return frame.finish(which.size());
 }
 
 }  // namespace
 
-int group_size_for(const Setting& setting) {
-  const int most = std::min(tuning().group_size, setting.hardware.group_size);
-  return static_cast<int>(std::bit_floor(static_cast<unsigned>(most)));
+Setting within(const plan::Bands& bands, const plan::Pass& pass, Setting setting) {
+  setting.hardware.local_bytes -= scratch_bytes(bands);
+  setting.output = pass.output;
+  setting.bands = &bands;
+  return setting;
 }
 
-std::vector<Launch> launches_for(const plan::Part& part, const Setting& setting) {
-  Work work{part.box, part.program, setting};
-  work.box.order_by(kDestination);
-  if (work.box.volume() < tuning().shaped_from) return {plain_launch(std::move(work))};
-  work.box.fuse_to_rows();
-  widen(work);
-  std::vector<std::size_t> staged;
-  for (std::size_t t = kFirstRead; t < work.box.tracks.size() && staged.size() < kMostStaged; ++t) {
-    if (needs_staging(work, t)) staged.push_back(t);
-  }
-  if (!staged.empty()) return {tile_kernel(work, staged)};
+std::vector<Launch> launches_of(const plan::Pass& pass, const Setting& setting) {
   std::vector<Launch> launches;
-  add_rows(std::move(work), launches);
+  std::visit(Overloaded{
+                 [&](const plan::Regions& regions) {
+                   for (const plan::Region& region : regions) add_region(region, setting, launches);
+                 },
+                 [&](const plan::Bands& bands) {
+                   const Index whole = bands.count - (bands.last.empty() ? 0 : 1);
+                   launches.push_back(banded(bands, bands.passes, {0, whole}, setting));
+                   if (bands.last.empty()) return;
+                   launches.push_back(banded(bands, bands.last, {whole, whole + 1}, setting));
+                 },
+                 [&](const auto& work) {
+                   launches.push_back(alone(routine_for(work, pass, setting), setting));
+                 },
+             },
+             pass.work);
   return launches;
 }
 

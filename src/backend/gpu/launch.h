@@ -2,19 +2,17 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "backend/gpu/driver.h"
-#include "plan/plan.h"
+#include "backend/gpu/setting.h"
 
 namespace plica::gpu {
 
 struct Argument {
   enum class Kind : std::uint8_t {
     kBuffer,    // The base of the slot.
-    kOrigin,    // The offset of the slot, plus `value`.
+    kOffset,    // The offset of the slot.
     kConstant,  // Eight bytes of a constant's slot, from byte `value` on.
     kNumber,
   };
@@ -33,23 +31,9 @@ struct Launch {
   std::string summary;
 };
 
-// The widest access that a kernel makes. All that a launch assumes of a slot is its offset modulo
-// this.
-inline constexpr Index kWidestWord = 16;
+std::vector<Launch> launches_of(const plan::Pass& pass, const Setting& setting);
 
-// What launches are made for.
-struct Setting {
-  Hardware hardware;
-  int output;
-  std::span<const Buffer> slots;  // Empty if they may be taken as aligned.
-
-  Index residue(int slot) const { return slots.empty() ? 0 : slots[slot].offset % kWidestWord; }
-};
-
-std::vector<Launch> launches_for(const plan::Part& part, const Setting& setting);
-Launch launch_for(const plan::Gather& gather, const plan::Pass& pass, const Setting& setting);
-Launch launch_for(const plan::Fold& fold, const plan::Pass& pass, const Setting& setting);
-Launch launch_for(const plan::Scanned& scan, const plan::Pass& pass, const Setting& setting);
-Launch launch_for(const plan::Picked& pick, const plan::Pass& pass, const Setting& setting);
+// The setting of one of the passes of `bands`.
+Setting within(const plan::Bands& bands, const plan::Pass& pass, Setting setting);
 
 }  // namespace plica::gpu

@@ -10,11 +10,11 @@ namespace plica::gpu {
 namespace {
 
 // Their boxes count elements, and a pick goes beyond its box.
-KernelText wide_text(const Setting& setting) {
-  return {group_size_for(setting), std::numeric_limits<Index>::max()};
+RoutineText wide_text(const Setting& setting) {
+  return {setting, std::numeric_limits<Index>::max()};
 }
 
-std::string declare_place(KernelText& text, const Stream& stream, const Track& track,
+std::string declare_place(RoutineText& text, const Stream& stream, const Track& track,
                           Index itemsize) {
   const Track bytes = track.times(itemsize);
   const std::string first = text.number(stream.name + "_first", bytes.offset);
@@ -24,7 +24,7 @@ std::string declare_place(KernelText& text, const Stream& stream, const Track& t
 }
 
 // The work-item's element of the output, and of the pass's first input.
-std::pair<std::string, std::string> declare_ends(KernelText& text, const Box& box,
+std::pair<std::string, std::string> declare_ends(RoutineText& text, const Box& box,
                                                  const plan::Pass& pass) {
   return {declare_place(text, text.output(pass.output, 0), box.tracks[0], pass.itemsize),
           declare_place(text, text.input("in", {pass.inputs[0], pass.itemsize}, 0), box.tracks[1],
@@ -33,11 +33,11 @@ std::pair<std::string, std::string> declare_ends(KernelText& text, const Box& bo
 
 }  // namespace
 
-Launch launch_for(const plan::Scanned& scan, const plan::Pass& pass, const Setting& setting) {
+Routine routine_for(const plan::Scanned& scan, const plan::Pass& pass, const Setting& setting) {
   Box lines = scan.box;
   lines.erase(lines.sizes.size() - 1);
   lines.fuse_to_rows();
-  KernelText text = wide_text(setting);
+  RoutineText text = wide_text(setting);
   const Index groups = text.one_item_each(lines.sizes);
   const auto [to, from] = declare_ends(text, lines, pass);
   text.line("{} total = {};", bits_type(pass.itemsize), from);
@@ -53,10 +53,10 @@ Launch launch_for(const plan::Scanned& scan, const plan::Pass& pass, const Setti
   return text.finish(groups, "scan");
 }
 
-Launch launch_for(const plan::Picked& pick, const plan::Pass& pass, const Setting& setting) {
+Routine routine_for(const plan::Picked& pick, const plan::Pass& pass, const Setting& setting) {
   Box box = pick.box;
   box.fuse_to_rows();
-  KernelText text = wide_text(setting);
+  RoutineText text = wide_text(setting);
   const Index groups = text.one_item_each(box.sizes);
   const auto [to, from] = declare_ends(text, box, pass);
   const std::string index =

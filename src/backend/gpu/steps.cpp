@@ -107,7 +107,7 @@ std::string vocabulary(const plan::Definition& row, DType type) {
 
 }  // namespace
 
-std::string print_operation(KernelText& text, plan::Operation operation, DType type,
+std::string print_operation(RoutineText& text, plan::Operation operation, DType type,
                             const std::vector<std::string>& operands) {
   const plan::Definition& row = plan::definition(operation);
   const DType result = plan::result_of(operation, type);
@@ -128,7 +128,7 @@ std::string print_operation(KernelText& text, plan::Operation operation, DType t
                        function + "(" + joined(operands, ", ", std::identity()) + ")");
 }
 
-std::string print_steps(KernelText& text, const plan::Program& program,
+std::string print_steps(RoutineText& text, const plan::Program& program,
                         std::vector<std::string> values) {
   values.resize(program.registers());
   std::string result = values[0];

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <bit>
-#include <cstdlib>
 
 #include "backend/gpu/families.h"
 #include "base/checked.h"
@@ -8,10 +6,6 @@
 
 namespace plica::gpu {
 namespace {
-
-Index power_from(Index size) {
-  return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(size)));
-}
 
 // Widens `tile` until it has `run` elements along `axes`.
 void cover_run(const Axes& axes, Index run, const Shape& sizes, Shape& tile) {

@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
+#include <functional>
+#include <utility>
 
 #include "backend/gpu/families.h"
+#include "backend/gpu/tile_walk.h"
 #include "backend/gpu/tuning.h"
 #include "backend/gpu/words.h"
 #include "base/checked.h"
 #include "base/shapes.h"
-#include "base/text.h"
 
 namespace plica::gpu {
 namespace {
@@ -15,23 +16,21 @@ namespace {
 using plan::kDestination;
 using plan::kFirstRead;
 
-// Local memory has 32 banks of 4 bytes, and work-items that meet in one take turns.
-constexpr Index kBankBytes = 4;
-constexpr Index kAllBanksBytes = 128;
 // Each element of a cell takes an access to local memory, and longer cells crowd its banks.
 constexpr Index kLongestCell = 4;
 
-// The order in which a group visits the tile's elements in one track.
-struct Walk {
-  std::size_t track;
-  Axes axes;                 // The fastest first.
-  Index size = 1;            // In elements.
-  std::size_t run_axes = 0;  // The first axes, whose elements are adjacent in memory.
-  Index run = 1;             // In elements.
-  Index word = 0;            // The bytes of one access.
-  Index origin = 0;          // The offset of the first tile's first element in this order.
-  Strides pitches = {};      // In bytes of local memory, for each axis of the box.
-  Index period = 0;          // Local memory skips a bank after this many bytes.
+struct Staged {
+  Walk walk;
+  Skips skips;
+  std::string local;
+};
+
+// Where a work-item's first turn is in local memory.
+struct LocalPlace {
+  std::string place;
+  std::string within;  // Its bytes into the period, and
+  Index least;         // their bounds over all work-items.
+  Index most;
 };
 
 class TilePrinter {
@@ -39,259 +38,282 @@ class TilePrinter {
   TilePrinter(const Work& work, const std::vector<std::size_t>& staged)
       : work_(work),
         box_(work.box),
-        tile_(choose_tile(work, staged,
-                          std::min(tuning().tile_bytes, work.setting.hardware.local_bytes / 2))),
-        group_size_(group_size_for(work.setting)),
-        text_(group_size_, largest_number(box_)),
-        written_(walk_of(kDestination, kLongestCell * work.program.written())),
-        cell_(written_.word / work.program.written()) {
+        tile_(
+            choose_tile(work, staged,
+                        std::min(tuning().tile_bytes, work.setting.hardware.local_bytes * 3 / 4))),
+        text_(work.setting, largest_number(box_)),
+        written_(work, tile_, kDestination, knob(0, kLongestCell) * work.program.written()),
+        cell_(written_.per_word()) {
     for (const std::size_t track : staged) {
-      Walk& walk = staged_.emplace_back(walk_of(track, kWidestWord));
-      // Neighbouring work-items then read from neighbouring banks.
-      const Index step = written_.axes.empty() ? 0 : walk.pitches[written_.axes[0]] * cell_;
-      walk.period = std::lcm(std::max<Index>(step, 1), kWidestWord);
-      while (walk.period < kAllBanksBytes) walk.period *= 2;
+      Walk walk(work, tile_, track, kWidestWord);
+      const Skips skips = choose_skips(walk, written_);
+      std::string local = text_.local(skips.place(walk.size * walk.itemsize - 1) + 1);
+      staged_.push_back({std::move(walk), skips, std::move(local)});
     }
   }
 
-  Launch print() {
+  Routine print() {
     const Index groups = find_tile();
-    for (const Walk& walk : staged_) stage(walk);
-    text_.line("BARRIER();");
+    for (const Staged& staged : staged_) stage(staged);
+    text_.end_phase();
+    find_tile();
     write();
     return text_.finish(groups, fmt::format("tiles of {} in local memory, words of {} B to {} B",
-                                            to_string(tile_), staged_[0].word, written_.word));
+                                            to_string(tile_), staged_[0].walk.word, written_.word));
   }
 
  private:
-  bool is_whole(Index axis) const {
-    return box_.sizes[axis] <= kShortAxis && tile_[axis] == box_.sizes[axis];
-  }
-  bool may_overhang(Index axis) const { return tile_[axis] > 1 && !is_whole(axis); }
-  bool goes_back(const Walk& walk, Index axis) const {
-    return box_.tracks[walk.track].strides[axis] < 0;
-  }
-
-  Walk walk_of(std::size_t track, Index widest) const {
-    const Index itemsize = work_.itemsize(track);
-    Strides others = box_.tracks[track].strides;
-    Walk walk{track, {}};
-    walk.pitches = Strides(tile_.size(), 0);
-    Index start = 0;
-    Index overhang = 0;
-    for (const Index axis : axes_by_stride(box_, track)) {
-      if (tile_[axis] == 1) continue;
-      const Index stride = std::abs(others[axis]);
-      if (goes_back(walk, axis)) start -= (tile_[axis] - 1) * stride;
-      const bool open =
-          walk.run_axes == walk.axes.size() && (walk.axes.empty() || is_whole(walk.axes.back()));
-      if (open && stride == walk.run * itemsize) {
-        ++walk.run_axes;
-        walk.run *= tile_[axis];
-        overhang = box_.sizes[axis] * stride;
-        others[axis] = 0;
-      }
-      walk.axes.push_back(axis);
-      walk.pitches[axis] = walk.size * itemsize;
-      walk.size *= tile_[axis];
-    }
-    walk.origin = box_.tracks[track].offset + start;
-    walk.word = alignment(std::min(widest, kWidestWord),
-                          {walk.run * itemsize, overhang, work_.start(track) + start}, others);
-    return walk;
-  }
+  bool may_overhang(Index axis) const { return tile_[axis] > 1 && !is_whole(box_, tile_, axis); }
 
   // Declares where this group's tile is, and how much of each axis is left there.
   Index find_tile() {
-    Shape counts;
-    std::vector<Strides> steps(box_.tracks.size());
     Axes moving;
     for (Index axis = 0; axis < std::ssize(tile_); ++axis) {
-      if (is_whole(axis)) continue;
-      moving.push_back(axis);
-      counts.push_back(ceil_div(box_.sizes[axis], tile_[axis]));
-      for (std::size_t t = 0; t < steps.size(); ++t) {
-        steps[t].push_back(counts.back() > 1 ? box_.tracks[t].strides[axis] * tile_[axis] : 0);
-      }
+      if (!is_whole(box_, tile_, axis)) moving.push_back(axis);
     }
-    text_.line("const count item = ITEM % {};", group_size_);
-    text_.line("count group = GROUP;");
-    text_.unflatten("group", counts, "g");
+    if (knob(1, 0) != 0)
+      std::ranges::stable_sort(moving, {}, [&](Index a) {
+        auto s = std::abs(box_.tracks[staged_[0].walk.track].strides[a]);
+        return knob(1, 0) == 1 ? -s : -std::min(s, box_.tracks[0].strides[a]);
+      });
+    Shape counts;
+    for (const Index axis : moving) counts.push_back(ceil_div(box_.sizes[axis], tile_[axis]));
+    Shape order = counts;
+    const std::size_t n = moving.size();
+    const Index block = knob(8, 0);
+    const bool blocked =
+        block > 0 && n >= 2 && may_overhang(moving.back()) && counts.back() > 2 * block;
+    if (blocked) {
+      const Index blocks = ceil_div(counts.back(), block);
+      order.back() = ceil_div(counts.back(), blocks);
+      order.insert(order.end() - 2, blocks);
+      text_.unflatten("group", order, "h");
+      for (std::size_t i = 0; i + 2 < n; ++i) text_.line("const index g{0} = h{0};", i);
+      text_.line("const index g{} = h{}, g{} = h{} * {} + h{};", n - 2, n - 1, n - 1, n - 2,
+                 text_.number("block", order.back()), n);
+    } else {
+      text_.unflatten("group", counts, "g");
+    }
+    std::vector<Strides> steps(box_.tracks.size());
     for (std::size_t i = 0; i < moving.size(); ++i) {
       const Index axis = moving[i];
+      for (std::size_t t = 0; t < steps.size(); ++t) {
+        steps[t].push_back(counts[i] > 1 ? box_.tracks[t].strides[axis] * tile_[axis] : 0);
+      }
       if (!may_overhang(axis)) continue;
-      text_.line("const index left{} = {} - g{} * {};", axis,
-                 text_.number(fmt::format("size{}", axis), box_.sizes[axis]), i, tile_[axis]);
+      text_.line("const int left{} = min({} - g{} * {}, (index){});", axis,
+                 text_.number(fmt::format("size{}", axis), box_.sizes[axis]), i, tile_[axis],
+                 tile_[axis]);
     }
     for (std::size_t t = 0; t < steps.size(); ++t) {
       text_.line("const index {}_tile = {};", stream_name(t),
                  text_.offset("g", steps[t], stream_name(t)));
     }
-    return product(counts);
+    return product(order);
   }
 
-  // The coordinate along `axis` of the element that is number `element` in the walk.
-  std::string coordinate(const Walk& walk, Index axis, const std::string& element) const {
-    return fmt::format("(index)({} / {} % {})", element,
-                       walk.pitches[axis] / work_.itemsize(walk.track), tile_[axis]);
+  // The coordinate along `axis` of element `k` of the work-item's first word.
+  static std::string coordinate(const Walk& walk, Index axis, Index k = 0) {
+    if (walk.reach[axis] == 1) return "0";
+    return fmt::format("(int)((e + {}) / {} % {})", k, walk.pitches[axis], walk.reach[axis]);
   }
 
-  // Opens the loop over a work-item's words, in which `e` numbers a word's first element, and the
-  // block for those that lie within the box.
-  void open_words(const Walk& walk) {
-    const Index per_word = walk.word / work_.itemsize(walk.track);
-    text_.line("UNROLL for (int turn = 0; turn < {}; ++turn) {{", turns_of(walk));
-    text_.line("const count e = (item + turn * {}) * {};", group_size_, per_word);
-    std::string inside = fmt::format("e < {}", walk.size);
+  // Opens the block of the work-items that take part, in which `e` numbers the first element.
+  void open_walk(const Walk& walk) {
+    text_.line("if (ITEM < {}) {{", walk.items);
+    text_.line("const u32 e = ITEM * {};", walk.per_word());
+    for (const Index axis : walk.axes)
+      text_.line("const int c{} = {};", axis, coordinate(walk, axis));
+  }
+
+  // Whether the word of that turn lies within the tile and the box.
+  std::string is_inside(const Walk& walk, const Indices& turn) const {
+    std::string inside = "1";
     for (const Index axis : walk.axes) {
-      text_.line("const index c{} = {};", axis, coordinate(walk, axis, "e"));
-      if (!may_overhang(axis)) continue;
-      inside += goes_back(walk, axis)
-                    ? fmt::format(" && {} - c{} < left{}", tile_[axis] - 1, axis, axis)
-                    : fmt::format(" && c{0} < left{0}", axis);
+      const bool limited = may_overhang(axis);
+      if (limited && walk.backwards[axis]) {
+        inside += fmt::format(" && {} < left{} + c{}", tile_[axis] - 1 - turn[axis], axis, axis);
+      }
+      if (limited && !walk.backwards[axis]) {
+        inside += fmt::format(" && {} < left{} - c{}", turn[axis], axis, axis);
+      } else if (turn[axis] + walk.reach[axis] > tile_[axis]) {
+        inside += fmt::format(" && c{} < {}", axis, tile_[axis] - turn[axis]);
+      }
     }
-    text_.line("if ({}) {{", inside);
+    return inside;
   }
 
-  void close_words() {
-    text_.close();
-    text_.close();
+  // The bytes from one coordinate of the walk to the next in a track, which is the walk's own or is
+  // read directly.
+  std::string step(const Walk& walk, std::size_t track, Index axis) {
+    const Index stride = box_.tracks[track].strides[axis];
+    if (track == walk.track && walk.pitches[axis] < walk.run)
+      return std::to_string(std::abs(stride));
+    return text_.number(fmt::format("{}_c{}", stream_name(track), axis),
+                        walk.backwards[axis] ? -stride : stride);
   }
 
-  Index turns_of(const Walk& walk) const {
-    return ceil_div(walk.size * work_.itemsize(walk.track) / walk.word, group_size_);
+  // Declares the offset in `track` of element `k` of the work-item's first word.
+  std::string first_offset(const Walk& walk, std::size_t track, Index k = 0) {
+    std::string sum = stream_name(track) + "_tile";
+    if (track == walk.track) sum += fmt::format(" + (index)(e % {} * {})", walk.run, walk.itemsize);
+    for (const Index axis : walk.axes) {
+      if (track == walk.track && walk.pitches[axis] < walk.run) continue;
+      sum += fmt::format(" + {} * {}", coordinate(walk, axis, k), step(walk, track, axis));
+    }
+    return text_.variable("index", sum);
   }
 
-  std::string offset_in(const Walk& walk) {
-    const std::string name = stream_name(walk.track);
-    std::string sum =
-        fmt::format("{}_tile + (index)(e % {}) * {}", name, walk.run, work_.itemsize(walk.track));
-    for (std::size_t i = walk.run_axes; i < walk.axes.size(); ++i) {
-      const Index axis = walk.axes[i];
-      const Index stride = std::abs(box_.tracks[walk.track].strides[axis]);
-      sum +=
-          fmt::format(" + c{} * {}", axis, text_.number(fmt::format("{}_c{}", name, axis), stride));
+  std::string in_turn(const Walk& walk, std::size_t track, const std::string& first,
+                      const Indices& turn) {
+    std::string sum = "(i64)" + first;
+    for (const Index axis : walk.axes) {
+      if (turn[axis] != 0)
+        sum += fmt::format(" + (i64){} * {}", step(walk, track, axis), turn[axis]);
     }
     return sum;
   }
 
-  Index unit_of(const Walk& walk) const {
-    return std::max<Index>(kBankBytes, work_.itemsize(walk.track));
-  }
-
-  // The place in local memory of the byte that would be at `dense` without the skipped banks.
-  std::string local_place(const Walk& walk, const std::string& dense) {
-    const std::string at = text_.variable("count", dense);
-    return text_.variable("count",
-                          fmt::format("{0} + {0} / {1} * {2}", at, walk.period, unit_of(walk)));
-  }
-
-  std::string local_word(const Walk& walk, const std::string& place, Index shift,
-                         Index bytes) const {
-    return fmt::format("*(LOCAL {}*)((LOCAL u8*){}_local + {} + {})", bits_type(bytes),
-                       stream_name(walk.track), place, shift);
-  }
-
-  void stage(const Walk& walk) {
-    const Stream stream = work_.declare(text_, walk.track, walk.origin);
-    const Index itemsize = work_.itemsize(walk.track);
-    const Index unit = unit_of(walk);
-    const Index bytes = walk.size * itemsize;
-    text_.line("SHARED {} {}_local[{}];", bits_type(unit), stream.name,
-               ceil_div(bytes, unit) + bytes / walk.period);
-    text_.line("{} {}_words[{}];", bits_type(walk.word), stream.name, turns_of(walk));
-    open_words(walk);
-    text_.line("{}_words[turn] = {};", stream.name, stream.at(offset_in(walk), walk.word));
-    close_words();
-
-    open_words(walk);
-    const std::string place = local_place(walk, fmt::format("e * {}", itemsize));
-    const Index piece = std::min(unit, walk.word);
-    for (Index i = 0; i < walk.word / piece; ++i) {
-      text_.line("{} = {};", local_word(walk, place, i * piece, piece),
-                 piece_of(stream.name + "_words[turn]", walk.word, piece, i));
+  // `dense` is where the place would be without the skips, and `dense_of` gives the same by
+  // work-item.
+  template <class DenseOf>
+  LocalPlace local_place(const Staged& staged, const std::string& dense, Index items,
+                         DenseOf dense_of) {
+    const auto [period, gap] = staged.skips;
+    const std::string at = text_.variable("u32", dense);
+    LocalPlace place{text_.variable("int", fmt::format("{0} + {0} / {1} * {2}", at, period, gap)),
+                     fmt::format("{} % {}", at, period), period, 0};
+    for (Index item = 0; item < items && gap > 0; ++item) {
+      const Index within = dense_of(item) % period;
+      place.least = std::min(place.least, within);
+      place.most = std::max(place.most, within);
     }
-    close_words();
+    return place;
+  }
+
+  // The word that is `shift` further on, not counting the skips.
+  static std::string local_word(const Staged& staged, const LocalPlace& first, Index shift,
+                                Index bytes) {
+    const auto [period, gap] = staged.skips;
+    const Index skips_from = period - floor_mod(shift, period);
+    std::string further =
+        std::to_string(staged.skips.place(shift) + (first.least >= skips_from ? gap : 0));
+    if (first.least < skips_from && first.most >= skips_from) {
+      further += fmt::format(" + ({} >= {} ? {} : 0)", first.within, skips_from, gap);
+    }
+    return fmt::format("*(LOCAL {}*)({} + ({} + {}))", bits_type(bytes), staged.local, first.place,
+                       further);
+  }
+
+  void stage(const Staged& staged) {
+    const Walk& walk = staged.walk;
+    const Stream stream = work_.declare(text_, walk.track, walk.origin);
+    open_walk(walk);
+    const std::string first = first_offset(walk, walk.track);
+    text_.line("{} words[{}];", bits_type(walk.word), walk.turns.size());
+    for (std::size_t i = 0; i < walk.turns.size(); ++i) {
+      text_.line("if ({}) words[{}] = {};", is_inside(walk, walk.turns[i]), i,
+                 stream.at(in_turn(walk, walk.track, first, walk.turns[i]), walk.word));
+    }
+    const LocalPlace place = local_place(staged, fmt::format("e * {}", walk.itemsize), walk.items,
+                                         [&](Index item) { return item * walk.word; });
+    const Index piece = staged.skips.piece(walk.word);
+    for (std::size_t i = 0; i < walk.turns.size(); ++i) {
+      Index shift = 0;
+      for (const Index axis : walk.axes)
+        shift += walk.turns[i][axis] * walk.pitches[axis] * walk.itemsize;
+      text_.line("if ({}) {{", is_inside(walk, walk.turns[i]));
+      for (Index j = 0; j < walk.word / piece; ++j) {
+        text_.line("{} = {};", local_word(staged, place, shift + j * piece, piece),
+                   piece_of(fmt::format("words[{}]", i), walk.word, piece, j));
+      }
+      text_.close();
+    }
+    text_.close();
   }
 
   // Whether a cell stays on the destination's first axis, so that its elements are evenly spaced.
   bool is_straight() const { return cell_ == 1 || tile_[written_.axes[0]] % cell_ == 0; }
 
-  void read_staged(const Walk& walk, const std::string& values) {
-    const Index itemsize = work_.itemsize(walk.track);
-    std::string place;
-    for (Index k = 0; k < cell_; ++k) {
-      if (k == 0 || !is_straight()) {
-        std::string dense = "0";
-        for (const Index axis : walk.axes) {
-          std::string along = coordinate(written_, axis, fmt::format("(e + {})", k));
-          if (goes_back(walk, axis)) along = fmt::format("({} - {})", tile_[axis] - 1, along);
-          dense += fmt::format(" + {} * {}", along, walk.pitches[axis]);
-        }
-        place = local_place(walk, dense);
+  // Prints the loads of one turn's cell from a read.
+  using Reader = std::function<void(const Indices& turn)>;
+
+  Reader staged_reader(const Staged& staged) {
+    const Walk& walk = staged.walk;
+    std::vector<LocalPlace> places;
+    for (Index k = 0; k < (is_straight() ? 1 : cell_); ++k) {
+      std::string dense = std::to_string(walk.dense(Indices(tile_.size(), 0)));
+      for (const Index axis : walk.axes) {
+        dense += fmt::format(" {} {} * {}", walk.backwards[axis] ? '-' : '+',
+                             coordinate(written_, axis, k), walk.pitches[axis] * walk.itemsize);
       }
-      Index shift = 0;
-      if (k > 0 && is_straight()) {
-        shift = (goes_back(walk, written_.axes[0]) ? -k : k) * walk.pitches[written_.axes[0]];
-      }
-      text_.line("{}[{}] = {};", values, k, local_word(walk, place, shift, itemsize));
+      places.push_back(local_place(staged, dense, written_.items, [&](Index item) {
+        return walk.dense(written_.coordinates(item * cell_ + k));
+      }));
     }
+    return [this, &staged, &walk, places](Indices index) {
+      for (Index k = 0; k < cell_; ++k) {
+        if (k > 0 && is_straight()) ++index[written_.axes[0]];
+        const Index shift = walk.dense(index) - walk.dense(Indices(index.size(), 0));
+        text_.line("{}_cell[{}] = {};", stream_name(walk.track), k,
+                   local_word(staged, places[is_straight() ? 0 : k], shift, walk.itemsize));
+      }
+    };
   }
 
-  void read_directly(std::size_t track, const std::string& values) {
-    const Track& read = box_.tracks[track];
-    const Stream stream = work_.declare(text_, track, read.offset);
+  Reader direct_reader(std::size_t track) {
+    const Stream stream = work_.declare(text_, track, box_.tracks[track].offset);
+    // A straight cell is loaded together, and any other element by element.
+    const Index together = is_straight() ? cell_ : 1;
+    std::vector<std::string> firsts;
+    for (Index k = 0; k < cell_; k += together) firsts.push_back(first_offset(written_, track, k));
+    Strides others = box_.tracks[track].strides;
+    const Index stride = together > 1 ? std::exchange(others[written_.axes[0]], 0) : 0;
     const int itemsize = work_.itemsize(track);
-    for (const Index axis : written_.axes) {
-      text_.number(fmt::format("{}_c{}", stream.name, axis), read.strides[axis]);
-    }
-    const auto offset_of = [&](Index k) {
-      std::string sum = stream.name + "_tile";
-      for (const Index axis : written_.axes) {
-        sum += fmt::format(" + {} * {}_c{}", coordinate(written_, axis, fmt::format("(e + {})", k)),
-                           stream.name, axis);
+    const Spread spread{stride, work_.word(track, together * itemsize,
+                                           std::min<Index>(stride, 0) * (together - 1), others)};
+    return [=, this](const Indices& turn) {
+      for (Index k = 0; k < cell_; k += together) {
+        load_cell(text_, stream, in_turn(written_, track, firsts[k / together], turn), itemsize,
+                  spread, {k, k + together}, stream.name + "_cell");
       }
-      return sum;
     };
-    if (cell_ == 1 || !is_straight()) {
-      for (Index k = 0; k < cell_; ++k) {
-        text_.line("{}[{}] = {};", values, k, stream.at(offset_of(k), itemsize));
-      }
-      return;
-    }
-    Strides others = read.strides;
-    const Index stride = std::exchange(others[written_.axes[0]], 0);
-    const Index lowest = work_.start(track) + std::min<Index>(stride, 0) * (cell_ - 1);
-    const Index word = alignment(kWidestWord, {cell_ * itemsize, lowest}, others);
-    load_cell(text_, stream, offset_of(0), itemsize, {stride, word}, cell_, values);
   }
 
   void write() {
     const Stream out = work_.declare(text_, kDestination, written_.origin);
-    open_words(written_);
+    open_walk(written_);
+    const std::string first = first_offset(written_, kDestination);
+    std::vector<Reader> readers;
     for (std::size_t t = kFirstRead; t < box_.tracks.size(); ++t) {
-      const std::string values = stream_name(t) + "_cell";
-      text_.line("{} {}[{}];", bits_type(work_.itemsize(t)), values, cell_);
-      const auto walk = std::ranges::find(staged_, t, &Walk::track);
-      walk != staged_.end() ? read_staged(*walk, values) : read_directly(t, values);
+      text_.line("{} {}_cell[{}];", bits_type(work_.itemsize(t)), stream_name(t), cell_);
+      const auto staged =
+          std::ranges::find(staged_, t, [](const Staged& each) { return each.walk.track; });
+      readers.push_back(staged != staged_.end() ? staged_reader(*staged) : direct_reader(t));
     }
-    store_cell(text_, out, offset_in(written_), work_.program, cell_, "");
-    close_words();
+    for (const Indices& turn : written_.turns) {
+      text_.line("if ({}) {{", is_inside(written_, turn));
+      for (const Reader& read : readers) read(turn);
+      compute_cell(text_, work_.program, cell_, "");
+      store_cell(text_, out, in_turn(written_, kDestination, first, turn), work_.program.written(),
+                 cell_, "results");
+      text_.close();
+    }
+    text_.close();
   }
 
   const Work& work_;
   const Box& box_;
   Shape tile_;
-  int group_size_;
-  KernelText text_;
+  RoutineText text_;
   Walk written_;
   Index cell_;
-  std::vector<Walk> staged_;
+  std::vector<Staged> staged_;
 };
 
 }  // namespace
 
-Launch tile_kernel(const Work& work, const std::vector<std::size_t>& staged) {
+Routine tile_kernel(const Work& work, const std::vector<std::size_t>& staged) {
   return TilePrinter(work, staged).print();
 }
 

@@ -6,6 +6,8 @@ namespace plica::gpu {
 
 std::string bits_type(Index bytes) { return fmt::format("u{}", 8 * bytes); }
 
+std::string zero_word(Index bytes) { return bytes == 16 ? "pack128(0, 0, 0, 0)" : "0"; }
+
 std::string piece_of(const std::string& word, Index word_bytes, Index piece_bytes, Index index) {
   if (word_bytes == piece_bytes) return word;
   const Index at = index * piece_bytes;

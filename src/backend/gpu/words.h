@@ -11,6 +11,8 @@ namespace plica::gpu {
 // "u32".
 std::string bits_type(Index bytes);
 
+std::string zero_word(Index bytes);
+
 // Piece number `index`, counted from the lowest address.
 std::string piece_of(const std::string& word, Index word_bytes, Index piece_bytes, Index index);
 

@@ -11,12 +11,13 @@
 namespace plica::gpu::cuda {
 namespace {
 
+// Without the 1 in the launch bounds, ptxas spills a register or two to fit more groups.
 constexpr std::string_view kPrelude =
     R"(typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
 typedef unsigned long long u64; typedef uint4 u128;
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
 #define pack128(x, y, z, w) make_uint4(x, y, z, w)
-#define KERNEL(n) extern "C" __global__ void __launch_bounds__(n)
+#define KERNEL(n) extern "C" __global__ void __launch_bounds__(n, 1)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL

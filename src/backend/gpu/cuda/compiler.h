@@ -33,7 +33,8 @@ namespace plica::gpu::cuda {
 std::string_view prelude();
 
 // Every GPU that CUDA 12 serves has these.
-inline constexpr Hardware kHardware = {.group_size = 1024, .local_bytes = 49152};
+inline constexpr Hardware kHardware = {
+    .group_size = 1024, .local_bytes = 49152, .argument_bytes = 4096};
 
 class Compiler {
  public:

@@ -98,7 +98,9 @@ OpenClDriver::OpenClDriver(cl_device_id device, Handles handles)
         "a query");
   const auto group = ask<std::size_t>(query, device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   hardware_ = {static_cast<int>(std::min(group, items[0])),
-               static_cast<Index>(ask<cl_ulong>(query, device, CL_DEVICE_LOCAL_MEM_SIZE))};
+               static_cast<Index>(ask<cl_ulong>(query, device, CL_DEVICE_LOCAL_MEM_SIZE)),
+               static_cast<int>(std::min<std::size_t>(
+                   ask<std::size_t>(query, device, CL_DEVICE_MAX_PARAMETER_SIZE), 4096))};
   for (const cl_device_info fact :
        {CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
     identity_ += ask<std::string>(query, device, fact) + '\n';

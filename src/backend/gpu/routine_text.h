@@ -1,35 +1,37 @@
-// Writing a kernel line by line, along with its arguments.
+// Writing a routine line by line, along with its memory and its numbers.
 #pragma once
 
-#include <fmt/core.h>
-
+#include <span>
 #include <string>
-#include <utility>
-#include <vector>
 
-#include "backend/gpu/launch.h"
+#include "backend/gpu/lines.h"
+#include "backend/gpu/routine.h"
 
 namespace plica::gpu {
 
-// Memory that a kernel reads or writes.
+// Memory that a routine reads or writes.
 struct Stream {
   std::string name;
   bool constant;
+  bool local;
 
   // The word of `bytes` at an offset.
   std::string at(const std::string& offset, Index bytes) const;
 };
 
-// Sizes and strides become arguments, so that other shapes give the same text. In the text, `index`
+// Sizes and strides become numbers, so that other shapes give the same text. In the text, `index`
 // is a signed integer and `count` an unsigned one, wide enough for `largest`.
-class KernelText {
+class RoutineText : public Lines {
  public:
-  KernelText(int group_size, Index largest);
+  RoutineText(const Setting& setting, Index largest);
 
   // Its offsets count from byte `origin` of the slot.
   Stream input(std::string name, const plan::Read& read, Index origin);
   Stream output(int slot, Index origin);
+  // Returns the name, which must always come with the same value.
   std::string number(const std::string& name, Index value);
+  // The address of that many more bytes of local memory.
+  std::string local(Index bytes);
 
   // Declares `remainder`, and leaves the quotient in the `count` called `dividend`. It multiplies.
   void divide(const std::string& dividend, Index divisor, const std::string& remainder);
@@ -38,38 +40,25 @@ class KernelText {
   // Gives each work-item one index `x0`, `x1`, ... of a shape, and returns how many groups that
   // takes.
   Index one_item_each(const Shape& sizes);
-  // The sum of those times the strides, which become arguments called after `name`.
-  std::string offset(const std::string& prefix, const Strides& strides, const std::string& name);
+  // The sum of those times the strides, which become numbers called after `name`.
+  std::string offset(const std::string& prefix, std::span<const Index> strides,
+                     const std::string& name);
 
   // Adds a function before the kernel, unless it is there.
   void define(const std::string& function);
   // Declares a constant with a new name, and returns that.
   std::string variable(const std::string& type, const std::string& value);
 
-  // A line that ends with a brace opens a block, and one that begins with a brace closes it.
-  template <class... Args>
-  void line(fmt::format_string<Args...> text, Args&&... args) {
-    add_line(fmt::format(text, std::forward<Args>(args)...));
-  }
-  void close() { add_line("}"); }
-
-  Launch finish(Index groups, std::string summary);
+  // The lines that follow have their own scope.
+  void end_phase();
+  Routine finish(Index groups, std::string summary);
 
  private:
-  void add_line(const std::string& text);
-  void add_parameter(std::string declaration, Argument argument);
-  Stream buffer(std::string name, const char* qualifier, int slot, Index origin);
+  Stream declare(Routine::Memory memory);
 
-  int group_size_;
-  int index_bytes_;
-  std::vector<std::string> parameters_;
-  std::vector<Argument> arguments_;
-  std::string functions_;
-  std::string opening_;
-  std::string body_;
-  int depth_ = 1;
+  Setting setting_;
+  Routine routine_;
   int variables_ = 0;
-  int numbers_ = 0;
 };
 
 // The largest number that visiting the box takes: its volume, or the span of a track.
