@@ -1,10 +1,22 @@
 plica_require(CLI11)
-plica_require(nlohmann_json)
+find_package(PNG 1.6 REQUIRED)
 
-add_executable(plica_cli main.cpp devices.cpp info.cpp steps.cpp)
-plica_set_warnings(plica_cli)
-target_compile_options(plica_cli PRIVATE $<$<CONFIG:Sanitize>:-O0>)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+add_library(plica_commands STATIC ${sources})
+plica_precompile(plica_commands <fmt/format.h> <plica/plica.h>)
+target_include_directories(plica_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(plica_commands PUBLIC plica::plica fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json PNG::PNG)
+
+add_executable(plica_cli main.cpp)
 set_target_properties(plica_cli PROPERTIES
   OUTPUT_NAME plica
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(plica_cli PRIVATE plica::plica CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(plica_cli PRIVATE plica_commands CLI11::CLI11)
+
+# The library does the work, so these are built for a quick build.
+foreach(target plica_commands plica_cli)
+  plica_set_warnings(${target})
+  target_compile_options(${target} PRIVATE $<IF:$<CONFIG:Sanitize,Debug>,-O0,-O1>)
+endforeach()

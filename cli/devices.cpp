@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report.h"
+
 namespace plica::cli {
 namespace {
 
@@ -18,7 +20,7 @@ std::string list_devices(bool as_json) {
   constexpr std::string_view kRow = "{:<10} {:<11} {:>10} {:>14}  {:<7}  {}\n";
   std::string table =
       fmt::format(kRow, "name", "kind", "memory", "largest buffer", "float64", "model");
-  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+  Json list = Json::array();
   for (const Device& device : devices()) {
     table += fmt::format(kRow, device.name(), device.kind(), gibibytes(device.memory()),
                          gibibytes(device.largest_buffer()),
@@ -30,8 +32,7 @@ std::string list_devices(bool as_json) {
                     {"largest_buffer", device.largest_buffer()},
                     {"float64", device.supports(float64)}});
   }
-  if (!as_json) return table;
-  return list.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+  return as_json ? json_line(list) : table;
 }
 
 }  // namespace plica::cli

@@ -1,76 +1,130 @@
 #include "info.h"
 
-#include <fmt/format.h>
-
-#include <cmath>
+#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <vector>
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "io/paths.h"
+#include "report.h"
+#include "statistics.h"
 
 namespace plica::cli {
-
 namespace {
 
-struct Statistic {
-  const char* name;
-  Scalar value;
+struct Entry {
+  std::string name;
+  Description description;
+  std::string error;  // Why it cannot be described.
+  std::vector<Statistic> statistics;
 };
 
-// Of the finite values, and of the magnitudes of complex ones.
-std::vector<Statistic> statistics_of(Tensor values) {
-  if (kind(values.dtype()) == Kind::Complex) values = abs(values);
-  const bool floats = kind(values.dtype()) == Kind::Float;
-  if (floats && itemsize(values.dtype()) < 4) values = values.astype(float32);
-  const auto nan = floats ? count_nonzero(isnan(values)).item<Index>() : 0;
-  const auto infinite = floats ? count_nonzero(isinf(values)).item<Index>() : 0;
-  const Index count = values.size() - nan - infinite;
-  const auto finite = [&](const Tensor& x, double otherwise) {
-    return count == values.size() ? x : where(isfinite(values), x, otherwise);
-  };
-  std::vector<Statistic> found;
-  if (count > 0) {
-    const Tensor wide = values.astype(float64);
-    const double mean = sum(finite(wide, 0)).item<double>() / static_cast<double>(count);
-    const auto squares = sum(finite(square(wide - mean), 0)).item<double>();
-    found = {{"min", min(finite(values, INFINITY)).item()},
-             {"max", max(finite(values, -INFINITY)).item()},
-             {"mean", mean},
-             {"std", std::sqrt(squares / static_cast<double>(count))}};
+std::vector<Entry> entries_of(const Archive& archive, const std::vector<std::string>& names) {
+  std::vector<Entry> entries;
+  for (const std::string& name : names) {
+    Entry& entry = entries.emplace_back(Entry{name, {}, {}, {}});
+    try {
+      entry.description = archive.member(name).describe();
+    } catch (const Error& error) {
+      entry.error = error.what();
+    }
   }
-  if (floats) found.insert(found.end(), {{"nan", nan}, {"inf", infinite}});
-  return found;
+  return entries;
 }
 
-nlohmann::ordered_json json_of(const Scalar& value) {
+Json json_of(const Scalar& value) {
   if (kind(value.dtype()) == Kind::Float) return value.as<double>();
   if (kind(value.dtype()) == Kind::Signed) return value.as<std::int64_t>();
   return value.as<std::uint64_t>();
 }
 
+const char* letter_of(Order order) { return order == Order::C ? "C" : "F"; }
+
+// `report` with the entry's fields.
+Json with_entry(Json report, const Entry& entry) {
+  if (!entry.error.empty()) {
+    report["error"] = entry.error;
+    return report;
+  }
+  const auto& [dtype, type_name, shape, order, bytes] = entry.description;
+  report.update({{"dtype", type_name},
+                 {"shape", std::vector<Index>(shape.begin(), shape.end())},
+                 {"order", letter_of(order)},
+                 {"bytes", bytes}});
+  for (const auto& [label, value] : entry.statistics) report[label] = json_of(value);
+  return report;
+}
+
+std::string table_of(const std::vector<Entry>& entries, bool with_stats) {
+  const Row labels = with_stats ? Row{"min", "max", "mean", "std", "nan", "inf"} : Row();
+  std::vector<Row> rows = {{"name", "dtype", "shape", "size"}};
+  rows[0].insert(rows[0].end(), labels.begin(), labels.end());
+  for (const auto& [name, description, error, statistics] : entries) {
+    if (!error.empty()) {
+      rows.push_back({shown(name), error});
+      continue;
+    }
+    Row& row = rows.emplace_back(Row{shown(name), shown(description.type_name),
+                                     to_string(description.shape), byte_count(description.bytes)});
+    for (const std::string& label : labels) {
+      const auto found = std::ranges::find(statistics, label, &Statistic::name);
+      row.push_back(found == statistics.end() ? "-"
+                    : kind(found->value.dtype()) == Kind::Float
+                        ? fmt::format("{:.6g}", found->value.as<double>())
+                        : to_string(found->value));
+    }
+  }
+  return table(rows);
+}
+
+std::string about_array(const std::string& path, const std::string& format, const Entry& entry,
+                        bool as_json) {
+  if (as_json) return json_line(with_entry({{"file", path}, {"format", format}}, entry));
+  const auto& [dtype, type_name, shape, order, bytes] = entry.description;
+  std::vector<Row> rows = {{"file", in_quotes(path)},   {"format", format},
+                           {"dtype", type_name},        {"shape", to_string(shape)},
+                           {"order", letter_of(order)}, {"bytes", std::to_string(bytes)}};
+  for (const auto& [label, value] : entry.statistics) rows.push_back({label, to_string(value)});
+  return table(rows);
+}
+
 }  // namespace
 
-std::string info(const std::string& path, const LoadOptions& options, bool as_json,
-                 bool with_stats) {
-  const Tensor tensor = load(path, options);
-  const char* const order = tensor.layout().is_contiguous() ? "C" : "F";
-  const Index bytes = tensor.size() * itemsize(tensor.dtype());
-  const Shape shape = tensor.shape();
-  std::string text =
-      fmt::format("file    {:?}\nformat  npy\ndtype   {}\nshape   {}\norder   {}\nbytes   {}\n",
-                  path, name(tensor.dtype()), to_string(shape), order, bytes);
-  nlohmann::ordered_json report = {
-      {"file", path},
-      {"format", "npy"},
-      {"dtype", name(tensor.dtype())},
-      {"shape", std::vector<Index>(shape.begin(), shape.end())},
-      {"order", order},
-      {"bytes", bytes},
-  };
-  for (const auto& [label, value] : with_stats ? statistics_of(tensor) : std::vector<Statistic>()) {
-    text += fmt::format("{:<8}{}\n", label, to_string(value));
-    report[label] = json_of(value);
+std::string info(const std::string& path, const Archive& archive,
+                 const std::vector<std::string>& names, const InfoOptions& options) {
+  std::vector<Entry> entries = entries_of(archive, names);
+  Index total = 0;
+  for (const Entry& entry : entries)
+    total = checked_add("its size", total, entry.description.bytes);
+  for (Index done = 0; Entry& entry : entries) {
+    if (!options.stats || !entry.description.dtype) continue;
+    entry.statistics = statistics_of(archive[entry.name]);
+    if (options.progress) options.progress(done += entry.description.bytes, total);
   }
-  return as_json ? report.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n"
-                 : text;
+  if (io::is_one_array(archive)) return about_array(path, archive.format, entries[0], options.json);
+  if (options.json) {
+    Json tensors = Json::array();
+    for (const Entry& entry : entries) tensors.push_back(with_entry({{"name", entry.name}}, entry));
+    // An ordered object would search all its keys for each new one.
+    Json::object_t metadata;
+    for (const auto& [key, value] : archive.metadata) metadata.emplace_back(key, value);
+    return json_line({{"file", path},
+                      {"format", archive.format},
+                      {"bytes", total},
+                      {"metadata", metadata},
+                      {"tensors", tensors}});
+  }
+  std::vector<Row> rows = {{"file", in_quotes(path)},
+                           {"format", archive.format},
+                           {"tensors", std::to_string(entries.size())},
+                           {"size", byte_count(total)}};
+  for (const auto& [key, value] : archive.metadata)
+    rows.push_back({"metadata", in_quotes_shortened(key) + ": " + in_quotes_shortened(value)});
+  return table(rows) + '\n' + table_of(entries, options.stats);
+}
+
+std::string listing(const Archive& archive) {
+  return table_of(entries_of(archive, archive.names()), false);
 }
 
 }  // namespace plica::cli

@@ -3,11 +3,21 @@
 #include <plica/plica.h>
 
 #include <string>
+#include <vector>
 
 namespace plica::cli {
 
-// What `plica info` prints about a file, as lines of text or as one JSON object.
-std::string info(const std::string& path, const LoadOptions& options, bool as_json,
-                 bool with_stats);
+struct InfoOptions {
+  bool json = false;
+  bool stats = false;
+  Progress progress = nullptr;
+};
+
+// What `plica info` prints about the tensors of those names.
+std::string info(const std::string& path, const Archive& archive,
+                 const std::vector<std::string>& names, const InfoOptions& options);
+
+// Just the table of an archive's tensors.
+std::string listing(const Archive& archive);
 
 }  // namespace plica::cli

@@ -3,14 +3,14 @@
 #include <plica/plica.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <csignal>
 #include <iostream>
 #include <string>
 #include <vector>
 
-#include "devices.h"
-#include "info.h"
-#include "steps.h"
+#include "commands.h"
+#include "meter.h"
 
 namespace plica::cli {
 namespace {
@@ -18,112 +18,218 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
-constexpr const char* kInfoExamples = "  plica info frames.npy --stats --json\n";
-constexpr const char* kConvertExamples =
-    "  plica convert frames.npy planar.npy --flip 2 --permute 0,3,1,2 --cast float32\n"
-    "  plica convert photo.npy framed.npy --pad 8:8,8:8,0:0@reflect --slice ::2,::2\n"
-    "  plica convert photo.npy planar.npy --rearrange 'h w c -> c h w'\n"
-    "  plica convert volume.npy fortran.npy --order F\n";
-constexpr const char* kExplainExamples =
-    "  plica explain frames.npy --permute 0,3,1,2\n"
-    "  plica explain frames.npy --permute 0,3,1,2 --device opencl --source\n";
-constexpr const char* kDevicesExamples = "  plica devices --json\n";
+// The options of one command.
+class Options {
+ public:
+  Options(CLI::App& app, Arguments& target) : arguments(target), app_(app) {}
 
-struct Arguments {
-  std::string input;
-  std::string output;
-  LoadOptions load;
-  std::vector<Step> steps;
-  std::string order = "C";
-  std::string device = "cpu";
-  bool json = false;
-  bool stats = false;
-  bool source = false;
+  void path(const char* name, std::string& path, const char* description) const {
+    app_.add_option(name, path, description)->required()->type_name("");
+  }
+  void flag(const char* name, bool& value, const char* description) const {
+    app_.add_flag(name, value, description);
+  }
+  // The last one given counts.
+  void value(const char* name, const char* syntax, const char* description,
+             const std::function<void(Text)>& set) const {
+    const auto parse = [=](const std::string& text) {
+      try {
+        set(text);
+      } catch (const std::runtime_error& error) {
+        throw UsageError(fmt::format("{}: {}", name, error.what()));
+      }
+    };
+    app_.add_option_function<std::string>(name, parse, description)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+        ->type_name(syntax);
+  }
+
+  template <class Effect>
+  void ordered(std::span<const Ordered<Effect>> kinds, const char* group) const {
+    for (const Ordered<Effect>& kind : kinds) {
+      const auto add = [&kind, &edits = arguments.edits](const std::string& text) {
+        edits.push_back(parse(kind, text));
+      };
+      app_.add_option_function<std::string>(kind.flag, add,
+                                            fmt::format("{}: {}", kind.description, kind.example))
+          ->trigger_on_parse()
+          ->type_name(kind.syntax)
+          ->group(group);
+    }
+  }
+
+  void input(const char* name = "IN") const {
+    LoadOptions& load = arguments.load;
+    path(name, arguments.input,
+         "An npy, npz or safetensors file, an index of shards, or - for a pipe");
+    value("--dtype", "DTYPE",
+          "The type of raw data, or one that npy cannot name: bfloat16, float8_*",
+          [&load](Text text) { load.dtype = parse_dtype(text); });
+    value("--shape", "SHAPE", "Read raw data of this shape; one size may be -1",
+          [&load](Text text) { load.shape = integers(text); });
+    value("--offset", "BYTES", "Where the raw data begins",
+          [&load](Text text) { load.offset = bytes(text); });
+  }
+
+  void selection() const { ordered(edit_kinds().first(1), "Options"); }
+
+  void steps() const {
+    constexpr const char* kGroup = "Steps, which run in the order written and may repeat";
+    value("--device", "DEVICE", "Where the steps run: cpu (default), cuda, opencl, cuda:1",
+          [&device = arguments.device](Text text) { device = text; });
+    ordered(edit_kinds(), kGroup);
+    ordered(step_kinds(), kGroup);
+  }
+
+  void order() const {
+    value("--order", "ORDER", "The output's memory order: C (default) or F",
+          [&order = arguments.save.order](Text text) {
+            if (text.size() != 1 || Text("CcFf").find(text) == Text::npos)
+              throw UsageError(fmt::format("{:?} is not C or F", text));
+            order = text == "F" || text == "f" ? Order::F : Order::C;
+          });
+  }
+
+  Arguments& arguments;
+
+ private:
+  CLI::App& app_;
 };
 
-CLI::App* add_command(CLI::App& app, const char* name, const char* description,
-                      const char* examples, Arguments& arguments) {
-  CLI::App* command = app.add_subcommand(name, description);
-  command->footer(std::string("Examples:\n") + examples);
-  command->add_option("IN", arguments.input, "The .npy file to read")->required()->type_name("");
-  const auto set_dtype = [&arguments](const std::string& text) {
-    try {
-      arguments.load.dtype = parse_dtype(text);
-    } catch (const Error& error) {
-      throw UsageError(fmt::format("--dtype: {}", error.what()));
-    }
-  };
-  command
-      ->add_option_function<std::string>(
-          "--dtype", set_dtype, "The type that IN holds, if npy cannot name it: bfloat16, float8_*")
-      ->type_name("DTYPE");
-  return command;
+double tolerance(Text text) {
+  const auto value = number(text).as<double>();
+  if (!std::isfinite(value) || value < 0)
+    throw UsageError(fmt::format("{:?} is negative or not finite", text));
+  return value;
 }
 
-void add_steps(CLI::App& command, Arguments& arguments) {
-  command.add_option("--order", arguments.order, "The output's memory order: C (default) or F")
-      ->transform(CLI::IsMember({"C", "F"}, CLI::ignore_case).description(""))
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
-      ->type_name("ORDER");
-  command
-      .add_option("--device", arguments.device,
-                  "Where the steps run: cpu (default), cuda, opencl, cuda:1")
-      ->type_name("DEVICE");
-  for (const StepKind& kind : step_kinds()) {
-    const auto add = [&](const std::string& text) {
-      arguments.steps.push_back(parse_step(kind, text));
-    };
-    command
-        .add_option_function<std::string>(kind.flag, add,
-                                          fmt::format("{}: {}", kind.description, kind.example))
-        ->trigger_on_parse()
-        ->type_name(kind.syntax)
-        ->group("Steps, which run in the order written and may repeat");
-  }
+Levels levels(Text text) {
+  const std::vector<Text> ends = split(text, ':');
+  if (ends.size() != 2)
+    throw UsageError(fmt::format("{:?} is not BLACK:WHITE, such as -1:1", text));
+  return {number(ends[0]).as<double>(), number(ends[1]).as<double>()};
 }
 
-Tensor load_and_apply(const Arguments& arguments) {
-  const Device device(arguments.device);
-  Tensor tensor = load(arguments.input, arguments.load).to(device);
-  for (const Step& step : arguments.steps) tensor = step(tensor);
-  return tensor;
-}
+struct Command {
+  const char* name;
+  const char* description;
+  const char* examples;
+  void (*declare)(const Options& options, Arguments& arguments);
+  int (*run)(const Arguments& arguments);
+  int failed = kFailed;
+};
+
+constexpr Command kCommands[] = {
+    {"info", "List a file's tensors with their types, shapes and sizes",
+     "  plica info model.safetensors\n"
+     "  plica info frames.npy --stats --json\n",
+     [](const Options& options, Arguments& arguments) {
+       options.input();
+       options.selection();
+       options.flag("--json", arguments.json, "Print one JSON object");
+       options.flag("--stats", arguments.stats, "Read all values, and sum them up");
+     },
+     run_info},
+    {"convert", "Apply steps to a file, and write it in any format",
+     "  plica convert frames.npy planar.npy --flip 2 --permute 0,3,1,2 --cast float32\n"
+     "  plica convert photo.npy planar.npy --rearrange 'h w c -> c h w'\n"
+     "  plica convert in.npz out.safetensors --select '*.weight' --cast bfloat16 --shard-size 5GB\n"
+     "  plica convert scan.raw scan.npy --dtype uint16 --shape -1,512,512 --order F\n",
+     [](const Options& options, Arguments& arguments) {
+       SaveOptions& save = arguments.save;
+       options.input();
+       options.path("OUT", arguments.second,
+                    "A .npz or .safetensors file; else npy, or - for a pipe. It may be IN");
+       options.order();
+       options.value("--memory", "BYTES", "The memory to work in; 256MiB by default",
+                     [&save](Text text) { save.memory = bytes(text); });
+       options.value("--shard-size", "BYTES",
+                     "Split safetensors into files of this size, and an index",
+                     [&save](Text text) { save.shard_size = bytes(text); });
+       options.flag("--compress", save.compress, "Deflate an npz file");
+       options.flag("--dry-run", arguments.dry_run, "Only list what would be written");
+       options.steps();
+     },
+     run_convert},
+    {"diff", "Compare two files; exit with 0 if the same, 1 if not, and 2 on failure",
+     "  plica diff model.safetensors model.npz --rtol 0.01\n",
+     [](const Options& options, Arguments& arguments) {
+       Tolerance& allowed = arguments.tolerance;
+       options.input("A");
+       options.path("B", arguments.second, "The file to compare it with");
+       options.selection();
+       options.value("--atol", "NUMBER", "Allow this difference; 0 by default",
+                     [&allowed](Text text) { allowed.absolute = tolerance(text); });
+       options.value("--rtol", "NUMBER", "And this much of B's magnitude besides; 0 by default",
+                     [&allowed](Text text) { allowed.relative = tolerance(text); });
+     },
+     run_diff, kBadUsage},
+    {"show", "Print values, or draw them as a picture",
+     "  plica show model.safetensors --select wte.weight --slice :4,:8\n"
+     "  plica show volume.npy --slice 80 --png slice.png\n",
+     [](const Options& options, Arguments& arguments) {
+       options.input();
+       options.value("--png", "FILE",
+                     "Write (h, w), or (h, w, c) with up to 4 channels, as a picture",
+                     [&arguments](Text text) { arguments.png = text; });
+       options.value("--range", "BLACK:WHITE",
+                     "The picture's ends; 0:255 for uint8, else the least and greatest value",
+                     [&arguments](Text text) { arguments.levels = levels(text); });
+       options.steps();
+     },
+     run_show},
+    {"explain", "Show how the steps would run",
+     "  plica explain frames.npy --permute 0,3,1,2\n"
+     "  plica explain frames.npy --permute 0,3,1,2 --device opencl --source\n",
+     [](const Options& options, Arguments& arguments) {
+       options.input();
+       options.order();
+       options.flag("--source", arguments.source, "Also print the device's kernels");
+       options.steps();
+     },
+     run_explain},
+    {"devices", "List the devices of this machine", "  plica devices --json\n",
+     [](const Options& options, Arguments& arguments) {
+       options.flag("--json", arguments.json, "Print one JSON list");
+     },
+     run_devices},
+};
 
 int report(std::string_view message, int status) {
   std::cerr << "plica: " << message << '\n';
-  if (status == kBadUsage) std::cerr << "Run `plica --help` or `plica COMMAND --help` for usage.\n";
   return status;
 }
 
+int perform(const Command& command, const Arguments& arguments) {
+  try {
+    const int status = command.run(arguments);
+    return std::cout.flush() ? status : report("cannot write to standard output", command.failed);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const std::exception& error) {
+    return report(error.what(), command.failed);
+  } catch (const Interrupted& interrupted) {
+    // The shell must see that the signal ended it.
+    report("interrupted; no file has changed", 0);
+    std::raise(interrupted.signal);
+    return command.failed;
+  }
+}
+
 int run(int argc, char** argv) {
-  CLI::App app("Inspect and rearrange arrays at the speed of memcpy.", "plica");
+  CLI::App app("Inspect and convert arrays and model checkpoints at the speed of memcpy.", "plica");
   app.set_version_flag("--version", fmt::format("plica {}", version()));
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
-  app.footer(
-      fmt::format("Examples:\n{}{}{}{}\nThe exit code is 0 on success, 1 on failure and 2 for "
-                  "bad usage.",
-                  kInfoExamples, kConvertExamples, kExplainExamples, kDevicesExamples));
-
   Arguments arguments;
-  CLI::App* info_command =
-      add_command(app, "info", "Show a file's type, shape and order", kInfoExamples, arguments);
-  info_command->add_flag("--json", arguments.json, "Print one JSON object");
-  info_command->add_flag("--stats", arguments.stats, "Read all values, and sum them up");
-  CLI::App* convert_command =
-      add_command(app, "convert", "Apply steps to a file", kConvertExamples, arguments);
-  convert_command->add_option("OUT", arguments.output, "The .npy file to write, which may be IN")
-      ->required()
-      ->type_name("");
-  add_steps(*convert_command, arguments);
-  CLI::App* explain_command =
-      add_command(app, "explain", "Show how convert would run", kExplainExamples, arguments);
-  explain_command->add_flag("--source", arguments.source, "Also print the device's kernels");
-  add_steps(*explain_command, arguments);
-  CLI::App* devices_command = app.add_subcommand("devices", "List the devices of this machine");
-  devices_command->footer(std::string("Examples:\n") + kDevicesExamples);
-  devices_command->add_flag("--json", arguments.json, "Print one JSON list");
-
+  std::string examples = "Examples:\n";
+  for (const Command& command : kCommands) {
+    CLI::App* const own = app.add_subcommand(command.name, command.description);
+    own->footer(std::string("Examples:\n") + command.examples);
+    command.declare(Options(*own, arguments), arguments);
+    examples += command.examples;
+  }
+  app.footer(examples + "\nThe exit code is 0 on success, 1 on failure and 2 for bad usage.");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -131,33 +237,26 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (app.get_subcommands().empty())
-    throw UsageError("give a command: info, convert, explain or devices");
-
-  const Order order = arguments.order == "F" ? Order::F : Order::C;
-  if (info_command->parsed()) {
-    std::cout << info(arguments.input, arguments.load, arguments.json, arguments.stats);
-  } else if (convert_command->parsed()) {
-    save(arguments.output, load_and_apply(arguments), order);
-  } else if (devices_command->parsed()) {
-    std::cout << list_devices(arguments.json);
-  } else {
-    std::cout << explain(load_and_apply(arguments), order, arguments.source);
+  for (const Command& command : kCommands) {
+    if (app.got_subcommand(command.name)) return perform(command, arguments);
   }
-  return std::cout.flush() ? 0 : report("cannot write to standard output", kFailed);
+  throw UsageError("give a command: info, convert, diff, show, explain or devices");
 }
 
 }  // namespace
 }  // namespace plica::cli
 
 int main(int argc, char** argv) {
+  using namespace plica::cli;
   // A limit on file sizes then fails the write, like a full disk, in place of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return plica::cli::run(argc, argv);
-  } catch (const plica::cli::UsageError& error) {
-    return plica::cli::report(error.what(), plica::cli::kBadUsage);
+    return run(argc, argv);
+  } catch (const UsageError& error) {
+    return report(
+        error.what() + std::string("\nRun `plica --help` or `plica COMMAND --help` for usage."),
+        kBadUsage);
   } catch (const std::exception& error) {
-    return plica::cli::report(error.what(), plica::cli::kFailed);
+    return report(error.what(), kFailed);
   }
 }

@@ -2,50 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <optional>
 #include <vector>
 
 namespace plica::cli {
 namespace {
-
-using Text = std::string_view;
-
-Text trimmed(Text text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
-}
-
-// Empty text has no fields, so that a step can name the shape ().
-std::vector<Text> split(Text text, char separator) {
-  std::vector<Text> fields;
-  for (std::size_t begin = 0; !text.empty() && begin <= text.size();) {
-    const std::size_t end = std::min(text.find(separator, begin), text.size());
-    fields.push_back(trimmed(text.substr(begin, end - begin)));
-    begin = end + 1;
-  }
-  return fields;
-}
-
-template <class Number>
-std::optional<Number> try_number(Text text) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
-Index integer(Text text) {
-  if (const auto value = try_number<Index>(text)) return *value;
-  throw UsageError(fmt::format("{:?} is not a 64-bit integer", text));
-}
-
-Indices integers(Text text, char separator = ',') {
-  Indices values;
-  for (const Text field : split(text, separator)) values.push_back(integer(field));
-  return values;
-}
 
 Indices fields(Text text, std::size_t fewest, std::size_t most) {
   Indices values = integers(text, ':');
@@ -66,23 +27,6 @@ Subscript subscript(Text text) {
     return part.empty() ? std::nullopt : std::optional(integer(part));
   };
   return Slice{bound(parts[0]), bound(parts[1]), bound(parts[2]).value_or(1)};
-}
-
-std::optional<Scalar> try_scalar(Text text) {
-  if (const auto value = try_number<std::int64_t>(text)) return *value;
-  if (const auto value = try_number<std::uint64_t>(text)) return *value;
-  if (const auto value = try_number<double>(text)) return *value;
-  return std::nullopt;
-}
-
-// It may be a fraction, such as 1/255.
-Scalar number(Text text) {
-  const std::vector<Text> parts = split(text, '/');
-  const std::optional<Scalar> top = parts.empty() ? std::nullopt : try_scalar(parts.front());
-  const std::optional<Scalar> bottom = parts.empty() ? std::nullopt : try_scalar(parts.back());
-  if (parts.size() > 2 || !top || !bottom)
-    throw UsageError(fmt::format("{:?} is not a number", text));
-  return parts.size() == 1 ? *top : Scalar(top->as<double>() / bottom->as<double>());
 }
 
 // A step that passes a list of integers to a member of Tensor.
@@ -203,16 +147,5 @@ constexpr StepKind kStepKinds[] = {
 }  // namespace
 
 std::span<const StepKind> step_kinds() { return kStepKinds; }
-
-Step parse_step(const StepKind& kind, std::string_view text) {
-  try {
-    return kind.parse(trimmed(text));
-  } catch (const std::runtime_error& error) {
-    // A message of several lines ends in a mark, which nothing may follow on its line.
-    const Text separator = Text(error.what()).find('\n') == Text::npos ? "; " : "\n";
-    throw UsageError(fmt::format("{0} {1:?}: {2}{3}write {0} {4}, such as {0} {5}", kind.flag, text,
-                                 error.what(), separator, kind.syntax, kind.example));
-  }
-}
 
 }  // namespace plica::cli

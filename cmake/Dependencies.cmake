@@ -6,6 +6,7 @@ list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
 set(plica_pin_fmt 9 fmtlib/fmt 10.2.1)
 set(plica_pin_hwy 1.0.3 google/highway 1.2.0)
 set(plica_pin_pthreadpool 0 Maratyszcza/pthreadpool 4fe0e1e183925bf8cfa6aae24237e724a96479b8)
+set(plica_pin_libzip 0 nih-at/libzip v1.10.1)
 set(plica_pin_OpenCLHeaders 0 KhronosGroup/OpenCL-Headers v2024.05.08)
 set(plica_pin_CLI11 2.1 CLIUtils/CLI11 v2.4.2)
 set(plica_pin_nlohmann_json 3.9 nlohmann/json v3.11.3)
@@ -25,7 +26,8 @@ function(plica_require name)
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-  foreach(option BUILD_SHARED_LIBS FMT_INSTALL HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES
+  foreach(option BUILD_DOC BUILD_EXAMPLES BUILD_OSSFUZZ BUILD_REGRESS BUILD_TOOLS LIBZIP_DO_INSTALL
+                 BUILD_SHARED_LIBS FMT_INSTALL HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES
                  HWY_ENABLE_INSTALL HWY_ENABLE_TESTS INSTALL_GTEST OPENCL_HEADERS_BUILD_TESTING
                  PTHREADPOOL_BUILD_BENCHMARKS
                  PTHREADPOOL_BUILD_TESTS)

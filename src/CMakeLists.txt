@@ -28,10 +28,13 @@ target_include_directories(plica
 
 plica_require(fmt)
 plica_require(hwy)
+plica_require(libzip)
+plica_require(nlohmann_json)
 plica_require(OpenCLHeaders)
 plica_require(pthreadpool)
 find_package(Threads REQUIRED)
-target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy OpenCL::Headers pthreadpool::pthreadpool
+target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy libzip::zip nlohmann_json::nlohmann_json
+  OpenCL::Headers pthreadpool::pthreadpool
   Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>)
 
 # Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point

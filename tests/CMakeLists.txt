@@ -1,16 +1,24 @@
-plica_require(GTest)
-find_package(CUDAHeaders REQUIRED)
-
-add_library(plica_oracle STATIC support/oracle.cpp)
+add_library(plica_oracle STATIC
+  support/chains.cpp support/model.cpp support/oracle.cpp support/tunings.cpp)
 plica_set_warnings(plica_oracle)
+plica_precompile(plica_oracle <fmt/core.h> <plica/plica.h> <random>)
+target_compile_options(plica_oracle PRIVATE -O1)
 target_include_directories(plica_oracle PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(plica_oracle PUBLIC plica::plica fmt::fmt)
+
+add_subdirectory(fuzz)
+if(NOT PLICA_BUILD_TESTS)
+  return()
+endif()
+
+plica_require(GTest)
+find_package(CUDAHeaders REQUIRED)
 
 set(suites base layout symbolic plan runtime backend tensor io)
 list(TRANSFORM suites APPEND /*_test.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-add_executable(plica_tests ${sources} support/chains.cpp support/checks.cpp support/guarded.cpp
-  support/symbolic_chains.cpp support/targets.cpp support/wrapped_driver.cpp)
+add_executable(plica_tests ${sources} support/checks.cpp support/folder.cpp
+  support/guarded.cpp support/symbolic_chains.cpp support/targets.cpp support/wrapped_driver.cpp)
 plica_set_warnings(plica_tests)
 plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
 target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy CUDAHeaders::CUDAHeaders

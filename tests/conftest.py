@@ -1,3 +1,4 @@
+import hashlib
 import os
 import subprocess
 from pathlib import Path
@@ -6,6 +7,13 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(ROOT / "build/hypothesis"))
+
+
+def keep_for_fuzzing(fuzzer, data):
+    """Gives a short input to a fuzzer to start from, if PLICA_TEST_CORPUS names a folder for those."""
+    if (corpus := os.environ.get("PLICA_TEST_CORPUS")) and len(data) <= 4096:
+        Path(corpus, fuzzer).mkdir(parents=True, exist_ok=True)
+        Path(corpus, fuzzer, hashlib.sha1(data).hexdigest()).write_bytes(data)
 
 
 @pytest.fixture(scope="module")
@@ -27,15 +35,19 @@ def command(build, tmp_path):
     """Runs the plica command in a new folder, and checks its exit code."""
 
     def run(*arguments, status=0, **options):
+        words = [*map(str, arguments)]
+        keep_for_fuzzing("steps", "\n".join(words).encode())
+        for pattern in (word for word in words if "->" in word):
+            keep_for_fuzzing("patterns", pattern.split(",")[0].encode())
         result = subprocess.run(
-            [build / "plica", *map(str, arguments)],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            **options,
+            [build / "plica", *words], cwd=tmp_path, capture_output=True, text=True, **options
         )
-        assert result.returncode == status, result.stderr
-        assert (result.stdout if status else result.stderr) == ""
-        return result.stderr if status else result.stdout
+        assert result.returncode == status, result.stdout + result.stderr
+        failed = status > (words[:1] == ["diff"])
+        assert (result.stdout if failed else result.stderr) == ""
+        return result.stderr if failed else result.stdout
 
-    return run
+    yield run
+    for path in tmp_path.iterdir():
+        if path.is_file() and path.stat().st_size <= 4096:
+            keep_for_fuzzing("npy" if path.suffix == ".npy" else "archives", path.read_bytes())

@@ -24,7 +24,7 @@ LAYERS = {
         "subscript",
         "tensor",
     ],
-    "io": ["files", "plica"],
+    "io": ["archive", "files", "plica"],
 }
 RANKS = {folder: rank for rank, folder in enumerate(LAYERS)}
 HEADER_RANKS = {f"plica/{h}.h": RANKS[folder] for folder, names in LAYERS.items() for h in names}

@@ -13,8 +13,7 @@ template <class ErrorType = ValueError, class... Args>
   throw ErrorType(fmt::format(text, std::forward<Args>(args)...));
 }
 
-// Runs `work`. If that refuses its arguments, the error gets `context()` in front and keeps its
-// type.
+// Runs `work`. If that fails, the error gets `context()` in front and keeps its type.
 template <class Context, class Work>
 auto in_context(const Context& context, const Work& work) {
   try {
@@ -25,6 +24,12 @@ auto in_context(const Context& context, const Work& work) {
     fail<IndexError>("{}: {}", context(), error.what());
   } catch (const OverflowError& error) {
     fail<OverflowError>("{}: {}", context(), error.what());
+  } catch (const TypeError& error) {
+    fail<TypeError>("{}: {}", context(), error.what());
+  } catch (const MemoryError& error) {
+    fail<MemoryError>("{}: {}", context(), error.what());
+  } catch (const OSError& error) {
+    throw OSError(fmt::format("{}: {}", context(), error.what()), error.code());
   } catch (const ValueError& error) {
     fail("{}: {}", context(), error.what());
   }

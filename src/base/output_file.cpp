@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <random>
 
 #include "base/os_error.h"
@@ -17,6 +16,23 @@ namespace fs = std::filesystem;
 
 constexpr int kMostLinks = 40;
 constexpr mode_t kNewFileMode = 0666;  // Less the umask.
+
+fs::path temporary_name(const fs::path& target) {
+  std::random_device random;
+  return folder_of(target) / fmt::format(".plica-{:08x}{:08x}.tmp", random(), random());
+}
+
+// A file without a name vanishes even if the process is killed. Naming it later needs /proc.
+int open_unnamed([[maybe_unused]] const fs::path& folder) {
+#ifdef O_TMPFILE
+  if (access("/proc/self/fd", X_OK) == 0) {
+    return open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
+  }
+#endif
+  return -1;
+}
+
+}  // namespace
 
 fs::path follow_links(fs::path path) {
   std::error_code error;
@@ -32,23 +48,6 @@ fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : fs::path(".");
 }
 
-fs::path temporary_name(const fs::path& target) {
-  std::random_device random;
-  return folder_of(target) / fmt::format(".plica-{:08x}{:08x}.tmp", random(), random());
-}
-
-// A file without a name vanishes even if the process is killed. Naming it later needs /proc.
-int open_unnamed([[maybe_unused]] const fs::path& folder) {
-#ifdef O_TMPFILE
-  if (access("/proc/self/fd", X_OK) == 0) {
-    return open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
-  }
-#endif
-  return -1;
-}
-
-}  // namespace
-
 OutputFile::OutputFile(const fs::path& target) : target_(follow_links(target)) {
   struct stat old{};
   const bool exists = stat(target.c_str(), &old) == 0;
@@ -58,34 +57,30 @@ OutputFile::OutputFile(const fs::path& target) : target_(follow_links(target)) {
   }
   if (exists && access(target.c_str(), W_OK) != 0) fail_os("cannot write it");
 
-  descriptor_ = open_unnamed(folder_of(target_));
-  if (descriptor_ < 0) {
+  int descriptor = open_unnamed(folder_of(target_));
+  if (descriptor < 0) {
     temporary_ = temporary_name(target_);
-    descriptor_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
-    if (descriptor_ < 0) fail_os("cannot create a file in its folder");
+    descriptor = open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kNewFileMode);
+    if (descriptor < 0) fail_os("cannot create a file in its folder");
   }
-  if (exists) fchmod(descriptor_, old.st_mode & ACCESSPERMS);
+  file_ = std::make_unique<File>(descriptor);
+  if (exists) fchmod(descriptor, old.st_mode & ACCESSPERMS);
 }
 
 OutputFile::~OutputFile() {
-  close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it changes the file.
-void OutputFile::write(const void* bytes, Index count) {
-  for (Index done = 0; done < count;) {
-    const ssize_t put = ::write(descriptor_, static_cast<const char*>(bytes) + done, count - done);
-    if (put < 0 && errno != EINTR) fail_os("cannot write it");
-    done += std::max<ssize_t>(put, 0);
-  }
+void OutputFile::flush() {
+  if (fsync(file_->descriptor()) != 0) fail_os("cannot flush it to disk");
+  flushed_ = true;
 }
 
 void OutputFile::commit() {
-  if (fsync(descriptor_) != 0) fail_os("cannot flush it to disk");
+  if (!flushed_) flush();
   if (temporary_.empty()) {
     const fs::path name = temporary_name(target_);
-    const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor_);
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_->descriptor());
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail_os("cannot create a file in its folder");
     }

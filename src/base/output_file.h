@@ -1,8 +1,9 @@
 #pragma once
 
-#include <plica/shape.h>
-
 #include <filesystem>
+#include <memory>
+
+#include "base/file.h"
 
 namespace plica {
 
@@ -16,13 +17,19 @@ class OutputFile {
   // Without a commit, leaves nothing behind.
   ~OutputFile();
 
-  void write(const void* bytes, Index count);
+  const File& file() const { return *file_; }
+  // Puts it on the disk, which `commit` otherwise does.
+  void flush();
   void commit();
 
  private:
   std::filesystem::path target_;
   std::filesystem::path temporary_;  // Empty while the file has no name.
-  int descriptor_ = -1;
+  std::unique_ptr<File> file_;
+  bool flushed_ = false;
 };
+
+std::filesystem::path follow_links(std::filesystem::path path);
+std::filesystem::path folder_of(const std::filesystem::path& path);
 
 }  // namespace plica

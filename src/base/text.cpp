@@ -8,6 +8,11 @@ namespace plica {
 
 std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
+std::string in_quotes_shortened(std::string_view text) {
+  constexpr std::size_t kLongest = 200;
+  return in_quotes(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : "");
+}
+
 std::string byte_count(Index bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

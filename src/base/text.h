@@ -11,6 +11,9 @@ namespace plica {
 // Foreign text in double quotes, with control characters and broken UTF-8 escaped.
 std::string in_quotes(std::string_view text);
 
+// The same, for text that may be of any length.
+std::string in_quotes_shortened(std::string_view text);
+
 // "512 B", "1.5 MiB".
 std::string byte_count(Index bytes);
 

@@ -1,17 +1,14 @@
 #include "io/npy.h"
 
-#include <plica/builders.h>
-
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 
 #include "base/checked.h"
 #include "base/fail.h"
-#include "base/shapes.h"
-#include "io/npy_header.h"
-#include "tensor/byte_order.h"
-#include "tensor/source.h"
+#include "base/text.h"
+#include "io/foreign.h"
+#include "io/little_endian.h"
+#include "io/stored.h"
 
 namespace plica::io {
 namespace {
@@ -22,42 +19,10 @@ constexpr Index kDataAlignment = 64;
 // A header of plain numbers is under 2 KB. Longer ones are read far enough to name their dtype.
 constexpr Index kLongestHeader = Index{1} << 20;
 
-void check_length(const InputFile& file, Index offset, Index bytes, const char* part) {
-  if (file.size() - offset < bytes) {
-    fail(
-        "the file is truncated: its {} needs {} bytes, but {} are there; download or write it "
-        "again",
-        part, bytes, file.size() - offset);
-  }
-}
-
-// The range of the file that holds the header's text.
-Range locate_header(const InputFile& file) {
-  check_length(file, 0, kLengthOffset, "header");
-  const std::string start = file.read_some(0, kLengthOffset + 4);
-  const auto byte = [&](Index at) { return Index{static_cast<std::uint8_t>(start[at])}; };
-  if (byte(6) < 1 || byte(6) > 3 || byte(7) != 0) {
-    fail("the npy version is {}.{}, and plica reads 1.0, 2.0 and 3.0", byte(6), byte(7));
-  }
-  const Index begin = kLengthOffset + (byte(6) == 1 ? 2 : 4);
-  check_length(file, 0, begin, "header");
-  Index length = 0;
-  for (Index at = begin; at-- > kLengthOffset;) length = length << 8 | byte(at);
-  check_length(file, begin, length, "header");
-  return {begin, begin + length};
-}
-
-bool has_odd_bools(const Tensor& bytes) {
-  const auto* const first = bytes.data<std::uint8_t>();
-  return std::accumulate(first, first + bytes.size(), std::uint8_t{0},
-                         std::bit_or<std::uint8_t>()) > 1;
-}
-
-// The flat values that `bytes` stand for. Any conversion is pending.
-Tensor values_of(const Tensor& bytes, const NpyHeader& header) {
-  if (header.dtype == bool_ && has_odd_bools(bytes)) return bytes.astype(bool_);
-  const Tensor values = bytes.reshape({-1, itemsize(header.dtype)}).bitcast(header.dtype);
-  return header.swapped ? with_bytes_swapped(values) : values;
+std::string read_header_part(Input& input, Index count) {
+  std::string bytes = input.read(count);
+  check_length("header", count, std::ssize(bytes));
+  return bytes;
 }
 
 }  // namespace
@@ -66,44 +31,54 @@ bool is_npy(std::string_view head) {
   return head.starts_with(kMagic) || (!head.empty() && kMagic.starts_with(head));
 }
 
-Tensor read_npy(const InputFile& file, const LoadOptions& options) {
-  const Range text = locate_header(file);
-  const NpyHeader header = parse_npy_header(
-      file.read_some(text.begin, std::min(text.size(), kLongestHeader)), options.dtype);
-  const Index count =
-      checked_mul("its shape", checked_numel("its shape", header.shape), itemsize(header.dtype));
-  check_length(file, text.end, count, "data");
-
-  Tensor bytes;
-  if (options.mmap) {
-    const std::shared_ptr<void> mapping = file.map();
-    bytes = from_memory(static_cast<const char*>(mapping.get()) + text.end, uint8, {count}, {},
-                        mapping);
-  } else {
-    bytes = empty({count}, uint8);
-    file.read(text.end, count, bytes.mutable_data<std::uint8_t>());
+NpyHeader read_npy_header(Input& input, StatedType stated) {
+  const std::string start = input.read(kLengthOffset);
+  if (!is_npy(start)) fail("{}", describe_foreign(start));
+  check_length("header", kLengthOffset, std::ssize(start));
+  const int major = static_cast<std::uint8_t>(start[6]);
+  const int minor = static_cast<std::uint8_t>(start[7]);
+  if (major < 1 || major > 3 || minor != 0) {
+    fail("the npy version is {}.{}, and plica reads 1.0, 2.0 and 3.0", major, minor);
   }
-  Tensor values = values_of(bytes, header);
-  if (!options.mmap) values = values.contiguous();
-  Operand stored = Internals::operand("load", values);
-  stored.layout = Layout(header.shape, header.order);
-  return Internals::tensor(std::move(stored), options.mmap);
+  const auto length =
+      static_cast<Index>(little_endian(read_header_part(input, major == 1 ? 2 : 4)));
+  NpyHeader header =
+      parse_npy_header(read_header_part(input, std::min(length, kLongestHeader)), stated);
+  if (length > kLongestHeader) {
+    fail("the header has {}, beyond the limit of {}", byte_count(length),
+         byte_count(kLongestHeader));
+  }
+  input.expect(header.description.bytes);
+  return header;
 }
 
-void write_npy(OutputFile& file, const Tensor& tensor, Order order) {
-  std::string text = npy_header_text(tensor.dtype(), order, tensor.shape());
+Tensor read_npy(Input& input, StatedType stated, const LoadOptions& options) {
+  const auto [description, swapped] = read_npy_header(input, stated);
+  return tensor_in(input.take(description.bytes, options), description, swapped, options.mmap);
+}
+
+std::string npy_start(const Description& description, Order order) {
+  if (!description.dtype) {
+    fail<TypeError>("npy has no type for {}; save it as safetensors, or drop it",
+                    in_quotes_shortened(description.type_name));
+  }
+  std::string text = npy_header_text(*description.dtype, order, description.shape);
   const Index begin = kLengthOffset + 2;
   text.resize(round_up(begin + std::ssize(text) + 1, kDataAlignment) - begin - 1, ' ');
   text += '\n';
-  const std::string head = std::string(kMagic) + '\1' + '\0' +
-                           static_cast<char>(text.size() & 0xFF) +
-                           static_cast<char>(text.size() >> 8) + text;
+  return std::string(kMagic) + '\1' + '\0' + little_endian(text.size(), 2) + text;
+}
 
-  Tensor values = (order == Order::F ? tensor.transpose() : tensor).cpu();
-  if (!values.is_row_major_contiguous()) values = values.copy();
-  const SharedMemory memory = values.share();
-  file.write(head.data(), std::ssize(head));
-  file.write(memory.data, values.size() * itemsize(values.dtype()));
+Tensor npy_data(const Tensor& tensor, Order order) {
+  return order == Order::F ? tensor.transpose() : tensor;
+}
+
+void write_npy(Output& output, const Tensor& tensor, Order order) {
+  const Description description = description_of(tensor.dtype(), tensor.shape());
+  const std::string start = npy_start(description, order);
+  output.reserve(checked_add("its size", std::ssize(start), description.bytes));
+  output.write(start);
+  output.write(npy_data(tensor, order));
 }
 
 }  // namespace plica::io

@@ -4,15 +4,24 @@
 
 #include <string_view>
 
-#include "base/output_file.h"
-#include "io/input_file.h"
+#include "io/input.h"
+#include "io/npy_header.h"
+#include "io/output.h"
 
 namespace plica::io {
 
 // Whether a file that starts with `head` is a .npy file, perhaps a truncated one.
 bool is_npy(std::string_view head);
 
-Tensor read_npy(const InputFile& file, const LoadOptions& options);
-void write_npy(OutputFile& file, const Tensor& tensor, Order order);
+// Reads up to the data.
+NpyHeader read_npy_header(Input& input, StatedType stated);
+Tensor read_npy(Input& input, StatedType stated, const LoadOptions& options);
+
+// All that comes before the data.
+std::string npy_start(const Description& description, Order order);
+// The tensor whose row-major bytes are the data.
+Tensor npy_data(const Tensor& tensor, Order order);
+
+void write_npy(Output& output, const Tensor& tensor, Order order);
 
 }  // namespace plica::io

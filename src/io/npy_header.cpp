@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/numpy_types.h"
 #include "base/text.h"
+#include "io/stored.h"
 
 namespace plica::io {
 namespace {
@@ -125,7 +126,7 @@ class Parser {
 
 }  // namespace
 
-NpyHeader parse_npy_header(std::string_view text, std::optional<DType> stated) {
+NpyHeader parse_npy_header(std::string_view text, StatedType stated) {
   std::optional<std::string_view> code;
   std::optional<bool> fortran;
   std::optional<Shape> shape;
@@ -154,8 +155,10 @@ NpyHeader parse_npy_header(std::string_view text, std::optional<DType> stated) {
   const bool ordered = code->find_first_of("<>") == 0;
   const bool foreign = ordered && code->front() != kNativeOrder;
   if (ordered || code->find_first_of("|=") == 0) code->remove_prefix(1);
-  const DType dtype = dtype_from(*code, stated);
-  return {dtype, foreign && itemsize(dtype) > 1, *fortran ? Order::F : Order::C, *shape};
+  const DType dtype =
+      dtype_from(*code, stated.must_hold || code->starts_with('V') ? stated.dtype : std::nullopt);
+  return {description_of(dtype, *shape, *fortran ? Order::F : Order::C),
+          foreign && itemsize(dtype) > 1};
 }
 
 std::string npy_header_text(DType dtype, Order order, const Shape& shape) {

@@ -1,8 +1,7 @@
 // The Python literal at the start of a .npy file.
 #pragma once
 
-#include <plica/dtype.h>
-#include <plica/shape.h>
+#include <plica/archive.h>
 
 #include <optional>
 #include <string>
@@ -11,14 +10,17 @@
 namespace plica::io {
 
 struct NpyHeader {
-  DType dtype = float64;
+  Description description;
   bool swapped = false;  // Whether the bytes are in the other order than this machine's.
-  Order order = Order::C;
-  Shape shape;
 };
 
-// `stated` is the type that the caller says the file holds.
-NpyHeader parse_npy_header(std::string_view text, std::optional<DType> stated);
+// The type that the caller says the file holds.
+struct StatedType {
+  std::optional<DType> dtype;
+  bool must_hold;  // Otherwise it only names elements that npy cannot.
+};
+
+NpyHeader parse_npy_header(std::string_view text, StatedType stated);
 
 // In this machine's byte order, without padding.
 std::string npy_header_text(DType dtype, Order order, const Shape& shape);

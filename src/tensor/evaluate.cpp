@@ -12,22 +12,13 @@
 #include "runtime/execute.h"
 #include "tensor/announcement.h"
 #include "tensor/demand.h"
-#include "tensor/lower.h"
+#include "tensor/evaluation.h"
 
 namespace plica {
 namespace {
 
 // Bounds the recursion of lowering and of destruction, and the cost of planning a long loop.
 constexpr int kMaxPendingDepth = 32;
-
-bool is_tiny(const Operand& destination, const Operand& value) {
-  const auto is_plain = [](const Operand& operand) {
-    return operand.layout.depth() == 1 && !operand.parts && !operand.source->pending &&
-           &operand.source->backend == &cpu::backend();
-  };
-  return value.layout.numel() < cpu::tuning().planned_from && destination.dtype == value.dtype &&
-         is_plain(destination) && is_plain(value);
-}
 
 }  // namespace
 
@@ -47,25 +38,26 @@ Operand allocate(const char* operation, Backend& backend, const Shape& shape, DT
 }
 
 bool is_tiny_copy(const Operand& destination, const Operand& value) {
+  if (value.layout.numel() >= cpu::tuning().planned_from || destination.dtype != value.dtype)
+    return false;
   const SourcesLock lock;
-  return is_tiny(destination, value);
+  const auto is_plain = [](const Operand& operand) {
+    return operand.layout.depth() == 1 && !operand.parts && !operand.source->pending &&
+           &operand.source->backend == &cpu::backend();
+  };
+  return is_plain(destination) && is_plain(value);
 }
 
 void write_unshared(const Operand& destination, const Operand& value) {
   if (value.layout.numel() == 0) return;
-  Lowered work;
-  SourcesLock lock;
-  if (is_tiny(destination, value)) {
-    lock.unlock();
+  if (is_tiny_copy(destination, value)) {
     return cpu::copy_views(value.layout.top(), value.source->memory.host(),
                            destination.layout.top(), destination.source->memory.host(),
                            itemsize(value.dtype));
   }
-  work = lower(destination, value);
-  std::optional<Announcement> announcement;
-  if (value.source->pending) announcement.emplace(lock, Reading{std::move(work.read), nullptr});
-  lock.unlock();
-  execute(destination.source->backend, std::move(work.expression), work.slots);
+  Evaluation evaluation(destination, value);
+  execute(destination.source->backend, std::move(evaluation.work.expression),
+          evaluation.work.slots);
 }
 
 Operand strided_copy(const Operand& operand) {

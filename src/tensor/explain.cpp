@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "runtime/execute.h"
 #include "tensor/evaluate.h"
-#include "tensor/lower.h"
+#include "tensor/evaluation.h"
 #include "tensor/sources.h"
 
 namespace plica {
@@ -88,9 +88,7 @@ class Outline {
 std::string explain(const Tensor& tensor, Order order, bool with_source) {
   const Operand value = Internals::operand("explain", tensor);
   Backend& backend = value.source->backend;
-  // Planning needs only the destination's layout, so it gets no memory.
-  const Operand destination{std::make_shared<Source>(backend, Buffer()),
-                            Layout(tensor.shape(), order), tensor.dtype()};
+  const Operand destination = unplaced(backend, Layout(tensor.shape(), order), tensor.dtype());
   const Index bytes = checked_mul("explain", tensor.size(), itemsize(tensor.dtype()));
   const bool planned = bytes > 0 && !is_tiny_copy(destination, value);
 

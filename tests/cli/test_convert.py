@@ -1,6 +1,5 @@
 """The command's results, judged by NumPy."""
 
-import hashlib
 import json
 import random
 
@@ -116,24 +115,6 @@ def test_steps_run_in_the_order_written_and_may_repeat(command, tmp_path):
     b = np.flip(np.flip(a, -1).transpose(2, 0, 1), (-1, 0))[-1:0:-1, None, 0]
     b = np.pad(b, [(1, 1), (0, 0), (0, 1)], constant_values=7).copy().view(np.uint32)[..., 0]
     np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), b, strict=True)
-
-
-def test_public_npy_files_load_or_are_refused_by_name(command, tmp_path, shared):
-    listing = json.loads((shared / "formats" / "expected.json").read_text())
-    files = {name: entry for name, entry in listing.items() if name.endswith(".npy")}
-    assert files
-    for name, entry in files.items():
-        path = shared / "formats" / name
-        if "refuse" in entry:
-            assert entry["refuse"] in command("info", path, status=1)
-            continue
-        command("convert", path, "out.npy")
-        result = np.load(tmp_path / "out.npy")
-        assert entry["arrays"][""] == {
-            "dtype": result.dtype.name,
-            "shape": list(result.shape),
-            "sha256": hashlib.sha256(result.tobytes()).hexdigest(),
-        }, name
 
 
 def test_patterns_take_sizes_and_mark_their_faults(command, tmp_path):

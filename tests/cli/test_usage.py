@@ -14,7 +14,7 @@ def array(tmp_path):
 
 
 def test_help_shows_examples_and_version_a_number(command):
-    for name in ["info", "convert", "explain"]:
+    for name in ["info", "convert", "diff", "show", "explain", "devices"]:
         assert f"  plica {name} " in command("--help")
         assert f"Examples:\n  plica {name} " in command(name, "--help")
     assert re.fullmatch(r"plica \d+\.\d+\.\d+\n", command("--version"))
@@ -61,7 +61,15 @@ def test_explain_follows_the_output_order(command):
         ("convert a.npy b.npy --permute 0,2", 1, "axis 2 is out of range for rank 2"),
         ("convert a.npy b.npy --reshape 7,-1", 1, "60000 is not a multiple of 7"),
         ("convert a.npy b.npy --pad 1,1@1e9", 1, "does not fit int16"),
-        ("convert a.npy b.npy --expand 1000000000000,200,300", 1, "cannot allocate"),
+        ("convert a.npy b.npy --expand 1000000000000,200,300", 1, "and the disk has"),
+        ("convert a.npy b.npy --memory 2GG", 2, "not a size"),
+        ("convert a.npy b.npy --memory 1e30", 2, "not a size"),
+        ("convert a.npy b.npz --select {a", 2, "nothing closes its {"),
+        ("convert a.npy b.npz --rename a=*", 2, "more * than"),
+        ("convert a.npy b.npy --compress", 1, "only npz"),
+        ("diff a.npy a.npy --rtol -1", 2, "negative"),
+        ("diff a.npy absent.npy", 2, "cannot open"),
+        ("show a.npy --png b.png --slice 0", 1, "a picture is (h, w)"),
         ("convert a.npy folder/b.npy", 1, 'save "folder/b.npy"'),
     ],
 )

@@ -1,14 +1,13 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
+#include <thread>
 
 #include "support/chains.h"
 #include "support/checks.h"
+#include "support/folder.h"
 
 namespace plica::testing {
 namespace {
@@ -28,19 +27,12 @@ std::string header(const std::string& type, const std::string& shape,
   return "{'descr': " + type + ", 'fortran_order': " + fortran + ", 'shape': " + shape + "}\n";
 }
 
-class Npy : public ::testing::Test {
+class Npy : public InFolder {
  protected:
-  Npy() { fs::create_directories(folder); }
-  ~Npy() override { fs::remove_all(folder); }
-
   Tensor load_bytes(const std::string& bytes, const LoadOptions& options = {}) const {
-    fs::remove(path);
-    std::ofstream(path, std::ios::binary) << bytes;
-    return load(path, options);
+    return load(write("array.npy", bytes), options);
   }
-  Index files() const { return std::distance(fs::directory_iterator(folder), {}); }
 
-  const fs::path folder = fs::temp_directory_path() / ("plica-test-" + std::to_string(getpid()));
   const fs::path path = folder / "array.npy";
 };
 
@@ -49,7 +41,7 @@ TEST_F(Npy, EveryTypeRoundTripsInBothOrders) {
     for (const Shape& shape : {Shape{}, Shape{0, 3}, Shape{2, 3, 2}}) {
       for (const Order order : {Order::C, Order::F}) {
         const Tensor saved = counting(shape, dtype);
-        save(path, saved, order);
+        save(path, saved, {.order = order});
         const Tensor loaded = load(path, {.dtype = dtype});
         EXPECT_EQ(loaded.dtype(), dtype);
         EXPECT_EQ(loaded.shape(), shape);
@@ -117,16 +109,34 @@ TEST_F(Npy, SaysWhatAForeignFileIs) {
       {"version https://git-lfs.github.com/spec/v1\n", "run `git lfs pull`"},
       {"\n<!DOCTYPE html><title>404</title>", "HTML page"},
       {"\x80\x04\x95", "pickle"},
-      {"PK\3\4", "zip archive"},
-      {"\2\0\0\0\0\0\0\0{}"s, "safetensors"},
-      {"1,2,3", "not a .npy file"}};
+      {"\2\0\0\0\0\0\0\0{}"s, "use load_archive"},
+      {"1,2,3", "not npy, npz or safetensors"}};
   for (const auto& each : cases) EXPECT_FAILS(load_bytes(each.first), ValueError, each.second);
   EXPECT_FAILS(load(folder / "absent\n.npy"), OSError,
                "absent\\n.npy\": cannot open it: No such file");
   EXPECT_FAILS(load(folder), OSError, "Is a directory");
-  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
-  EXPECT_FAILS(load(folder / "pipe"), OSError, "pipe");
-  EXPECT_FAILS(save(folder / "pipe", zeros({1})), OSError, "pipe");
+}
+
+TEST_F(Npy, PassesThroughAPipe) {
+  ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+  const Tensor sent = counting({300, 200}).transpose();
+  const std::jthread writer([&] { save(path, sent, {.memory = 65536}); });
+  EXPECT_EQ(values(load(path)), values(sent));
+}
+
+TEST_F(Npy, RawDataNeedsATypeAndAShape) {
+  const std::string bytes = "x\1\0\2\0\3\0\4\0"s;
+  EXPECT_EQ(values(load_bytes(bytes, {.dtype = int16, .shape = Shape{3}, .offset = 1})),
+            Cells({1, 2, 3}));
+  EXPECT_EQ(load(path, {.dtype = int16, .shape = Shape{-1, 2}, .offset = 1}).shape(),
+            Shape({2, 2}));
+  EXPECT_FAILS(load(path, {.dtype = int16, .shape = Shape{-1}}), ValueError, "no whole number");
+  EXPECT_FAILS(load(path, {.dtype = int16, .shape = Shape{5}}), ValueError,
+               "needs 10 bytes, but 9");
+  EXPECT_FAILS(load(path, {.dtype = int8, .shape = Shape{0}, .offset = 10}), ValueError,
+               "truncated");
+  EXPECT_FAILS(load(path, {.shape = Shape{1}}), ValueError, "needs a dtype");
+  EXPECT_FAILS(load(path, {.offset = 1}), ValueError, "needs a shape");
 }
 
 TEST_F(Npy, NamesTheDamage) {
@@ -195,9 +205,9 @@ TEST_F(Npy, SavingKeepsLinksAndPermissions) {
 
 TEST_F(Npy, AFailedSaveLeavesTheOldFileWhole) {
   save(path, counting({3}));
-  EXPECT_FAILS(save(path, zeros({1}).expand({Index{1} << 50})), MemoryError, "array.npy");
+  EXPECT_FAILS(save(path, zeros({1}).expand({Index{1} << 50})), OSError,
+               "array.npy\": it needs 8.0 PiB");
   EXPECT_FAILS(save(folder / "absent" / "a.npy", zeros({1})), OSError, "No such file");
-  EXPECT_FAILS(save(folder / "a.npz", zeros({1})), ValueError, ".npy format only");
 
   // The limit on file sizes kills the process in the middle of writing.
   GTEST_FLAG_SET(death_test_style, "fast");

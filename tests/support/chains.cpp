@@ -165,6 +165,17 @@ constexpr Index kMakersOf[] = {7, 9, 10, 14};  // In the order of `Moves`.
 
 }  // namespace
 
+Index Random::between(Index low, Index high) {
+  const auto count = static_cast<std::uint64_t>(high - low + 1);
+  if (script_.empty()) return low + static_cast<Index>(engine_() % count);
+  std::uint64_t choice = 0;
+  for (std::uint64_t left = count - 1; left > 0 && !script_.empty(); left >>= 8) {
+    choice = choice << 8 | script_.front();
+    script_ = script_.subspan(1);
+  }
+  return low + static_cast<Index>(choice % count);
+}
+
 Shape Random::shape(Index most_rank, std::span<const Index> sizes, Index most) {
   Shape chosen;
   Index count = 1;

@@ -17,11 +17,12 @@ namespace plica::testing {
 class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
+  // A fuzzer's bytes make the choices for as long as they last.
+  explicit Random(std::span<const std::uint8_t> script) : engine_(0), script_(script) {}
 
   // Both ends included.
-  Index between(Index low, Index high) {
-    return low + static_cast<Index>(engine_() % static_cast<std::uint64_t>(high - low + 1));
-  }
+  Index between(Index low, Index high);
+  bool has_script() const { return !script_.empty(); }
   bool one_in(Index count) { return between(1, count) == 1; }
   template <class Sequence>
   auto pick(const Sequence& items) {
@@ -36,6 +37,7 @@ class Random {
 
  private:
   std::mt19937_64 engine_;
+  std::span<const std::uint8_t> script_;
 };
 
 // How many seeds a random test runs: `usual`, times PLICA_TEST_EFFORT if that is set.

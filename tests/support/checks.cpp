@@ -12,21 +12,4 @@ Tensor counting(const Shape& shape, DType dtype) {
   return asarray(Oracle::numbered(shape).cells()).astype(dtype).copy().reshape(shape);
 }
 
-cpu::Tuning ScopedTuning::miniature() {
-  return {.planned_from = 0,
-          .smallest_tile = 512,
-          .largest_tile = 4096,
-          .longest_run = 256,
-          .streaming_from = 0,
-          .register_bytes = 512,
-          .threads_from = 8192,
-          .limits = {.reads = 4, .shortest_fold = 8, .smallest_task = 512, .band = 256}};
-}
-
-cpu::Tuning ScopedTuning::always_planned() {
-  cpu::Tuning tuning = cpu::tuning();
-  tuning.planned_from = 0;
-  return tuning;
-}
-
 }  // namespace plica::testing

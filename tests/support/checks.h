@@ -7,8 +7,8 @@
 #include <ostream>
 #include <vector>
 
-#include "backend/cpu/tuning.h"
 #include "support/oracle.h"
+#include "support/tunings.h"
 
 // Expects `statement` to throw `Type` with `text` in its message.
 #define EXPECT_FAILS(statement, Type, text)          \
@@ -34,23 +34,6 @@ inline Cells values(const Tensor& tensor) { return tensor.to_vector<Index>(); }
 
 // 0, 1, 2, ... in new memory.
 Tensor counting(const Shape& shape, DType dtype = int64);
-
-// Changes the CPU's tuning while it lives.
-class ScopedTuning {
- public:
-  // Tiles, threads and streaming stores all come into play within a few kilobytes.
-  static cpu::Tuning miniature();
-  // The usual one, except that even the smallest copy is planned.
-  static cpu::Tuning always_planned();
-
-  explicit ScopedTuning(const cpu::Tuning& tuning) { cpu::set_tuning(tuning); }
-  ScopedTuning(const ScopedTuning&) = delete;
-  ScopedTuning& operator=(const ScopedTuning&) = delete;
-  ~ScopedTuning() { cpu::set_tuning(saved_); }
-
- private:
-  cpu::Tuning saved_ = cpu::tuning();
-};
 
 }  // namespace testing
 }  // namespace plica

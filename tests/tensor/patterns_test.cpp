@@ -1,4 +1,5 @@
 #include "support/checks.h"
+#include "support/folder.h"
 
 namespace plica::testing {
 namespace {
@@ -28,6 +29,7 @@ TEST(Patterns, ResultsAreViews) {
 TEST(Patterns, AMalformedPatternIsShownWithAMark) {
   const Tensor tensor = empty({2, 3});
   const auto expect_mark = [&](const std::string& pattern, const std::string& mark) {
+    keep_for_fuzzing("patterns", pattern);
     EXPECT_THAT([&] { rearrange(tensor, pattern); },
                 ::testing::ThrowsMessage<ValueError>(
                     ::testing::EndsWith("\n  " + pattern + "\n  " + mark)));

@@ -6,6 +6,7 @@
 
 #include "support/chains.h"
 #include "support/checks.h"
+#include "support/model.h"
 
 namespace plica::testing {
 namespace {
@@ -171,47 +172,16 @@ TEST(Pending, LongChainsAndSharedOperandsStayCheap) {
   EXPECT_EQ(values(doubled[Slice{-3}]), Cells({1, 0, 1}));
 }
 
-// Tensors are modelled as cells of numbered memories. Views share them, and pending results get new
-// ones.
-TEST(Pending, RandomViewsJoinsAndWritesMatchAModel) {
-  struct Modelled {
-    Tensor tensor;
-    Oracle cells;
-  };
+TEST(Pending, RandomViewsArithmeticAndWritesMatchAModel) {
   for (int seed = 0; seed < seeds(400); ++seed) {
     const ScopedTuning tuning(seed % 2 == 0 ? ScopedTuning::miniature() : cpu::tuning());
     Random random(seed);
-    Cells memory;
-    const auto read = [&](const Oracle& oracle) {
-      Cells cells = oracle.cells();
-      for (Index& cell : cells) cell = cell < 0 ? -cell : memory[cell];
-      return cells;
-    };
-    const auto fresh = [&](const Tensor& tensor, const Cells& contents) {
-      Modelled made{tensor, Oracle::numbered(tensor.shape(), std::ssize(memory))};
-      memory.insert(memory.end(), contents.begin(), contents.end());
-      return made;
-    };
-    const Tensor first = counting(random.shape(3, Cells{2, 3, 4, 6}, 100));
-    std::vector<Modelled> live = {fresh(first, values(first))};
-    std::string log = fmt::format("seed {}", seed);
-    for (int step = 0; step < 25; ++step) {
-      const Modelled from = random.pick(live);
-      const Index action = random.between(0, 2);
-      const Chain chain(random, from.cells, action == 0 ? Moves::kTensor : Moves::kOneToOne, 2,
-                        300);
-      const Tensor result = chain.apply(from.tensor);
-      log += fmt::format("\n{}: {}", action, chain.text);
-      if (action == 0) live.push_back(fresh(result.astype(int64), read(chain.oracle)));
-      if (action == 1) live.push_back({result, chain.oracle});
-      const Modelled other = random.pick(live);
-      if (action != 2 || other.tensor.size() < result.size() || !result.is_writable()) continue;
-      const Cells written = read(other.cells);
-      const Cells cells = chain.oracle.cells();
-      result.assign(other.tensor.reshape({-1})[Slice{0, result.size()}].reshape(result.shape()));
-      for (std::size_t i = 0; i < cells.size(); ++i) memory[cells[i]] = written[i];
-    }
-    for (const Modelled& each : live) ASSERT_EQ(values(each.tensor), read(each.cells)) << log;
+    Model model(random, 600);
+    ASSERT_NO_THROW({
+      for (int step = 0; step < 30; ++step) model.step();
+      model.check();
+    }) << "seed "
+       << seed;
   }
 }
 

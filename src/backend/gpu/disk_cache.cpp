@@ -73,7 +73,7 @@ void DiskCache::add(std::string_view key, std::string_view binary) const {
   fs::create_directories(folder_, error);
   try {
     OutputFile file(path_of(key));
-    file.write(entry.data(), std::ssize(entry));
+    file.file().write(0, std::ssize(entry), entry.data());
     file.commit();
   } catch (const OSError&) {
     return;  // The next process compiles again.

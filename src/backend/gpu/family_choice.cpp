@@ -67,8 +67,7 @@ bool needs_staging(const Work& work, std::size_t track) {
   const Box& box = work.box;
   const Strides& strides = box.tracks[track].strides;
   const Index itemsize = work.itemsize(track);
-  if (std::abs(strides.back()) <= itemsize &&
-      box.sizes.back() * itemsize >= knob(3, kSectorBytes)) {
+  if (std::abs(strides.back()) <= itemsize && box.sizes.back() * itemsize >= kSectorBytes) {
     return false;
   }
   Index bytes = itemsize;
@@ -88,11 +87,11 @@ Routine rows_routine(const Work& work) {
     const Index widest = std::min(kWidestWord, kWidestCell / work.program.widest() * itemsize);
     word = work.word(kDestination, alignment(widest, {row}), 0,
                      outer_strides(work.box.tracks[kDestination]));
-    if (word < knob(4, kWideEnough))
+    if (word < kWideEnough)
       word = std::max(word, std::min(widest, power_up_to(row / kShortestRagged)));
   }
   return rows_kernel(work, word / itemsize,
-                     static_cast<int>(std::min(knob(2, kBytesInFlight) / word, kMostTurns)));
+                     static_cast<int>(std::min(kBytesInFlight / word, kMostTurns)));
 }
 
 }  // namespace

@@ -88,10 +88,9 @@ void choose_lanes(const Setting& setting, FoldShape& shape) {
   }
   const Index filling = std::min(size / power_from(results), power_up_to(cells));
   shape.lanes = std::max(
-      std::min(power_up_to(size / side_by_side), power_up_to(cells / knob(5, kShortestLane))),
-      filling);
+      std::min(power_up_to(size / side_by_side), power_up_to(cells / kShortestLane)), filling);
   // The one group of a band gains nothing from more work-items than it has.
-  if (setting.bands != nullptr && knob(6, 0) == 0) {
+  if (setting.bands != nullptr) {
     shape.lanes = std::min(shape.lanes, std::max(filling, shape.lanes_are_adjacent ? Index{2} : 1));
   }
   while (shape.lanes > 1 && results / (size / shape.lanes) >= kMostGroups) shape.lanes /= 2;
@@ -111,8 +110,8 @@ FoldShape choose_fold(const Work& work, int itemsize) {
     if (!read.constant) bytes += shape.width * shape.depth * std::max(read.itemsize, 2);
   }
   if (is_large) {
-    shape.unrolled = power_up_to(std::min({shape.folded.volume() / shape.lanes,
-                                           knob(7, kMostLoadedBytes) / std::max<Index>(bytes, 8)}));
+    shape.unrolled = power_up_to(std::min(
+        {shape.folded.volume() / shape.lanes, kMostLoadedBytes / std::max<Index>(bytes, 8)}));
   }
   return shape;
 }

@@ -128,9 +128,6 @@ Launch Frame::finish(Index groups) {
                 setting_.group_size(),
                 std::move(summary_)};
   std::string& source = launch.source;
-  if (knob(9, 0))
-    source +=
-        "#undef KERNEL\n#define KERNEL(n) extern \"C\" __global__ void __launch_bounds__(n)\n";
   source += fmt::format("KERNEL({}) {}(", launch.group_size, kEntryPoint);
   // The wide ones come first, so that none is padded.
   std::ranges::stable_sort(parameters_, std::greater(),

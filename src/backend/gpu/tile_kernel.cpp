@@ -42,7 +42,7 @@ class TilePrinter {
             choose_tile(work, staged,
                         std::min(tuning().tile_bytes, work.setting.hardware.local_bytes * 3 / 4))),
         text_(work.setting, largest_number(box_)),
-        written_(work, tile_, kDestination, knob(0, kLongestCell) * work.program.written()),
+        written_(work, tile_, kDestination, kLongestCell * work.program.written()),
         cell_(written_.per_word()) {
     for (const std::size_t track : staged) {
       Walk walk(work, tile_, track, kWidestWord);
@@ -71,29 +71,9 @@ class TilePrinter {
     for (Index axis = 0; axis < std::ssize(tile_); ++axis) {
       if (!is_whole(box_, tile_, axis)) moving.push_back(axis);
     }
-    if (knob(1, 0) != 0)
-      std::ranges::stable_sort(moving, {}, [&](Index a) {
-        auto s = std::abs(box_.tracks[staged_[0].walk.track].strides[a]);
-        return knob(1, 0) == 1 ? -s : -std::min(s, box_.tracks[0].strides[a]);
-      });
     Shape counts;
     for (const Index axis : moving) counts.push_back(ceil_div(box_.sizes[axis], tile_[axis]));
-    Shape order = counts;
-    const std::size_t n = moving.size();
-    const Index block = knob(8, 0);
-    const bool blocked =
-        block > 0 && n >= 2 && may_overhang(moving.back()) && counts.back() > 2 * block;
-    if (blocked) {
-      const Index blocks = ceil_div(counts.back(), block);
-      order.back() = ceil_div(counts.back(), blocks);
-      order.insert(order.end() - 2, blocks);
-      text_.unflatten("group", order, "h");
-      for (std::size_t i = 0; i + 2 < n; ++i) text_.line("const index g{0} = h{0};", i);
-      text_.line("const index g{} = h{}, g{} = h{} * {} + h{};", n - 2, n - 1, n - 1, n - 2,
-                 text_.number("block", order.back()), n);
-    } else {
-      text_.unflatten("group", counts, "g");
-    }
+    text_.unflatten("group", counts, "g");
     std::vector<Strides> steps(box_.tracks.size());
     for (std::size_t i = 0; i < moving.size(); ++i) {
       const Index axis = moving[i];
@@ -109,7 +89,7 @@ class TilePrinter {
       text_.line("const index {}_tile = {};", stream_name(t),
                  text_.offset("g", steps[t], stream_name(t)));
     }
-    return product(order);
+    return product(counts);
   }
 
   // The coordinate along `axis` of element `k` of the work-item's first word.

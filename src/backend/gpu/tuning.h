@@ -28,11 +28,9 @@ struct Tuning {
                          .band = 4096,
                          .fewest_bands = 128,
                          .band_scratch = 20480};
-  Index knob[16] = {};
 };
 
 const Tuning& tuning();
-inline Index knob(int i, Index d) { return tuning().knob[i] ? tuning().knob[i] : d; }
 
 // Lets tests bring small tensors onto the paths of large ones. No other thread may be using plica.
 void set_tuning(const Tuning& tuning);

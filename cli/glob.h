@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fields.h"
+
+namespace plica::cli {
+
+// A pattern for names, with `*`, `?`, `[0-3]`, `{a,b}`, and `\` before a plain character. Unlike
+// fnmatch, it tells what each `*` stood for.
+class Glob {
+ public:
+  explicit Glob(Text text);
+
+  const std::string& text() const { return text_; }
+  // The fewest `*` of any alternative.
+  std::size_t stars() const;
+  // What each `*` took, the earlier ones as little as they can. None if the name does not match.
+  std::optional<std::vector<Text>> match(Text name) const;
+
+ private:
+  // Each token is `*`, or stands for one byte.
+  using Tokens = std::vector<std::string>;
+
+  std::string text_;
+  std::vector<Tokens> alternatives_;
+};
+
+}  // namespace plica::cli

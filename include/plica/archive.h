@@ -1,0 +1,79 @@
+#pragma once
+
+#include <plica/tensor.h>
+
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace plica {
+
+namespace detail {
+class Stored;
+}
+
+/// What a header says of a tensor.
+struct Description {
+  std::optional<DType> dtype;  ///< None if plica cannot compute with the type.
+  std::string type_name;       ///< That of `dtype`, or else the file's own.
+  Shape shape;
+  Order order = Order::C;
+  Index bytes = 0;
+};
+
+/// A tensor that is loaded only when it is asked for. Threads may share one.
+class Member {
+ public:
+  Member(Tensor tensor);
+
+  /// These throw as `plica::load` does if the member is damaged, and `load` also if plica lacks its
+  /// type. Saving such a member in the format that it came in copies its bytes.
+  Description describe() const;
+  Tensor load() const;
+  /// What a file holds for it, as uint8: for npz, a whole `.npy` file. None if it is from no
+  /// archive.
+  std::optional<Tensor> stored_bytes() const;
+
+  /// The member that `step` makes of this one. `step` runs now on a stand-in without values, to
+  /// find the result's type and shape, and again for each `load`.
+  Member then(std::function<Tensor(const Tensor&)> step) const;
+
+ private:
+  friend class detail::Stored;
+  explicit Member(std::shared_ptr<const detail::Stored> stored) : stored_(std::move(stored)) {}
+
+  std::shared_ptr<const detail::Stored> stored_;
+};
+
+/// Named tensors, in the order in which they were added.
+class Archive {
+ public:
+  Archive() = default;
+  Archive(std::initializer_list<std::pair<std::string, Tensor>> tensors);
+
+  Index size() const { return std::ssize(members_); }
+  std::vector<std::string> names() const;
+  bool contains(const std::string& name) const { return members_.contains(name); }
+  /// These throw `IndexError` if there is no such name.
+  const Member& member(const std::string& name) const;
+  Tensor operator[](const std::string& name) const { return member(name).load(); }
+
+  /// Adds a member, or replaces one in its place.
+  void set(const std::string& name, Member member);
+  void erase(const std::string& name) { members_.erase(name); }
+
+  std::map<std::string, std::string> metadata;
+  /// What it was loaded from: "npz", "safetensors", or "npy" or "raw" with the one name "".
+  std::string format;
+
+ private:
+  std::map<std::string, std::pair<Index, Member>> members_;
+  Index added_ = 0;
+};
+
+}  // namespace plica

@@ -1,0 +1,124 @@
+"""Loading and saving arrays and archives."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, TypeGuard
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from plica import _core
+from plica._core import DType, Tensor
+
+Path = str | bytes | os.PathLike[str]
+
+
+def _is_text(name: object) -> TypeGuard[str]:
+    """Whether UTF-8 can hold it."""
+    return isinstance(name, str) and name.encode(errors="replace").decode() == name
+
+
+class Archive(Mapping[str, Tensor]):
+    """The tensors of an npz or safetensors file, each loaded when it is asked for. `load` gives one.
+
+    >>> plica.save("a.safetensors", {"w": np.arange(3)}, metadata={"format": "pt"})
+    >>> archive = plica.load("a.safetensors")
+    >>> list(archive), archive["w"].tolist(), archive.metadata
+    (['w'], [0, 1, 2], {'format': 'pt'})
+    """
+
+    def __init__(self, _members: _core._Archive) -> None:
+        self._members = _members
+
+    @property
+    def format(self) -> str:
+        """Either "npz" or "safetensors"."""
+        return self._members.format
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """A copy of the file's metadata."""
+        return dict(self._members.metadata)
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self:
+            raise KeyError(name)
+        return self._members.load(name)
+
+    def __contains__(self, name: object) -> bool:
+        return _is_text(name) and self._members.contains(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members.names())
+
+    def __len__(self) -> int:
+        return self._members.size()
+
+    def __repr__(self) -> str:
+        return f"<plica.Archive of {len(self)} in the {self.format} format>"
+
+
+def load(
+    path: Path,
+    *,
+    mmap: bool = True,
+    dtype: DType | DTypeLike | None = None,
+    shape: int | Sequence[int] | None = None,
+    offset: int = 0,
+) -> Any:
+    """The `Tensor` of an npy file, or the `Archive` of an npz file, safetensors, or their index.
+
+    Tensors are mapped and read-only, or with `mmap=False` writable copies. `dtype` names the types
+    that npy cannot: bfloat16 and float8. With `shape` too, the file is raw data from byte `offset` on.
+
+    >>> np.save("a.npy", np.arange(3))
+    >>> plica.load("a.npy").tolist()
+    [0, 1, 2]
+    """
+    members = _core._load(path, mmap, dtype, shape, offset)
+    return members.load("") if members.format in ("npy", "raw") else Archive(members)
+
+
+def save(
+    path: Path,
+    x: Tensor | ArrayLike | Mapping[str, Tensor | ArrayLike],
+    order: Literal["C", "F"] = "C",
+    *,
+    metadata: Mapping[str, str] | None = None,
+    compress: bool = False,
+    shard_size: int | None = None,
+    memory: int = 256 << 20,
+    progress: Callable[[int, int], object] | None = None,
+) -> None:
+    """Writes a tensor as npy, or a mapping to a path that ends in .npz or .safetensors.
+
+    It works in `memory` bytes, whatever the size, and the old file stays whole until the new one is.
+    `compress` deflates npz, and `shard_size` splits safetensors into files of so many bytes. An
+    `Archive` keeps its metadata unless other is given. `progress` is called now and then with the
+    bytes that are done and all of them.
+
+    >>> plica.save("b.npy", plica.arange(3).flip())
+    >>> np.load("b.npy")
+    array([2, 1, 0])
+    """
+    if metadata is not None and not isinstance(x, Mapping):
+        raise ValueError("save: npy has no metadata; save a mapping as .safetensors or .npz")
+    contents = _members_of(x, metadata) if isinstance(x, Mapping) else x
+    _core._save(path, contents, order, compress, shard_size, memory, progress)
+
+
+def _members_of(tensors: Mapping[str, Any], metadata: Mapping[str, str] | None) -> _core._Archive:
+    for text in [*tensors, *(metadata or {}), *(metadata or {}).values()]:
+        if not _is_text(text):
+            raise TypeError(f"save: names and metadata are Unicode strings, and {text!r} is not")
+    if isinstance(tensors, Archive):
+        members = tensors._members.copy()
+    else:
+        members = _core._Archive()
+        for name, tensor in tensors.items():
+            try:
+                members.set(name, tensor)
+            except TypeError as error:
+                raise TypeError(f"save {name!r}: {error}") from None
+    if metadata is not None:
+        members.metadata = dict(metadata)
+    return members

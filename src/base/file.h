@@ -1,0 +1,41 @@
+#pragma once
+
+#include <plica/shape.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+namespace plica {
+
+// An open file, which it closes. Errors say what went wrong, and the caller says where.
+class File {
+ public:
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  // An empty file without a name. An empty `folder` stands for `TMPDIR`, or else /var/tmp, which
+  // unlike /tmp is seldom memory.
+  static std::shared_ptr<File> temporary(const std::filesystem::path& folder);
+
+  int descriptor() const { return descriptor_; }
+  Index size() const;
+
+  // Up to `count` bytes from `offset`: fewer if the file ends.
+  std::string read_some(Index offset, Index count) const;
+  void read(Index offset, Index count, void* into) const;
+  void write(Index offset, Index count, const void* from) const;
+  // Makes it `bytes` long, and throws now if the disk lacks the room.
+  void reserve(Index bytes) const;
+
+  // Hints that the bytes will be read soon, or will not change again and can go to the disk.
+  void will_read(Range bytes) const;
+  void start_flushing(Range bytes) const;
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace plica

@@ -1,0 +1,100 @@
+#include "io/input.h"
+
+#include <fcntl.h>
+#include <plica/builders.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/os_error.h"
+
+namespace plica::io {
+namespace {
+
+constexpr Index kSniffedBytes = 256;
+// No npy file is shorter, so what follows one in a pipe is left there.
+constexpr Index kSniffedOfPipe = 16;
+constexpr Index kLargestInMemory = Index{8} << 20;
+
+class PipeInput final : public Input {
+ public:
+  PipeInput(std::shared_ptr<const File> file, const Progress& progress)
+      : pipe_(std::move(file), [this, progress] {
+          if (progress) progress(done_, done_);
+        }) {}
+
+  const std::string& peek(Index count) { return ahead_ = read(count); }
+
+  std::string read(Index count) override {
+    std::string bytes = ahead_.substr(0, count);
+    ahead_.erase(0, count);
+    done_ += count;
+    return bytes + pipe_.read(count - std::ssize(bytes));
+  }
+
+  Tensor take(std::optional<Index> count, const LoadOptions& options) override {
+    return take_by_reading(*this, count, options);
+  }
+
+ private:
+  Pipe pipe_;
+  std::string ahead_;
+  Index done_ = 0;
+};
+
+}  // namespace
+
+void check_length(const char* part, Index needed, Index present) {
+  if (present >= needed) return;
+  fail("the file is truncated: its {} needs {} bytes, but {} are there; download or write it again",
+       part, needed, present);
+}
+
+std::string FileInput::read(Index count) {
+  std::string bytes = file_->file().read_some(left_.begin, std::min(count, left_.size()));
+  left_.begin += std::ssize(bytes);
+  return bytes;
+}
+
+void FileInput::expect(Index count) const { check_length("data", count, left_.size()); }
+
+Tensor FileInput::take(std::optional<Index> count, const LoadOptions& options) {
+  expect(count.value_or(0));
+  const Index begin = left_.begin;
+  left_.begin += count.value_or(left_.size());
+  return file_->bytes({begin, left_.begin}, options.mmap);
+}
+
+Tensor take_by_reading(Input& input, std::optional<Index> count, const LoadOptions& options) {
+  if (count && *count <= kLargestInMemory) {
+    const auto bytes = std::make_shared<std::string>(input.read(*count));
+    check_length("data", *count, std::ssize(*bytes));
+    return from_memory(bytes->data(), uint8, {*count}, {}, bytes);
+  }
+  const auto file = std::make_shared<MappedFile>(
+      spool([&](Index most) { return input.read(most); }, count, options.progress));
+  return FileInput(file, {0, file->size()}).take(count, options);
+}
+
+// Without O_NONBLOCK, nothing could interrupt the wait for a pipe's writer.
+Opened open_input(const std::string& path, const Progress& progress) {
+  const bool is_standard = path == kStandardStream;
+  const auto file =
+      std::make_shared<File>(is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                         : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file->descriptor() < 0) fail_os("cannot open it");
+  struct stat status{};
+  if (fstat(file->descriptor(), &status) != 0) fail_os("cannot examine it");
+  if (S_ISDIR(status.st_mode)) fail_os("cannot read it", EISDIR);
+  if (!S_ISREG(status.st_mode) || lseek(file->descriptor(), 0, SEEK_CUR) > 0) {
+    const auto pipe = std::make_shared<PipeInput>(file, progress);
+    return {nullptr, pipe, pipe->peek(kSniffedOfPipe)};
+  }
+  const auto mapped = std::make_shared<MappedFile>(file);
+  return {mapped, std::make_shared<FileInput>(mapped, Range{0, mapped->size()}),
+          file->read_some(0, kSniffedBytes)};
+}
+
+}  // namespace plica::io

@@ -1,0 +1,83 @@
+// Tells formats apart by their content, and puts the file's name into every error.
+#include <plica/files.h>
+
+#include "io/foreign.h"
+#include "io/npy.h"
+#include "io/npz.h"
+#include "io/paths.h"
+#include "io/raw.h"
+#include "io/safetensors.h"
+#include "io/shards.h"
+#include "io/stored.h"
+
+namespace plica {
+namespace {
+
+constexpr Index kMoreOfPipe = 256;
+
+// The one array of a file that is no archive.
+class Array final : public Stored {
+ public:
+  Array(Description description, std::function<Tensor()> read)
+      : description_(std::move(description)), read_(std::move(read)) {}
+
+  Description describe() const override { return description_; }
+  Tensor load() const override { return read_(); }
+
+ private:
+  Description description_;
+  std::function<Tensor()> read_;
+};
+
+Archive of_one(const char* format, Description description, std::function<Tensor()> read) {
+  Archive archive;
+  archive.format = format;
+  archive.set("", Stored::member(std::make_shared<Array>(std::move(description), std::move(read))));
+  return archive;
+}
+
+Archive of_one(const char* format, const Tensor& tensor) {
+  const Order order = tensor.layout().is_contiguous() ? Order::C : Order::F;
+  return of_one(format, io::description_of(tensor.dtype(), tensor.shape(), order),
+                [tensor] { return tensor; });
+}
+
+Archive read_any(const std::string& path, const LoadOptions& options) {
+  if (!options.shape && options.offset != 0)
+    fail("an offset is for raw data, which needs a shape too");
+  const auto [file, input, head] = io::open_input(path, options.progress);
+  if (options.shape) return of_one("raw", io::read_raw(*input, *options.shape, options));
+  const io::StatedType stated{options.dtype, true};
+  if (io::is_npy(head) && !file) return of_one("npy", io::read_npy(*input, stated, options));
+  if (io::is_npy(head)) {
+    return of_one("npy", io::read_npy_header(*input, stated).description,
+                  [mapped = file, path, stated, options] {
+                    io::FileInput again(mapped, {0, mapped->size()});
+                    return io::naming_the_file(
+                        "load", path, [&] { return io::read_npy(again, stated, options); });
+                  });
+  }
+  const bool is_safetensors = io::is_safetensors(head);
+  if (!io::is_zip(head) && !is_safetensors && !io::is_shard_index(head)) {
+    fail("{}", io::describe_foreign(file ? head : input->read(kMoreOfPipe)));
+  }
+  if (!file) fail("this is an archive, which cannot come from a pipe; save it to a file first");
+  if (io::is_zip(head)) return io::read_npz(file, path, options);
+  return is_safetensors ? io::read_safetensors(file, path, options)
+                        : io::read_shards(*file, path, options);
+}
+
+}  // namespace
+
+Archive load_archive(const std::string& path, const LoadOptions& options) {
+  return io::naming_the_file("load", path, [&] { return read_any(path, options); });
+}
+
+Tensor load(const std::string& path, const LoadOptions& options) {
+  const Archive archive = load_archive(path, options);
+  if (io::is_one_array(archive)) return archive[""];
+  fail("load {}: this is an archive of {} in the {} format; use load_archive", in_quotes(path),
+       counted(archive.size(), "tensor", "tensors"), archive.format);
+}
+
+}  // namespace plica

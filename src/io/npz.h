@@ -1,0 +1,26 @@
+#pragma once
+
+#include <plica/files.h>
+
+#include <string_view>
+
+#include "io/mapping.h"
+#include "io/output.h"
+
+namespace plica::io {
+
+inline constexpr std::string_view kNpzFormat = "npz";
+inline constexpr std::string_view kNpzMemberEnding = ".npy";
+inline constexpr std::string_view kEndOfZipDirectory = "PK\5\6";
+
+bool is_zip(std::string_view head);
+
+Archive read_npz(const std::shared_ptr<const MappedFile>& file, const std::string& path,
+                 const LoadOptions& options);
+
+// The bytes of values that writing goes through. Throws if the format cannot hold the archive.
+Index npz_bytes(const Archive& archive, const SaveOptions& options);
+// NumPy has no metadata, so that is JSON in the archive's comment.
+void write_npz(Output& output, const Archive& archive, const SaveOptions& options);
+
+}  // namespace plica::io

@@ -1,0 +1,152 @@
+#include "io/shards.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "io/foreign.h"
+#include "io/input.h"
+#include "io/json.h"
+#include "io/safetensors.h"
+#include "io/stored.h"
+
+namespace plica::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_utf16(std::string_view text) {
+  return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+}
+
+// As Windows PowerShell writes it. What does not convert is left off, and the JSON then ends early.
+std::string from_utf16(std::string text) {
+  std::string converted(2 * text.size(), '\0');
+  char* from = text.data();
+  char* to = converted.data();
+  std::size_t left = text.size();
+  std::size_t room = converted.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    fail("the index is UTF-16; save it as UTF-8");
+  iconv(converter, &from, &left, &to, &room);
+  iconv_close(converter);
+  converted.resize(converted.size() - room);
+  return converted;
+}
+
+std::vector<std::pair<std::string, std::string>> weight_map_in(const MappedFile& index) {
+  if (index.size() > kLongestDirectory)
+    fail("the index has {} bytes, beyond the limit of {}", index.size(), kLongestDirectory);
+  std::string text = index.file().read_some(0, index.size());
+  if (is_utf16(text)) text = from_utf16(std::move(text));
+  std::vector<std::pair<std::string, std::string>> shards;
+  bool found = false;
+  walk_json(text, "index", [&](std::span<const std::string> keys, JsonValue value) {
+    if (keys.empty() || keys[0] != "weight_map") return;
+    found = true;
+    if (value.kind != (keys.size() == 1 ? JsonValue::Kind::kObject : JsonValue::Kind::kString)) {
+      fail("the index is damaged: weight_map must map names to files");
+    }
+    if (std::ssize(shards) == kMostMembers)
+      fail("it has more than {} tensors, the limit", kMostMembers);
+    if (keys.size() > 1) shards.emplace_back(keys[1], std::move(value.text));
+  });
+  if (!found)
+    fail("this is JSON, but has no weight_map; give the file that ends in .safetensors{}",
+         kIndexEnding);
+  return shards;
+}
+
+Archive read_shard(const fs::path& folder, const std::string& name, const LoadOptions& options) {
+  const fs::path relative(name);
+  if (name.empty() || name.find('\0') != std::string::npos || relative.is_absolute() ||
+      std::ranges::count(relative, "..") > 0) {
+    fail("the index names the shard {}, which is outside its folder", in_quotes_shortened(name));
+  }
+  const std::string path = folder / relative;
+  return in_context([&] { return "its shard " + in_quotes_shortened(name); },
+                    [&] {
+                      if (std::error_code ignored; fs::is_other(path, ignored))
+                        fail("this is a pipe or a device");
+                      const Opened opened = open_input(path, nullptr);
+                      if (!is_safetensors(opened.head)) fail("{}", describe_foreign(opened.head));
+                      return read_safetensors(opened.file, path, options);
+                    });
+}
+
+}  // namespace
+
+bool is_shard_index(std::string_view head) {
+  const std::size_t first = head.find_first_not_of(
+      std::string_view(" \t\r\n\0\xEF\xBB\xBF\xFE\xFF", is_utf16(head) ? 10 : 8));
+  return first != std::string_view::npos && head[first] == '{';
+}
+
+Archive read_shards(const MappedFile& index, const std::string& path, const LoadOptions& options) {
+  const fs::path folder = fs::path(path).has_parent_path() ? fs::path(path).parent_path() : ".";
+  std::map<fs::path, Archive> shards;
+  Archive all;
+  all.format = "safetensors";
+  for (const auto& [name, file] : weight_map_in(index)) {
+    const auto [entry, is_new] = shards.try_emplace(fs::path(file).lexically_normal());
+    if (is_new) entry->second = read_shard(folder, file, options);
+    if (all.contains(name))
+      fail("the index is damaged: {} is there twice", in_quotes_shortened(name));
+    if (!entry->second.contains(name)) {
+      fail("the index puts {} in {}, which lacks it; the files are not from one save",
+           in_quotes_shortened(name), in_quotes_shortened(file));
+    }
+    all.set(name, entry->second.member(name));
+  }
+  // Merging must not lose what the index leaves out.
+  for (const auto& [file, shard] : shards) {
+    all.metadata.insert(shard.metadata.begin(), shard.metadata.end());
+    for (const std::string& name : shard.names()) {
+      if (!all.contains(name)) all.set(name, shard.member(name));
+    }
+  }
+  return all;
+}
+
+std::vector<Shard> split_into_shards(const std::string& path, const Archive& archive, Index size) {
+  std::vector<Shard> shards(1);
+  Index held = 0;
+  for (const std::string& name : archive.names()) {
+    const Index bytes = archive.member(name).describe().bytes;
+    if (shards.back().archive.size() > 0 && bytes > size - held) {
+      shards.emplace_back();
+      held = 0;
+    }
+    shards.back().archive.set(name, archive.member(name));
+    held += bytes;
+  }
+  const std::size_t dot = path.rfind('.');
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    shards[i].path = fmt::format("{}-{:05}-of-{:05}{}", path.substr(0, dot), i + 1, shards.size(),
+                                 path.substr(dot));
+    shards[i].archive.metadata = archive.metadata;
+  }
+  return shards;
+}
+
+std::string index_text(const std::vector<Shard>& shards) {
+  Index total = 0;
+  std::string map;
+  for (const auto& [path, archive] : shards) {
+    const std::string file = json_string(fs::path(path).filename());
+    for (const std::string& name : archive.names()) {
+      total += archive.member(name).describe().bytes;
+      map += fmt::format("{}\n    {}: {}", map.empty() ? "" : ",", json_string(name), file);
+    }
+  }
+  return fmt::format(
+      "{{\n  \"metadata\": {{\n    \"total_size\": {}\n  }},\n  \"weight_map\": {{{}\n  }}\n}}\n",
+      total, map);
+}
+
+}  // namespace plica::io

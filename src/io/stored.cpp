@@ -1,0 +1,47 @@
+#include "io/stored.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/shapes.h"
+#include "base/text.h"
+#include "io/stream/value_stream.h"
+#include "tensor/byte_order.h"
+
+namespace plica::io {
+namespace {
+
+bool has_odd_bools(const Tensor& bytes) {
+  Workspace workspace({.memory = Index{4} << 20}, {}, 0);
+  ValueStream stream(bytes, workspace);
+  for (auto block = stream.next(); !block.empty(); block = stream.next()) {
+    if (std::accumulate(block.begin(), block.end(), std::byte{0}, std::bit_or()) > std::byte{1})
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Description description_of(DType dtype, const Shape& shape, Order order) {
+  return {dtype, std::string(name(dtype)), shape, order,
+          checked_mul("its shape", checked_numel("its shape", shape), itemsize(dtype))};
+}
+
+Tensor tensor_in(const Tensor& bytes, const Description& description, bool swapped, bool mapped) {
+  const DType dtype = description.dtype.value_or(uint8);
+  Tensor values = dtype == bool_ && has_odd_bools(bytes)
+                      ? bytes.astype(bool_)
+                      : bytes.reshape({-1, itemsize(dtype)}).bitcast(dtype);
+  if (swapped) values = with_bytes_swapped(values);
+  if (!mapped) values = values.contiguous();
+  Operand stored = Internals::operand("load", values);
+  stored.layout = Layout(description.shape, description.order);
+  return Internals::tensor(std::move(stored), mapped);
+}
+
+std::string loading(const std::string& path, const std::string& name) {
+  return fmt::format("load {}, member {}", in_quotes(path), in_quotes_shortened(name));
+}
+
+}  // namespace plica::io

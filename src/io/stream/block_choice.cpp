@@ -1,0 +1,78 @@
+#include "io/stream/block_choice.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/cache_line.h"
+#include "base/checked.h"
+#include "base/shapes.h"
+#include "io/stream/staging.h"
+
+namespace plica::io {
+namespace {
+
+// What starting a run costs, in bytes. Short writes meet in the system's cache before they reach
+// the disk, so reads matter more.
+constexpr double kReadStart = 65536;
+constexpr double kWriteStart = 16384;
+constexpr double kMemoryStart = 256;
+// A large block grows only if its cost falls to this.
+constexpr double kWorthGrowing = 0.95;
+
+// None if the block does not fit. Each part counts as if it filled as much of it as it can.
+std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, int itemsize,
+                              std::span<const Place> places, Index room) {
+  const Staging written(sizes, region.box.tracks[plan::kDestination], itemsize);
+  const auto cost = [](const Staging& staging, double start) {
+    return static_cast<double>(staging.runs()) * (start + static_cast<double>(staging.run));
+  };
+  double total = cost(written, kWriteStart) * (written.has_gaps ? 2 : 1);
+  Index staged = 0;
+  for (const plan::Part& part : region.parts) {
+    Shape within = sizes;
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      within[i] = std::min(sizes[i], part.box.sizes[i]);
+    for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
+      const plan::Read& read = part.program.reads[i];
+      const Staging staging(within, part.box.tracks[plan::kFirstRead + i], read.itemsize);
+      if (places[read.slot].backing.file == nullptr) {
+        total += static_cast<double>(staging.runs()) * kMemoryStart;
+        continue;
+      }
+      total += cost(staging, kReadStart);
+      staged += round_up(staging.bytes(), kCacheLine);
+    }
+  }
+  if (std::max(staged, written.bytes()) > room) return std::nullopt;
+  return total / static_cast<double>(product(sizes));
+}
+
+}  // namespace
+
+// It doubles the axis that gains most, for as long as one fits.
+BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Place> places,
+                         Index room, bool in_order) {
+  const Shape& whole = region.box.sizes;
+  const auto is_large = [&](const Shape& sizes) {
+    return product(sizes) >= kEnoughBytes / itemsize;
+  };
+  if (!is_large(whole)) {
+    if (const auto cost = cost_of(whole, region, itemsize, places, room)) return {whole, *cost};
+  }
+  BlockChoice block{Shape(whole.size(), 1), std::numeric_limits<double>::max()};
+  while (true) {
+    std::optional<BlockChoice> best;
+    for (std::size_t axis = whole.size(); axis-- > 0;) {
+      if (block.sizes[axis] == whole[axis]) continue;
+      Shape wider = block.sizes;
+      wider[axis] += std::min(wider[axis], whole[axis] - wider[axis]);
+      const std::optional<double> cost = cost_of(wider, region, itemsize, places, room);
+      if (cost && (!best || *cost < best->cost)) best = {wider, *cost};
+      if (in_order) break;
+    }
+    if (!best || (is_large(block.sizes) && best->cost > kWorthGrowing * block.cost)) return block;
+    block = std::move(*best);
+  }
+}
+
+}  // namespace plica::io

@@ -1,0 +1,70 @@
+// One pass of a plan, run block by block on the CPU's kernels.
+#pragma once
+
+#include <future>
+#include <span>
+#include <vector>
+
+#include "io/stream/block_choice.h"
+#include "io/stream/staging.h"
+#include "io/stream/workspace.h"
+
+namespace plica::io {
+
+// The output goes to its place. If that has neither memory nor a file, the blocks are handed out.
+class PassStream {
+ public:
+  // `lasts` says that the output's file is to go to the disk.
+  PassStream(const plan::Pass& pass, std::span<const Place> places, Workspace& workspace,
+             bool lasts);
+
+  // The elements that all steps go through.
+  static Index work_of(const plan::Pass& pass);
+  // Whether the pass can make its output from first to last, for less than a detour through a file.
+  static bool can_hand_out(const plan::Pass& pass, std::span<const Place> places, Index room);
+
+  struct Step {
+    Index work;                         // 0 at the end.
+    std::span<const std::byte> handed;  // Valid until the next step.
+  };
+  Step next();
+
+ private:
+  bool hands_out() const {
+    return output_.memory.base == nullptr && output_.backing.file == nullptr;
+  }
+  std::vector<Buffer> memory_slots() const;
+  void run(plan::Pass pass, std::span<const Buffer> slots) const;
+
+  Step next_of_regions();
+  // Brings the reads into memory, and names them by their position in `slots`.
+  void stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>& slots) const;
+  const std::byte* plain_copy(const plan::Part& part, const Staging& written,
+                              std::byte* buffer) const;
+  Step next_of_gather(const plan::Gather& gather);
+  Step deliver(Index work, const Staging& written, const std::byte* bytes);
+  void finish_writing();
+
+  const plan::Pass& pass_;
+  std::span<const Place> places_;
+  const Place& output_;
+  Workspace& workspace_;
+  bool lasts_;
+
+  plan::Regions of_fold_;
+  std::span<const plan::Region> regions_;  // Those that are left.
+  Shape block_;
+  Shape counts_;
+  Indices index_;
+  bool has_block_ = false;
+
+  Index done_ = 0;
+  Index gather_step_ = 16;
+  Index resident_ = 0;
+
+  Index turn_ = 0;
+  Index flushed_ = 0;
+  std::future<void> writing_;
+};
+
+}  // namespace plica::io

@@ -1,0 +1,71 @@
+#include "io/stream/staging.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/checked.h"
+#include "base/shapes.h"
+#include "runtime/threads.h"
+
+namespace plica::io {
+namespace {
+
+// A disk would read a shorter gap anyway.
+constexpr Index kShortestGap = 4096;
+constexpr Index kBytesPerTask = Index{1} << 20;
+
+}  // namespace
+
+Staging::Staging(const Shape& sizes, const Track& track, Index itemsize)
+    : first(track.offset), run(itemsize), starts{{}, {{}}}, staged{0, Strides(sizes.size(), 0)} {
+  for (const Index axis : axes_by_stride({sizes, {track}}, 0)) {
+    const Index stride = std::abs(track.strides[axis]);
+    const Index last = sizes[axis] - 1;
+    Index pitch = stride;
+    if (starts.sizes.empty() && stride - run < kShortestGap) {
+      has_gaps |= stride > run;
+      run += last * stride;
+    } else {
+      pitch = bytes();
+      starts.sizes.insert(starts.sizes.begin(), sizes[axis]);
+      starts.tracks[0].strides.insert(starts.tracks[0].strides.begin(), stride);
+    }
+    staged.strides[axis] = track.strides[axis] < 0 ? -pitch : pitch;
+    if (track.strides[axis] > 0) continue;
+    first -= last * stride;
+    staged.offset += last * pitch;
+  }
+  starts.tracks[0].offset = first;
+}
+
+Index Staging::runs() const { return starts.volume(); }
+
+// Threads share the buffer's bytes. Each names its runs first, so that the disk has them all
+// queued.
+void Staging::read(Backing from, std::byte* buffer) const {
+  parallel_for(ceil_div(bytes(), kBytesPerTask), [&](Index task) {
+    const auto for_each_piece = [&](const auto& visit) {
+      const Index end = std::min(bytes(), (task + 1) * kBytesPerTask);
+      for (Index at = task * kBytesPerTask; at < end;) {
+        const Index begin =
+            from.offset + starts.tracks[0].at(unflatten(at / run, starts.sizes)) + at % run;
+        const Index count = std::min(run - at % run, end - at);
+        visit(Range{begin, begin + count}, buffer + at);
+        at += count;
+      }
+    };
+    if (runs() > 1) for_each_piece([&](Range piece, std::byte*) { from.file->will_read(piece); });
+    for_each_piece(
+        [&](Range piece, std::byte* into) { from.file->read(piece.begin, piece.size(), into); });
+  });
+}
+
+void Staging::write(const std::byte* buffer, Backing to) const {
+  Indices index(starts.sizes.size(), 0);
+  do {
+    to.file->write(to.offset + starts.tracks[0].at(index), run, buffer);
+    buffer += run;
+  } while (next_index(index, starts.sizes));
+}
+
+}  // namespace plica::io

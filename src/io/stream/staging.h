@@ -1,0 +1,27 @@
+// Bringing the bytes of a box between a file and a buffer, in few and long runs.
+#pragma once
+
+#include "io/mapping.h"
+#include "layout/box.h"
+
+namespace plica::io {
+
+// The runs of a file that a track touches. In the buffer they lie one after the other.
+struct Staging {
+  // `track` counts bytes.
+  Staging(const Shape& sizes, const Track& track, Index itemsize);
+
+  Index runs() const;
+  Index bytes() const { return runs() * run; }
+
+  void read(Backing from, std::byte* buffer) const;
+  void write(const std::byte* buffer, Backing to) const;
+
+  Index first;            // The lowest offset in the file.
+  Index run;              // In bytes.
+  bool has_gaps = false;  // Whether a run has bytes that are not the track's.
+  Box starts;             // Its one track is the offset of each run.
+  Track staged;           // The track, within the buffer.
+};
+
+}  // namespace plica::io

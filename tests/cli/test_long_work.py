@@ -1,0 +1,96 @@
+"""Pipes, the memory budget, the progress bar, Ctrl-C and a full disk."""
+
+import io
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def shell(build, tmp_path):
+    """Runs a line of bash in which `plica` is the command."""
+    environment = {**os.environ, "PATH": f"{build}:{os.environ['PATH']}"}
+
+    def run(line, *before):
+        words = [*before, "bash", "-o", "pipefail", "-c", line]
+        return subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True)
+
+    return run
+
+
+def test_npy_and_raw_data_pass_through_pipes(shell, tmp_path):
+    a = np.arange(3000 * 1001, dtype=np.int32).reshape(3000, 1001)
+    np.save(tmp_path / "a.npy", a)
+    result = shell(
+        "cat a.npy | plica convert - - --permute 1,0 --memory 1MiB | plica convert - - --flip 0"
+    )
+    assert result.stderr == b""
+    np.testing.assert_array_equal(np.load(io.BytesIO(result.stdout)), a.T[::-1])
+    assert shell("printf xabcd | plica show - --dtype uint8 --shape -1,2 --offset 1").stdout == (
+        b"[[ 97  98]\n [ 99 100]]\n"
+    )
+    assert b"truncated" in shell("head -c 9000000 a.npy | plica convert - b.npy").stderr
+    assert not (tmp_path / "b.npy").exists()
+
+
+@pytest.mark.parametrize("output", ["b.npy", "b.npz"])
+def test_a_transpose_stays_within_its_memory(build, tmp_path, output):
+    if "sanitize" in build.name:
+        pytest.skip("the sanitizer has memory of its own")
+    a = np.arange(5000 * 6001, dtype=np.int32).reshape(5000, 6001)
+    np.save(tmp_path / "a.npy", a)
+    # A child's peak starts from its parent's size, so a small parent stands between.
+    measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2][2])"
+    convert = [build / "plica", "convert", "a.npy", output, "--permute", "1,0", "--memory", "16MiB"]
+    kibibytes = subprocess.check_output(
+        [sys.executable, "-S", "-c", measure, *convert], cwd=tmp_path
+    )
+    assert int(kibibytes) < 40 << 10
+    result = np.load(tmp_path / output)
+    assert np.array_equal(result["a"] if output == "b.npz" else result, a.T)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_terminal_shows_progress_and_a_signal_leaves_the_old_file(build, tmp_path, stop):
+    np.save(tmp_path / "a.npy", np.arange(1000))
+    (tmp_path / "b.npz").write_text("old")
+    ours, theirs = pty.openpty()
+    endless = "convert a.npy b.npz --compress --expand 100000000,1000"
+    process = subprocess.Popen([build / "plica", *endless.split()], cwd=tmp_path, stderr=theirs)
+    os.close(theirs)
+    try:
+        drawn = b""
+        while b"left" not in drawn:
+            drawn += os.read(ours, 1000)
+        process.send_signal(stop)
+        assert process.wait(60) == -stop
+    finally:
+        process.kill()
+        os.close(ours)
+    assert re.search(rb"writing \[ +\]  0%  [\d.]+ .iB, [\d.]+ .iB/s, \d+:\d\d left", drawn)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.npy", "b.npz"]
+    assert (tmp_path / "b.npz").read_text() == "old"
+
+
+def test_a_pipe_gets_no_progress_bar(shell, tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(100000))
+    result = shell("(head -c 200 a.npy; sleep 0.8; tail -c +201 a.npy) | plica convert - b.npy")
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("output", ["b.npy", "b.safetensors", "b.npz", "b.npz --compress"])
+def test_a_full_disk_leaves_the_old_file(shell, tmp_path, output):
+    small_disk = "mkdir -p disk && mount -t tmpfs -o size=256k none disk && cd disk"
+    if shell(small_disk, "unshare", "-rm").returncode != 0:
+        pytest.skip("this system lets no user mount a small disk")
+    np.save(tmp_path / "a.npy", np.random.default_rng(0).random(100000))
+    line = f"{small_disk} && echo old >{output.split()[0]} && ! plica convert ../a.npy {output} && ls -A && cat *"
+    result = shell(line, "unshare", "-rm")
+    assert b"No space left on device" in result.stderr
+    assert result.stdout.decode().split() == [output.split()[0], "old"]

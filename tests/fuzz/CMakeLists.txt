@@ -1,0 +1,12 @@
+# Without libFuzzer they are only known to the linter.
+foreach(name archives chains npy patterns steps)
+  if(PLICA_BUILD_FUZZERS)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+  endif()
+  plica_set_warnings(fuzz_${name})
+  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+  target_link_libraries(fuzz_${name} PRIVATE plica_oracle plica_commands)
+endforeach()

@@ -1,0 +1,19 @@
+// The input is an npz file, safetensors or an index.
+#include "fuzzer.h"
+
+void plica::testing::fuzz(std::string_view input) {
+  Archive archive;
+  if (!accepts([&] { archive = load_archive(file_of(input), {.mmap = input.size() % 2 == 0}); }))
+    return;
+  for (const std::string& name : archive.names()) {
+    const Member& member = archive.member(name);
+    Description description;
+    Tensor tensor;
+    accepts([&] { member.stored_bytes().value_or(Tensor()).copy(); });
+    if (!accepts([&] { description = member.describe(); }) ||
+        !accepts([&] { tensor = member.load(); }))
+      continue;
+    require(tensor.copy().shape() == description.shape && tensor.dtype() == description.dtype,
+            "a member is not as described");
+  }
+}
