@@ -86,6 +86,10 @@ void File::reserve(Index bytes) const {
   if (ftruncate(descriptor_, bytes) != 0) fail_os("cannot write it");
 }
 
+void File::flush() const {
+  if (fsync(descriptor_) != 0) fail_os("cannot flush it to disk");
+}
+
 void File::will_read([[maybe_unused]] Range bytes) const {
 #ifdef __linux__
   posix_fadvise(descriptor_, bytes.begin, bytes.size(), POSIX_FADV_WILLNEED);

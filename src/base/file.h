@@ -29,6 +29,8 @@ class File {
   void write(Index offset, Index count, const void* from) const;
   // Makes it `bytes` long, and throws now if the disk lacks the room.
   void reserve(Index bytes) const;
+  // Returns once all that was written is on the disk.
+  void flush() const;
 
   // Hints that the bytes will be read soon, or will not change again and can go to the disk.
   void will_read(Range bytes) const;

@@ -72,7 +72,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::flush() {
-  if (fsync(file_->descriptor()) != 0) fail_os("cannot flush it to disk");
+  file_->flush();
   flushed_ = true;
 }
 

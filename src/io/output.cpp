@@ -60,13 +60,12 @@ void Output::write(const Tensor& values) {
   for (auto bytes = stream.next(); pipe_ && !bytes.empty(); bytes = stream.next()) {
     pipe_->write(bytes.data(), std::ssize(bytes));
   }
-  const Index bytes = values.size() * itemsize(values.dtype());
-  if (file_)
-    file_->file().start_flushing({written_ & -kEnoughBytes, (written_ + bytes) & -kEnoughBytes});
-  written_ += bytes;
+  written_ += values.size() * itemsize(values.dtype());
 }
 
 void Output::flush() {
+  workspace_.finish_writing();
+  workspace_.finish_flushing();
   if (file_) file_->flush();
   workspace_.advance(0);
 }

@@ -14,6 +14,9 @@ namespace plica::io {
 class Output {
  public:
   Output(const std::string& path, Workspace& workspace);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output() { workspace_.abandon(); }
 
   // Null for a pipe.
   const File* file() const { return file_ ? &file_->file() : nullptr; }

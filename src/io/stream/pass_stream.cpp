@@ -16,8 +16,8 @@ using plan::kFirstRead;
 
 // Writing a file and reading it back costs about this many times its bytes.
 constexpr double kDetourCost = 4;
-// Smaller blocks are written sooner than a thread starts.
-constexpr Index kWorthAThread = Index{256} << 10;
+// The system caches files in pieces of up to this size, and each should go to the disk only once.
+constexpr Index kFlushedTogether = Index{2} << 20;
 
 // The parts that meet the block, cut to it. Their starts count from its own.
 std::vector<plan::Part> parts_within(const plan::Region& region, const Indices& start,
@@ -58,6 +58,10 @@ PassStream::PassStream(const plan::Pass& pass, std::span<const Place> places, Wo
   }
 }
 
+PassStream::~PassStream() {
+  if (!has_ended_) workspace_.abandon();
+}
+
 Index PassStream::work_of(const plan::Pass& pass) {
   const auto* const fold = std::get_if<plan::Fold>(&pass.work);
   return fold != nullptr ? fold->box.volume() : pass.size;
@@ -94,7 +98,8 @@ void PassStream::run(plan::Pass pass, std::span<const Buffer> slots) const {
 
 PassStream::Step PassStream::next() {
   if (done_ == work_of(pass_)) {
-    finish_writing();
+    if (!may_linger_) workspace_.finish_writing();
+    has_ended_ = true;
     return {};
   }
   const auto has_file = [&](int slot) { return places_[slot].backing.file != nullptr; };
@@ -140,13 +145,13 @@ PassStream::Step PassStream::next_of_regions() {
   std::vector<Buffer> slots = {output_.memory};
   const bool is_staged = hands_out() || output_.backing.file != nullptr;
   if (is_staged) {
-    std::byte* const buffer = workspace_.results(turn_++);
+    std::byte* const buffer = workspace_.next_results();
     if (fold == nullptr && parts.size() == 1) {
       if (const std::byte* const bytes = plain_copy(parts[0], written, buffer))
         return deliver(product(sizes), written, bytes);
     }
     if (written.has_gaps || accumulates) {
-      finish_writing();
+      workspace_.finish_writing();
       written.read(output_.backing, buffer);
     }
     slots[0] = {buffer, 0, nullptr};
@@ -211,7 +216,7 @@ PassStream::Step PassStream::next_of_gather(const plan::Gather& gather) {
       std::min({gather_step_, pass_.size - done_, std::min(room, kEnoughBytes) / pass_.itemsize});
   const bool is_staged = hands_out() || output_.backing.file != nullptr;
   std::vector<Buffer> slots = memory_slots();
-  slots[pass_.output] = is_staged ? Buffer{workspace_.results(turn_++), 0, nullptr}
+  slots[pass_.output] = is_staged ? Buffer{workspace_.next_results(), 0, nullptr}
                                   : output_.memory.shifted(done_ * pass_.itemsize);
   const Index before = resident_file_bytes();
   run({pass_.output, count, pass_.itemsize, pass_.inputs,
@@ -234,21 +239,23 @@ PassStream::Step PassStream::next_of_gather(const plan::Gather& gather) {
 
 PassStream::Step PassStream::deliver(Index work, const Staging& written, const std::byte* bytes) {
   if (hands_out()) return {work, {bytes, static_cast<std::size_t>(written.run)}};
-  finish_writing();
   // Blocks come in the order of the output, so what lies before this one is complete.
-  const Range complete{flushed_, std::max(flushed_, lasts_ ? written.first : 0)};
+  const bool is_in_order =
+      written.first == flushed_ && written.runs() == 1 && !written.has_gaps && of_fold_.empty();
+  const Index end = done_ + work == work_of(pass_)
+                        ? pass_.bytes()
+                        : written.first + (is_in_order ? written.run : 0);
+  const Range complete{flushed_, std::max(flushed_, lasts_ ? end : 0)};
   flushed_ = complete.end;
-  writing_ =
-      std::async(written.bytes() < kWorthAThread ? std::launch::deferred : std::launch::async,
-                 [written, bytes, complete, to = output_.backing] {
-                   written.write(bytes, to);
-                   to.file->start_flushing({to.offset + complete.begin, to.offset + complete.end});
-                 });
+  if (lasts_ && is_in_order && output_.backing.offset + end >= kEnoughBytes)
+    workspace_.flush_behind(*output_.backing.file);
+  may_linger_ = lasts_ && workspace_.holds(bytes);
+  workspace_.write_behind(written.bytes(), [written, bytes, complete, to = output_.backing] {
+    written.write(bytes, to);
+    to.file->start_flushing({(to.offset + complete.begin) & -kFlushedTogether,
+                             (to.offset + complete.end) & -kFlushedTogether});
+  });
   return {work, {}};
-}
-
-void PassStream::finish_writing() {
-  if (writing_.valid()) writing_.get();
 }
 
 }  // namespace plica::io

@@ -1,7 +1,6 @@
 // One pass of a plan, run block by block on the CPU's kernels.
 #pragma once
 
-#include <future>
 #include <span>
 #include <vector>
 
@@ -17,6 +16,9 @@ class PassStream {
   // `lasts` says that the output's file is to go to the disk.
   PassStream(const plan::Pass& pass, std::span<const Place> places, Workspace& workspace,
              bool lasts);
+  PassStream(const PassStream&) = delete;
+  PassStream& operator=(const PassStream&) = delete;
+  ~PassStream();
 
   // The elements that all steps go through.
   static Index work_of(const plan::Pass& pass);
@@ -43,7 +45,6 @@ class PassStream {
                               std::byte* buffer) const;
   Step next_of_gather(const plan::Gather& gather);
   Step deliver(Index work, const Staging& written, const std::byte* bytes);
-  void finish_writing();
 
   const plan::Pass& pass_;
   std::span<const Place> places_;
@@ -62,9 +63,10 @@ class PassStream {
   Index gather_step_ = 16;
   Index resident_ = 0;
 
-  Index turn_ = 0;
   Index flushed_ = 0;
-  std::future<void> writing_;
+  // Whether the last write may go on while the next tensor is begun.
+  bool may_linger_ = false;
+  bool has_ended_ = false;
 };
 
 }  // namespace plica::io

@@ -115,9 +115,10 @@ std::span<const std::byte> ValueStream::next() {
 }
 
 std::span<const std::byte> ValueStream::next_from_device() {
+  workspace_.finish_writing();
   while (reported_ < bytes_) {
     const Index count = std::min({bytes_ - reported_, workspace_.room(), kEnoughBytes});
-    std::byte* const buffer = workspace_.results(0);
+    std::byte* const buffer = workspace_.next_results();
     Backend::of(tensor_.device())
         .download(share_buffer(tensor_, false).first.shifted(reported_), buffer, count);
     if (to_.file != nullptr) to_.file->write(to_.offset + reported_, count, buffer);

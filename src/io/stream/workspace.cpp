@@ -13,6 +13,8 @@ namespace {
 
 constexpr Index kPage = 4096;
 constexpr Index kLeastMemory = Index{64} << 10;
+// Smaller blocks are written sooner than a thread starts.
+constexpr Index kWorthAThread = Index{256} << 10;
 
 }  // namespace
 
@@ -35,6 +37,29 @@ Workspace::Workspace(const SaveOptions& options, std::filesystem::path folder, I
 #ifdef MADV_HUGEPAGE
   if (total >= Index{8} << 20) madvise(mapped, bytes, MADV_HUGEPAGE);
 #endif
+}
+
+void Workspace::write_behind(Index bytes, std::function<void()> write) {
+  finish_writing();
+  // With no thread to be had, it runs when it is waited for.
+  const std::launch deferred = std::launch::deferred;
+  writing_ = std::async(bytes < kWorthAThread ? deferred : std::launch::async | deferred,
+                        std::move(write));
+}
+
+void Workspace::finish_writing() {
+  if (writing_.valid()) writing_.get();
+}
+
+void Workspace::flush_behind(const File& file) {
+  if (flushing_.valid() && flushing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return;
+  finish_flushing();
+  flushing_ = std::async([&file] { file.flush(); });
+}
+
+void Workspace::finish_flushing() {
+  if (flushing_.valid()) flushing_.get();
 }
 
 void Workspace::advance(Index bytes) {

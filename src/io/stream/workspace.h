@@ -5,7 +5,10 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <future>
 #include <memory>
+
+#include "base/file.h"
 
 namespace plica::io {
 
@@ -16,12 +19,29 @@ class Workspace {
   Workspace(const SaveOptions& options, std::filesystem::path folder, Index total);
 
   Index room() const { return room_; }
-  // One is computed while the other is written.
-  std::byte* results(Index turn) const { return memory_.get() + turn % 2 * room_; }
+  // Two take turns: one is computed while the other is written.
+  std::byte* next_results() { return memory_.get() + turn_++ % 2 * room_; }
   std::byte* sources() const { return memory_.get() + 2 * room_; }
   std::byte* scratch() const { return memory_.get() + 3 * room_; }
+  bool holds(const std::byte* bytes) const {
+    return !std::less()(bytes, memory_.get()) && std::less()(bytes, scratch() + room_);
+  }
   // For scratch that does not fit; see `File::temporary`.
   const std::filesystem::path& folder() const { return folder_; }
+
+  // Runs `write` on another thread, once the write before it has ended.
+  void write_behind(Index bytes, std::function<void()> write);
+  // Waits for that, and throws what it threw.
+  void finish_writing();
+  // Has the disk make safe what the file holds so far, unless it is still at that. A disk with a
+  // cache of its own would otherwise begin only at the end.
+  void flush_behind(const File& file);
+  void finish_flushing();
+  // Only waits for both. What they use must not go before this.
+  void abandon() noexcept {
+    writing_ = {};
+    flushing_ = {};
+  }
 
   // That many more bytes of the total are done.
   void advance(Index bytes);
@@ -33,6 +53,9 @@ class Workspace {
   Progress progress_;
   Index done_ = 0;
   Index total_;
+  Index turn_ = 0;
+  std::future<void> writing_;
+  std::future<void> flushing_;
 };
 
 }  // namespace plica::io
