@@ -19,6 +19,9 @@ include(cmake/Dependencies.cmake)
 function(plica_set_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wpedantic
                          $<$<BOOL:${PLICA_WARNINGS_AS_ERRORS}>:-Werror>)
+  # Clang reports each formula that it cannot vectorise, and libstdc++ 12's own std::stable_sort.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed -Wno-deprecated-declarations>)
 endfunction()
 
 # Parsing these takes longer than compiling most of plica's files.
@@ -37,9 +40,9 @@ endif()
 if(PLICA_BUILD_TESTS)
   enable_testing()
   find_package(OpenCL REQUIRED)  # These call it as a user would.
-  if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize" AND NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(bench)
-    add_subdirectory(examples)
+    add_subdirectory(examples EXCLUDE_FROM_ALL)
   endif()
 endif()
 if(PLICA_BUILD_TESTS OR PLICA_BUILD_FUZZERS)

@@ -16,28 +16,60 @@
 namespace plica::cli {
 namespace {
 
-Archive open(const std::string& path, LoadOptions options, Progress progress) {
-  options.progress = std::move(progress);
+// Whoever reads all of a member also checks it.
+Archive open(const std::string& path, LoadOptions options, Meter& meter, bool reads_all) {
+  options.verify = reads_all;
+  options.progress = meter.task("reading");
   return load_archive(path, options);
 }
 
-Contents contents_of(const Arguments& arguments, Progress progress) {
+Contents contents_of(const Arguments& arguments, Meter& meter, bool reads_all = false) {
   const Device device(arguments.device);
-  return edited(open(arguments.input, arguments.load, std::move(progress)), arguments.edits,
-                device);
+  return edited(open(arguments.input, arguments.load, meter, reads_all), arguments.edits, device);
 }
 
-// A bar for reading, which falls silent once the real work has one.
-Progress reading(Meter& meter, const bool& is_over) {
-  return [&is_over, loud = meter.task("reading"), quiet = meter.task("", true)](
-             Index done, Index total) { (is_over ? quiet : loud)(done, total); };
+// Of two files, one may need the options and the other not.
+Archive open_either(const std::string& path, const LoadOptions& options, Meter& meter) {
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) {
+    for (const LoadOptions& fewer : {LoadOptions{.dtype = options.dtype}, LoadOptions()}) {
+      try {
+        return open(path, fewer, meter, true);
+      } catch (const Error&) {
+        continue;
+      }
+    }
+  }
+  return open(path, options, meter, true);
+}
+
+// What `convert` writes: for npy, just the one tensor.
+Archive result_of(const Arguments& arguments, Meter& meter) {
+  const Device device(arguments.device);
+  const bool to_archive = io::names_an_archive(arguments.second);
+  Archive archive = open(arguments.input, arguments.load, meter, true);
+  const std::string stem = arguments.input == io::kStandardStream
+                               ? "arr_0"
+                               : std::filesystem::path(arguments.input).stem().string();
+  if (to_archive && io::is_one_array(archive)) {
+    archive.set(stem, archive.member(""));
+    archive.erase("");
+  }
+  const Contents contents = edited(std::move(archive), arguments.edits, device);
+  if (to_archive && contents.is_choosing && contents.has_steps) {
+    throw UsageError("no step follows the last --select; put it before the steps that it is for");
+  }
+  if (to_archive) return contents.archive;
+  const std::string name = contents.only("an npy file holds");
+  Archive one;
+  one.set(name, contents.archive.member(name));
+  return one;
 }
 
 // Prints `text_of` each selected tensor, under its name if there are several.
 template <class TextOf>
 int print_each(const Arguments& arguments, const TextOf& text_of) {
   Meter meter;
-  const Contents contents = contents_of(arguments, meter.task("reading"));
+  const Contents contents = contents_of(arguments, meter);
   const std::vector<std::string> names = contents.selected();
   for (const std::string& name : names) {
     const std::string text = text_of(contents.archive[name]);
@@ -52,9 +84,7 @@ int print_each(const Arguments& arguments, const TextOf& text_of) {
 
 int run_info(const Arguments& arguments) {
   Meter meter;
-  bool is_open = false;
-  const Contents contents = contents_of(arguments, reading(meter, is_open));
-  is_open = true;
+  const Contents contents = contents_of(arguments, meter, arguments.stats);
   const std::string text = info(arguments.input, contents.archive, contents.selected(),
                                 {arguments.json, arguments.stats, meter.task("reading")});
   meter.clear();
@@ -69,22 +99,8 @@ int run_convert(const Arguments& arguments) {
         "standard output is a terminal; send it to a pipe or a file, or use `plica show`");
   }
   Meter meter;
-  bool is_open = false;
-  Contents contents = contents_of(arguments, reading(meter, is_open));
-  is_open = true;
-  Archive& archive = contents.archive;
+  const Archive archive = result_of(arguments, meter);
   const bool to_archive = io::names_an_archive(path);
-  if (!to_archive) {
-    const std::string name = contents.only("an npy file holds");
-    const Member member = archive.member(name);
-    archive = {};
-    archive.set(name, member);
-  } else if (io::is_one_array(archive) && archive.contains("")) {
-    const bool is_piped = arguments.input == io::kStandardStream;
-    archive.set(is_piped ? "arr_0" : std::filesystem::path(arguments.input).stem().string(),
-                archive.member(""));
-    archive.erase("");
-  }
   if (arguments.dry_run) {
     const std::vector<std::string> files = io::files_of_save(path, archive, arguments.save);
     meter.clear();
@@ -92,7 +108,6 @@ int run_convert(const Arguments& arguments) {
               << '\n';
     return 0;
   }
-  is_open = to_archive;
   const Tensor tensor = to_archive ? Tensor() : archive[archive.names()[0]];
   SaveOptions options = arguments.save;
   options.progress = meter.task("writing");
@@ -103,10 +118,8 @@ int run_convert(const Arguments& arguments) {
 
 int run_diff(const Arguments& arguments) {
   Meter meter;
-  bool is_open = false;
-  const Archive a = open(arguments.input, arguments.load, reading(meter, is_open));
-  const Archive b = open(arguments.second, arguments.load, reading(meter, is_open));
-  is_open = true;
+  const Archive a = open_either(arguments.input, arguments.load, meter);
+  const Archive b = open_either(arguments.second, arguments.load, meter);
   const Comparison comparison =
       compare(a, b, arguments.edits, arguments.tolerance, meter.task("comparing"));
   meter.clear();
@@ -118,14 +131,21 @@ int run_show(const Arguments& arguments) {
   if (!arguments.png)
     return print_each(arguments, [](const Tensor& tensor) { return to_string(tensor) + '\n'; });
   Meter meter;
-  const Contents contents = contents_of(arguments, meter.task("reading"));
+  const Contents contents = contents_of(arguments, meter);
   write_png(*arguments.png, contents.archive[contents.only("a picture shows")], arguments.levels);
   return 0;
 }
 
 int run_explain(const Arguments& arguments) {
+  if (arguments.svg) {
+    Meter meter;
+    const Contents contents = contents_of(arguments, meter);
+    std::cout << to_svg(contents.archive[contents.only("a picture shows")]);
+    return 0;
+  }
   return print_each(arguments, [&](const Tensor& tensor) {
-    return explain(tensor.to(Device(arguments.device)), arguments.save.order, arguments.source);
+    return explain(tensor.to(Device(arguments.device)), arguments.save.order.value_or(Order::C),
+                   arguments.source);
   });
 }
 

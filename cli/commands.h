@@ -26,6 +26,7 @@ struct Arguments {
   bool json = false;
   bool stats = false;
   bool source = false;
+  bool svg = false;
   bool dry_run = false;
 };
 

@@ -109,7 +109,11 @@ Tensor moved_to(Device device, const Tensor& tensor) {
 }
 
 void apply_step(const Step& step, Contents& contents) {
-  for (const std::string& name : contents.selected()) {
+  const std::vector<std::string> names = contents.selected();
+  if (names.empty() && contents.chosen)
+    fail("all the selected tensors were left out before a step; --select again");
+  contents.has_steps = true;
+  for (const std::string& name : names) {
     const auto run = [&] {
       contents.archive.set(name, contents.archive.member(name).then(
                                      [step, device = contents.device](const Tensor& tensor) {
@@ -162,6 +166,7 @@ Contents edited(Archive archive, std::span<const Edit> edits, Device device) {
   Contents contents{std::move(archive), device, std::nullopt};
   if (io::is_one_array(contents.archive) && device != Device())
     apply_step(std::identity(), contents);
+  contents.has_steps = false;
   for (const Edit& edit : edits) edit(contents);
   return contents;
 }

@@ -24,6 +24,7 @@ struct Contents {
   Device device;                                // Where steps run.
   std::optional<std::set<std::string>> chosen;  // None for all.
   bool is_choosing = false;                     // Whether the last edit was a --select.
+  bool has_steps = false;
 };
 
 using Edit = std::function<void(Contents&)>;

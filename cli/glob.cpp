@@ -58,9 +58,12 @@ std::vector<Tokens> take_alternatives(Text& text, int depth) {
   return heads;
 }
 
+bool is_within_character(char c) { return (c & 0xC0) == 0x80; }
+
 bool accepts(const std::string& token, char c) {
   if (token[0] == '\\') return token[1] == c;
-  return token == "?" || fnmatch(token.c_str(), std::string(1, c).c_str(), 0) == 0;
+  return token == "?" ? !is_within_character(c)
+                      : fnmatch(token.c_str(), std::string(1, c).c_str(), 0) == 0;
 }
 
 // At a mismatch only the last `*` need grow.
@@ -74,8 +77,9 @@ std::optional<std::vector<Text>> match_tokens(const Tokens& tokens, Text name) {
       after_star = ++t;
       star_begin = at;
     } else if (t < tokens.size() && at < name.size() && accepts(tokens[t], name[at])) {
-      ++t;
       ++at;
+      while (tokens[t] == "?" && at < name.size() && is_within_character(name[at])) ++at;
+      ++t;
     } else if (!taken.empty() && star_begin + taken.back().size() < name.size()) {
       taken.back() = name.substr(star_begin, taken.back().size() + 1);
       t = after_star;

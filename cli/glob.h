@@ -21,7 +21,7 @@ class Glob {
   std::optional<std::vector<Text>> match(Text name) const;
 
  private:
-  // Each token is `*`, or stands for one byte.
+  // Each token is `*` or `?`, or stands for one byte.
   using Tokens = std::vector<std::string>;
 
   std::string text_;

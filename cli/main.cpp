@@ -1,6 +1,7 @@
 // The plica command: its options, its help and its exit codes.
 #include <fmt/format.h>
 #include <plica/plica.h>
+#include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
@@ -185,6 +186,8 @@ constexpr Command kCommands[] = {
        options.input();
        options.order();
        options.flag("--source", arguments.source, "Also print the device's kernels");
+       options.flag("--svg", arguments.svg,
+                    "Print a picture of where each cell lands, if there are few");
        options.steps();
      },
      run_explain},
@@ -250,6 +253,11 @@ int main(int argc, char** argv) {
   using namespace plica::cli;
   // A limit on file sizes then fails the write, like a full disk, in place of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  // Each shard stays open.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   try {
     return run(argc, argv);
   } catch (const UsageError& error) {

@@ -26,13 +26,13 @@ volatile std::sig_atomic_t received = 0;
 
 Meter::Meter() : is_terminal_(isatty(STDERR_FILENO) == 1), next_(Clock::now() + kFirstDrawn) {}
 
-Progress Meter::task(const char* label, bool quiet) {
-  return [this, label, quiet, start = Clock::now(), before = Index{0}](Index done,
-                                                                       Index total) mutable {
+Progress Meter::task(const char* label) {
+  return [this, label, number = ++tasks_, start = Clock::now(), before = Index{0}](
+             Index done, Index total) mutable {
     if (received != 0) throw Interrupted{received};
     const Clock::time_point now = Clock::now();
     if (done < std::exchange(before, done)) start = now;  // It has begun on something else.
-    if (quiet || !is_terminal_ || now < next_ || now == start) return;
+    if (number != tasks_ || !is_terminal_ || now < next_ || now == start) return;
     next_ = now + kRedrawn;
     draw(label, done, total, std::chrono::duration<double>(now - start).count());
   };

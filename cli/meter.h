@@ -21,8 +21,8 @@ class Meter {
   Meter& operator=(const Meter&) = delete;
   ~Meter() { clear(); }
 
-  // Work of one kind. The meter must outlive it. A `quiet` one only looks for signals.
-  Progress task(const char* label, bool quiet = false);
+  // Work of one kind, which the meter must outlive. Only the latest task is drawn.
+  Progress task(const char* label);
   void clear();
 
   // From now on, the first Ctrl-C, hang-up or termination makes a task throw `Interrupted`.
@@ -34,6 +34,7 @@ class Meter {
   void draw(const char* label, Index done, Index total, double seconds);
 
   bool is_terminal_;
+  int tasks_ = 0;
   bool is_drawn_ = false;
   Clock::time_point next_;
 };

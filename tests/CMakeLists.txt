@@ -14,22 +14,33 @@ endif()
 plica_require(GTest)
 find_package(CUDAHeaders REQUIRED)
 
+add_library(plica_folder STATIC support/folder.cpp)
+plica_set_warnings(plica_folder)
+target_link_libraries(plica_folder PUBLIC plica_oracle GTest::gtest_main)
+
 set(suites base layout symbolic plan runtime backend tensor io)
 list(TRANSFORM suites APPEND /*_test.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-add_executable(plica_tests ${sources} support/checks.cpp support/folder.cpp
-  support/guarded.cpp support/symbolic_chains.cpp support/targets.cpp support/wrapped_driver.cpp)
+add_executable(plica_tests ${sources} support/checks.cpp support/guarded.cpp
+  support/symbolic_chains.cpp support/targets.cpp support/wrapped_driver.cpp)
 plica_set_warnings(plica_tests)
 plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
-target_link_libraries(plica_tests PRIVATE plica_oracle hwy::hwy CUDAHeaders::CUDAHeaders
-  OpenCL::OpenCL GTest::gmock GTest::gtest_main)
-# The tests themselves spend longer compiling than running.
-target_compile_options(plica_tests PRIVATE $<IF:$<CONFIG:Sanitize>,-O0,-O1>)
+target_link_libraries(plica_tests PRIVATE plica_folder hwy::hwy CUDAHeaders::CUDAHeaders
+  OpenCL::OpenCL GTest::gmock)
 
 # It counts allocations by replacing operator new, so it is a program of its own.
 add_executable(plica_allocation_tests allocations.cpp)
 plica_set_warnings(plica_allocation_tests)
-target_link_libraries(plica_allocation_tests PRIVATE plica_oracle GTest::gtest_main)
+target_link_libraries(plica_allocation_tests PRIVATE plica_folder)
+
+add_executable(plica_stress_tests stress.cpp)
+plica_set_warnings(plica_stress_tests)
+target_link_libraries(plica_stress_tests PRIVATE plica_folder)
+
+# The tests themselves spend longer compiling than running.
+foreach(target plica_folder plica_tests plica_allocation_tests plica_stress_tests)
+  target_compile_options(${target} PRIVATE $<IF:$<CONFIG:Sanitize>,-O0,-O1>)
+endforeach()
 
 add_library(fake_cuda MODULE support/fake_cuda.cpp)
 plica_set_warnings(fake_cuda)
@@ -41,6 +52,7 @@ gtest_discover_tests(plica_tests TEST_FILTER -OwnStream.* DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(plica_tests TEST_FILTER OwnStream.*-*.KernelsRun* DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS cuda ENVIRONMENT PLICA_CUDA_LIBRARY=${CMAKE_CURRENT_BINARY_DIR}/libfake_cuda.so)
 gtest_discover_tests(plica_allocation_tests DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(plica_stress_tests TEST_FILTER -*.DISABLED_* DISCOVERY_TIMEOUT 60)
 
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # NVRTC compiles every kernel of the contract suite, which then runs on OpenCL.

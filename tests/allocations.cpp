@@ -5,27 +5,37 @@
 #include <cstdlib>
 #include <new>
 
+#include "runtime/execute.h"
 #include "runtime/host_memory.h"
+#include "support/folder.h"
+#include "support/tunings.h"
 
 namespace {
 
 std::atomic<plica::Index> allocations = 0;
 std::atomic<plica::Index> allocated_bytes = 0;
+std::atomic<plica::Index> live = 0;
+// The number of the allocation that is to fail.
+std::atomic<plica::Index> failing = -1;
 
 }  // namespace
 
-[[gnu::noinline]] void* operator new(std::size_t bytes) {
-  ++allocations;
+[[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  if (allocations++ == failing) return nullptr;
   allocated_bytes += static_cast<plica::Index>(bytes);
-  if (void* memory = std::malloc(bytes)) return memory;
-  throw std::bad_alloc();
-}
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++live;
   return std::malloc(bytes);
 }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  if (void* memory = operator new(bytes, std::nothrow)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
+  live -= memory != nullptr ? 1 : 0;
   std::free(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+  operator delete(memory);
 }
 
 namespace plica {
@@ -104,6 +114,98 @@ TEST(Allocations, AnUpdateRunsInPlace) {
   t.transpose() *= 3;
   EXPECT_EQ(host_pool().idle_bytes(), 0);
   EXPECT_EQ(t.at<double>({999, 0}), 6);
+}
+
+class Failing : public testing::InFolder {
+ protected:
+  // Fails each allocation of `work` in turn. It must then throw, or else give its usual answer.
+  void fail_each_allocation(const std::function<Index()>& work) const {
+    const auto forget = [] {
+      forget_executables();
+      empty_pool();
+    };
+    const testing::ScopedTuning tuning(testing::ScopedTuning::miniature());
+    const Index answer = work();
+    forget();
+    const Index descriptors = open_files();
+    const Index blocks = live;
+    Index errors = 0;
+    for (Index nth = 0; !HasFailure(); ++nth) {
+      Index got = answer;
+      failing = allocations + nth;
+      try {
+        got = work();
+      } catch (const std::bad_alloc&) {
+        ++errors;
+      } catch (const MemoryError&) {
+        ++errors;
+      }
+      const bool was_reached = failing.exchange(-1) < allocations;
+      forget();
+      EXPECT_EQ(got, answer) << "allocation " << nth;
+      EXPECT_LE(live, blocks) << "allocation " << nth;
+      if (!was_reached) break;
+    }
+    EXPECT_GT(errors, 10);
+    EXPECT_EQ(open_files(), descriptors);
+    EXPECT_EQ(work(), answer);
+  }
+
+  static Index open_files() {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  }
+  static Index digest(const Tensor& x) {
+    return sum(x.reshape({-1}) * arange(x.size())).item<Index>();
+  }
+
+  const Tensor source = arange(40 * 63).reshape({40, 63}).copy();
+};
+
+TEST_F(Failing, ViewsAndJoins) {
+  fail_each_allocation([&] {
+    const Tensor padded =
+        source.transpose().reshape({40, 63}).pad({{1, 2}, {0, 3}}, PadMode::Reflect);
+    return digest(stack({padded, padded.roll({3}, {0})}, 1).window(0, 2).copy()) +
+           empty({1 << 17}).size();
+  });
+}
+
+TEST_F(Failing, ArithmeticReductionsScansAndPicks) {
+  fail_each_allocation([&] {
+    return digest(take(cumulative_sum(source - max(source, 1, true), 0), arange(3), 1)) +
+           std::ssize(to_string(source[0] / 2));
+  });
+}
+
+TEST_F(Failing, WritesKeepWhatPendingReadersSee) {
+  fail_each_allocation([&] {
+    const Tensor x = source.copy();
+    const Tensor small = x[0] + 1;
+    const Tensor large = x.tile({3, 1});
+    try {
+      x.assign(x.flip({0}));
+    } catch (const std::bad_alloc&) {
+      x.assign(0);
+    }
+    return digest(small) + digest(large);
+  });
+}
+
+TEST_F(Failing, Transforms) {
+  fail_each_allocation([&] {
+    const Transform split("(a p) b -> p b a", {{"p", 4}});
+    return std::ssize(explain(split.then(split.inverse()))) + std::ssize(to_svg(source[0]));
+  });
+}
+
+TEST_F(Failing, Files) {
+  for (const char* const name : {"a.npz", "a.safetensors.index.json"}) {
+    fail_each_allocation([&, path = (folder / name).string()] {
+      save(path, Archive{{"x", source.transpose()}}, {.memory = 1 << 16});
+      return load_archive(path)["x"].at<Index>({5, 7});
+    });
+  }
+  EXPECT_EQ(files(), 3);
 }
 
 }  // namespace

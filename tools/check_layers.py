@@ -16,6 +16,7 @@ LAYERS = {
     "tensor": [
         "builders",
         "cuda",
+        "drawing",
         "manipulation",
         "math",
         "opencl",

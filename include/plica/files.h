@@ -24,6 +24,8 @@ struct LoadOptions {
   /// of `dtype` from byte `offset` on.
   std::optional<Shape> shape = std::nullopt;
   Index offset = 0;
+  /// Compares the checksum even of an npz member that is long enough to be mapped without that.
+  bool verify = false;
   /// For reading a pipe, and for unpacking.
   Progress progress = nullptr;
 };
@@ -39,8 +41,8 @@ Archive load_archive(const std::string& path, const LoadOptions& options = {});
 
 /// How to save a file: `save(path, tensor, {.order = Order::F})`.
 struct SaveOptions {
-  /// Of the arrays in npy and npz.
-  Order order = Order::C;
+  /// Of the arrays in npy and npz. By default it is C, but an unchanged npz member keeps its own.
+  std::optional<Order> order = std::nullopt;
   /// Deflates the members of an npz file.
   bool compress = false;
   /// Splits safetensors into files with at most so many bytes of data, or one tensor, and an index.

@@ -18,7 +18,7 @@ def _is_text(name: object) -> TypeGuard[str]:
 
 
 class Archive(Mapping[str, Tensor]):
-    """The tensors of an npz or safetensors file, each loaded when it is asked for. `load` gives one.
+    """What `load` gives for npz and safetensors: tensors that are loaded when they are asked for.
 
     >>> plica.save("a.safetensors", {"w": np.arange(3)}, metadata={"format": "pt"})
     >>> archive = plica.load("a.safetensors")
@@ -64,24 +64,26 @@ def load(
     dtype: DType | DTypeLike | None = None,
     shape: int | Sequence[int] | None = None,
     offset: int = 0,
+    verify: bool = False,
 ) -> Any:
     """The `Tensor` of an npy file, or the `Archive` of an npz file, safetensors, or their index.
 
     Tensors are mapped and read-only, or with `mmap=False` writable copies. `dtype` names the types
-    that npy cannot: bfloat16 and float8. With `shape` too, the file is raw data from byte `offset` on.
+    that npy cannot: bfloat16 and float8. With `shape` too, the file is raw data from byte `offset`
+    on. `verify` compares the checksums even of npz members over 8 MiB.
 
     >>> np.save("a.npy", np.arange(3))
     >>> plica.load("a.npy").tolist()
     [0, 1, 2]
     """
-    members = _core._load(path, mmap, dtype, shape, offset)
+    members = _core._load(path, mmap, dtype, shape, offset, verify)
     return members.load("") if members.format in ("npy", "raw") else Archive(members)
 
 
 def save(
     path: Path,
     x: Tensor | ArrayLike | Mapping[str, Tensor | ArrayLike],
-    order: Literal["C", "F"] = "C",
+    order: Literal["C", "F"] | None = None,
     *,
     metadata: Mapping[str, str] | None = None,
     compress: bool = False,
@@ -91,10 +93,10 @@ def save(
 ) -> None:
     """Writes a tensor as npy, or a mapping to a path that ends in .npz or .safetensors.
 
-    It works in `memory` bytes, whatever the size, and the old file stays whole until the new one is.
-    `compress` deflates npz, and `shard_size` splits safetensors into files of so many bytes. An
-    `Archive` keeps its metadata unless other is given. `progress` is called now and then with the
-    bytes that are done and all of them.
+    It works in `memory` bytes, whatever the size, and the old file stays whole until the new one
+    is. `compress` deflates npz, and `shard_size` splits safetensors into files of so many bytes.
+    An `Archive` keeps its metadata and its orders, unless others are given. `progress` is called
+    now and then with the bytes that are done and all of them.
 
     >>> plica.save("b.npy", plica.arange(3).flip())
     >>> np.load("b.npy")
@@ -102,6 +104,9 @@ def save(
     """
     if metadata is not None and not isinstance(x, Mapping):
         raise ValueError("save: npy has no metadata; save a mapping as .safetensors or .npz")
+    for name, size in [("shard_size", shard_size), ("memory", memory)]:
+        if isinstance(size, str | float):
+            raise TypeError(f"save: {name} is {size!r}; give a whole number of bytes")
     contents = _members_of(x, metadata) if isinstance(x, Mapping) else x
     _core._save(path, contents, order, compress, shard_size, memory, progress)
 

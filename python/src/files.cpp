@@ -52,25 +52,25 @@ void bind_files(nb::module_& module) {
   module.def(
       "_load",
       [](PathArg path, bool mmap, std::optional<DTypeArg> dtype, std::optional<IntsArg> shape,
-         IntArg offset) {
-        const LoadOptions options{mmap, parsed(dtype), parsed(shape), *offset,
-                                  watching(nb::none())};
+         IntArg offset, bool verify) {
+        const LoadOptions options{mmap,    parsed(dtype), parsed(shape),
+                                  *offset, verify,        watching(nb::none())};
         return without_gil([&, name = *path] { return load_archive(name, options); });
       },
-      "path"_a, "mmap"_a, "dtype"_a.none(), "shape"_a.none(), "offset"_a);
+      "path"_a, "mmap"_a, "dtype"_a.none(), "shape"_a.none(), "offset"_a, "verify"_a);
   module.def(
       "_save",
-      [](PathArg path, nb::handle x, OrderArg order, bool compress,
+      [](PathArg path, nb::handle x, std::optional<OrderArg> order, bool compress,
          std::optional<IntArg> shard_size, IntArg memory, nb::handle progress) {
         const std::string name = *path;
-        const SaveOptions options{*order, compress, parsed(shard_size), *memory,
+        const SaveOptions options{parsed(order), compress, parsed(shard_size), *memory,
                                   watching(progress)};
         if (nb::isinstance<Archive>(x))
           return without_gil(
               [&, &archive = nb::cast<const Archive&>(x)] { save(name, archive, options); });
         without_gil([&, tensor = *TensorArg{x}] { save(name, tensor, options); });
       },
-      "path"_a, "x"_a.none(), "order"_a, "compress"_a, "shard_size"_a.none(), "memory"_a,
+      "path"_a, "x"_a.none(), "order"_a.none(), "compress"_a, "shard_size"_a.none(), "memory"_a,
       "progress"_a.none());
 }
 

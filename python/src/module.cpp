@@ -61,5 +61,6 @@ NB_MODULE(_core, module) {
   bind_builders(module);
   bind_transforms(module);
   bind_transform_pickles(module);
+  bind_drawing(module);
   bind_files(module);
 }

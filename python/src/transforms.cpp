@@ -2,11 +2,13 @@
 #include <fmt/core.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
 #include "index_maps.h"
 #include "ndarray.h"
 #include "operands.h"
+#include "symbolic/binding.h"
 
 namespace plica::python {
 namespace {
@@ -30,32 +32,59 @@ Tensor tensor_or_stack(nb::handle x) {
   return without_gil([pieces = *TensorsArg{x}] { return stack(pieces); });
 }
 
+bool is_dask_array(nb::handle x) {
+  return !nb::isinstance<Tensor>(x) && nb::hasattr(x, "__dask_graph__") &&
+         nb::hasattr(x, "numblocks");
+}
+
+// `bind` gives the steps for the array's shape.
+template <class Bind>
+nb::object on_dask(nb::handle x, const Bind& bind) {
+  const nb::object shape = x.attr("shape");
+  for (const nb::handle size : shape) {
+    if (nb::isinstance<nb::float_>(size))
+      fail("Transform: the Dask array's sizes are unknown; call compute_chunk_sizes() first");
+  }
+  const auto binding = bind(*IntsArg{shape});
+  nb::list steps;
+  for (const auto& [move, axes, sizes, after] : binding->steps) {
+    steps.append(nb::make_tuple(symbolic::kMoveNames[static_cast<int>(move)], to_tuple(axes),
+                                to_tuple(sizes), to_tuple(after)));
+  }
+  return nb::module_::import_("plica._dask").attr("apply")(x, steps);
+}
+
 template <Tensor (*kApply)(const Tensor&, std::string_view, const Sizes&)>
-void def_pattern(nb::module_& module, const char* name, const char* doc) {
+void def_pattern(nb::module_& module, const char* name, symbolic::NewAxes new_axes,
+                 const char* doc) {
   module.def(
       name,
-      [](nb::handle x, std::string_view pattern, const nb::kwargs& sizes) {
+      [=](nb::handle x, std::string_view pattern, const nb::kwargs& keywords) {
+        const Sizes sizes = sizes_of(keywords);
         // Small calls are spared a copy of the handle.
         if (nb::isinstance<Tensor>(x))
-          return kApply(nb::cast<const Tensor&>(x), pattern, sizes_of(sizes));
+          return nb::cast(kApply(nb::cast<const Tensor&>(x), pattern, sizes));
         if (const std::optional<Tensor> shared = share_ordinary_ndarray(x))
-          return kApply(*shared, pattern, sizes_of(sizes));
-        return kApply(tensor_or_stack(x), pattern, sizes_of(sizes));
+          return nb::cast(kApply(*shared, pattern, sizes));
+        if (!is_dask_array(x)) return nb::cast(kApply(tensor_or_stack(x), pattern, sizes));
+        return on_dask(x, [&](const Shape& shape) {
+          return symbolic::bound(name, pattern, new_axes, shape, sizes);
+        });
       },
       nb::sig(signature(name, ", **sizes: int) -> plica._core.Tensor").c_str()), doc);
 }
 
 void bind_patterns(nb::module_& module) {
-  def_pattern<rearrange>(module, "rearrange",
+  def_pattern<rearrange>(module, "rearrange", symbolic::NewAxes::kRefused,
                          R"doc(A view with the axes split, reordered and merged, as in einops.
 
-A list of arrays is stacked along a first axis.
+A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
 
 >>> plica.rearrange(np.zeros((8, 32, 3)), "b (h p) c -> b h (p c)", p=4).shape
 (8, 8, 12)
 )doc");
   def_pattern<repeat>(
-      module, "repeat",
+      module, "repeat", symbolic::NewAxes::kAllowed,
       R"doc(Like `rearrange`, but an axis that is only on the right repeats the values.
 
 >>> plica.repeat([1, 2], "n -> (n r)", r=2).tolist()
@@ -119,14 +148,20 @@ void bind_applying(nb::class_<Transform>& transform) {
       .def(
           "__call__",
           [](const Transform& self, nb::handle x, const nb::kwargs& keywords) {
+            if (is_dask_array(x)) {
+              return on_dask(x, [&](const Shape& shape) {
+                return symbolic::bound(self, shape, sizes_of(keywords));
+              });
+            }
             const Tensor tensor = tensor_or_stack(x);
             const auto apply = [&, sizes = sizes_of(keywords)] { return self(tensor, sizes); };
             // Padding evaluates an operand that is too deep in pending work, which takes long.
-            return tensor.is_pending() ? without_gil(apply) : apply();
+            return nb::cast(tensor.is_pending() ? without_gil(apply) : apply());
           },
           nb::sig("def __call__(self, x: plica._core.Tensor | numpy.typing.ArrayLike, /, "
                   "**sizes: int) -> plica._core.Tensor"),
-          "Applies the steps. `sizes` gives what the shape does not settle.")
+          "Applies the steps. `sizes` gives what the shape does not settle. A Dask array gives a "
+          "Dask array.")
       .def(
           "bind",
           [](const Transform& self, IntsArg shape, const nb::kwargs& sizes) {

@@ -35,7 +35,8 @@ std::string_view describe_foreign(std::string_view head) {
   for (const Signature& signature : kSignatures) {
     if (head.starts_with(signature.start)) return signature.description;
   }
-  if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) {
+  if (head.starts_with("cnumpy") || head.starts_with("(dp0") ||
+      (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5)) {
     return "this is a Python pickle, which could run code; write the array with numpy.save";
   }
   if (is_html(head)) return "this is an HTML page, not the data; check the download's address";

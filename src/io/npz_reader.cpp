@@ -109,7 +109,8 @@ class Entry final : public Stored {
   Tensor load() const override {
     const LoadOptions& options = reader_->options;
     return named([&] {
-      return read_npy(*open(!options.mmap || stored_size() <= kLongestChecked), stated(), options);
+      return read_npy(*open(options.verify || !options.mmap || stored_size() <= kLongestChecked),
+                      stated(), options);
     });
   }
 

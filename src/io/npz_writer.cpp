@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/fail.h"
+#include "base/numpy_types.h"
 #include "base/text.h"
 #include "io/json.h"
 #include "io/little_endian.h"
@@ -27,10 +28,11 @@ constexpr Index kDataAlignment = 64;
 
 // What a member of the archive holds.
 struct Content {
-  Content(const Member& from, Order layout)
+  Content(const Member& from, std::optional<Order> wanted)
       : member(from),
-        order(layout),
-        is_copy(order == Order::C && Stored::of(from).format() == kNpzFormat) {
+        order(wanted.value_or(Order::C)),
+        is_copy(Stored::of(from).format() == kNpzFormat &&
+                (!wanted || from.describe().order == order)) {
     if (is_copy) {
       values = Stored::of(from).stored_size();
       return;
@@ -114,9 +116,18 @@ std::string member_name(const std::string& name) {
 Index npz_bytes(const Archive& archive, const SaveOptions& options) {
   comment_for(archive);
   Index bytes = 0;
+  std::optional<DType> unnamed;
   for (const std::string& name : archive.names()) {
     member_name(name);
-    bytes = checked_add("its size", bytes, Content(archive.member(name), options.order).values);
+    const Content content(archive.member(name), options.order);
+    bytes = checked_add("its size", bytes, content.values);
+    const DType dtype = content.is_copy ? uint8 : content.member.describe().dtype.value_or(uint8);
+    if (is_numpy_type(dtype)) continue;
+    if (const DType other = std::exchange(unnamed, dtype).value_or(dtype); other != dtype) {
+      fail<TypeError>(
+          "npz can name neither {} nor {}, so they could not be told apart; save as safetensors",
+          plica::name(other), plica::name(dtype));
+    }
   }
   return bytes;
 }

@@ -1,9 +1,14 @@
 // Chooses the format by the path's ending, and puts the file's name into every error.
 #include <plica/files.h>
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
 #include <list>
 
 #include "base/checked.h"
+#include "base/os_error.h"
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/paths.h"
@@ -26,7 +31,21 @@ bool names_safetensors(const std::string& path) {
   return without_index_ending(path).ends_with(kSafetensorsEnding);
 }
 
+// Any other path gets npy.
+void check_ending(const std::string& path) {
+  constexpr std::string_view kMisleading[] = {
+      ".bin", ".csv", ".gguf", ".h5",         ".json",        ".npz", ".png",
+      ".pt",  ".pth", ".raw",  ".safetensor", ".safetensors", ".txt"};
+  std::string ending = std::filesystem::path(path).extension();
+  std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (!io::names_an_archive(path) && std::ranges::count(kMisleading, ending) > 0) {
+    fail("plica does not write that format; end the name in .npy, .npz or .safetensors");
+  }
+}
+
 void check_options(const std::string& path, const SaveOptions& options) {
+  check_ending(path);
+  io::Workspace::check(options);
   if (options.compress && !names_npz(path))
     fail("only npz can be compressed; end the name in .npz");
   if (options.shard_size && !names_safetensors(path))
@@ -74,8 +93,14 @@ bool io::names_an_archive(const std::string& path) {
 std::vector<std::string> io::files_of_save(const std::string& path, const Archive& archive,
                                            const SaveOptions& options) {
   return naming_the_file("save", path, [&] {
+    if (const std::filesystem::path folder = scratch_folder_for(path);
+        !folder.empty() && access(folder.c_str(), W_OK) != 0) {
+      fail_os("cannot create a file in its folder");
+    }
     if (!names_an_archive(path)) {
       check_options(path, options);
+      for (const std::string& name : archive.names())
+        npy_start(archive.member(name).describe(), Order::C);
       return std::vector{path};
     }
     const Job job(path, archive, options);
@@ -95,7 +120,7 @@ void save(const std::string& path, const Tensor& tensor, const SaveOptions& opti
     io::Workspace workspace(options, io::scratch_folder_for(path),
                             io::description_of(tensor.dtype(), tensor.shape()).bytes);
     io::Output output(path, workspace);
-    io::write_npy(output, tensor, options.order);
+    io::write_npy(output, tensor, options.order.value_or(Order::C));
     output.flush();
     output.commit();
   });

@@ -104,10 +104,15 @@ Archive read_shards(const MappedFile& index, const std::string& path, const Load
     all.set(name, entry->second.member(name));
   }
   // Merging must not lose what the index leaves out.
+  const Archive listed = all;
   for (const auto& [file, shard] : shards) {
     all.metadata.insert(shard.metadata.begin(), shard.metadata.end());
     for (const std::string& name : shard.names()) {
-      if (!all.contains(name)) all.set(name, shard.member(name));
+      if (listed.contains(name)) continue;
+      if (all.contains(name))
+        fail("two shards hold {}, and the index does not say which counts",
+             in_quotes_shortened(name));
+      all.set(name, shard.member(name));
     }
   }
   return all;

@@ -16,6 +16,10 @@
 #include "base/process_state.h"
 #include "runtime/environment.h"
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace plica {
 namespace {
 
@@ -47,14 +51,25 @@ struct Job {
   std::exception_ptr error = nullptr;
 };
 
+// ThreadSanitizer cannot see how pthreadpool orders the caller and its workers.
+#ifdef __SANITIZE_THREAD__
+void hand_over(void* token) { __tsan_release(token); }
+void take_over(void* token) { __tsan_acquire(token); }
+#else
+void hand_over(void* /*token*/) {}
+void take_over(void* /*token*/) {}
+#endif
+
 void run_task(void* context, std::size_t index) {
   Job& job = *static_cast<Job*>(context);
+  take_over(&job.rounding);
   std::fesetenv(&job.rounding);
   try {
     if (!job.failed) job.task(static_cast<Index>(index));
   } catch (...) {
     if (!job.failed.exchange(true)) job.error = std::current_exception();
   }
+  hand_over(&job.error);
 }
 
 // How many of `wanted` threads can run at once. If the system sets a limit, half of that is left to
@@ -124,8 +139,10 @@ void parallel_for(Index count, const std::function<void(Index)>& task) {
   }
   Job job{task};
   std::fegetenv(&job.rounding);
+  hand_over(&job.rounding);
   // Without the flag, workers spin for milliseconds on cores that the caller's program wants.
   pthreadpool_parallelize_1d(threads.pool, run_task, &job, count, PTHREADPOOL_FLAG_YIELD_WORKERS);
+  take_over(&job.error);
   threads.busy = false;
   if (job.error) std::rethrow_exception(job.error);
 }

@@ -105,8 +105,8 @@ def test_names_are_kept_dropped_and_renamed(command, tmp_path, edits, names):
 def test_a_selection_follows_its_tensor_through_a_renaming(command, tmp_path):
     command("convert", "m.npz", "b.npy", "--select", "*.bias", "--rename", "h*=x*", "--flip", "0")
     np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), MODEL["h.0.attn.bias"][::-1])
-    command("convert", "b.npy", "c.npz")
-    assert list(np.load(tmp_path / "c.npz")) == ["b"]
+    command("convert", "b.npy", "c.npz", "--rename", "*=new.*")
+    assert list(np.load(tmp_path / "c.npz")) == ["new.b"]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,11 @@ def test_a_selection_follows_its_tensor_through_a_renaming(command, tmp_path):
         ("b.npz --rename x=y", "no name matches"),
         ("b.npz --rename *.weight=w", 'two tensors would be called "w"'),
         ("b.npz --select h* --permute 1,0", '"h.0.attn.bias": permute'),
+        ("b.npz --select s* --keep h* --cast float16", "left out before a step"),
+        ("b.npz --cast bfloat16 --select s* --cast float8_e5m2", "could not be told apart"),
+        ("b.safetensor --select s*", "does not write that format"),
+        ("absent/b.npz --dry-run", "cannot create a file"),
+        ("b.npz --memory 1 --dry-run", "at least 64.0 KiB"),
         ("b.npy", "pick one with --select"),
         ("b.safetensors --cast complex128 --dry-run", "no complex128"),
     ],
@@ -150,6 +155,32 @@ def test_info_lists_a_table_and_escapes_names(command, tmp_path):
     for line in ["info", "info --stats", "info --json", "show", "explain", "diff m.npz"]:
         text = command(*line.split(), "a.safetensors", status=int("diff" in line))
         assert not {"\x1b", "\x9b"} & set(text)
+
+
+def test_an_order_that_is_asked_for_reaches_unchanged_members(command, tmp_path):
+    np.savez(tmp_path / "a.npz", é=np.eye(2, 3, order="F"))
+    command("convert", "a.npz", "b.npz", "--order", "C", "--keep", "?")
+    assert np.load(tmp_path / "b.npz")["é"].flags.c_contiguous
+
+
+def test_damage_to_a_long_member_is_found_by_all_that_read_it_whole(command, tmp_path):
+    np.savez(tmp_path / "a.npz", x=np.zeros(9 << 20, np.uint8))
+    with open(tmp_path / "a.npz", "r+b") as file:
+        file.seek(5 << 20)
+        file.write(b"1")
+    for line in [
+        "convert a.npz b.safetensors",
+        "convert a.npz b.npy --flip 0",
+        "info a.npz --stats",
+    ]:
+        assert "CRC" in command(*line.split(), status=1)
+    assert "CRC" in command("diff", "a.npz", "a.npz", status=2)
+
+
+def test_a_selection_after_its_steps_is_refused(command):
+    assert "no step follows" in command(
+        "convert", "m.npz", "b.npz", "--cast", "float16", "--select", "h*", status=2
+    )
 
 
 def test_a_pytorch_checkpoint_is_named(command, tmp_path):

@@ -60,6 +60,14 @@ def test_diff_is_exact_at_the_edges(command, tmp_path, a, b, options, status):
     command("diff", "a.npy", "b.npy", *options.split(), status=status)
 
 
+def test_diff_gives_the_options_to_the_file_that_needs_them(command, tmp_path):
+    np.arange(6, dtype=np.float32).tofile(tmp_path / "a.raw")
+    np.save(tmp_path / "b.npy", np.arange(6).reshape(2, 3))
+    command("diff", "a.raw", "b.npy", "--dtype", "float32", "--shape", "2,3")
+    command("convert", "b.npy", "c.npy", "--cast", "bfloat16")
+    command("diff", "b.npy", "c.npy", "--dtype", "bfloat16")
+
+
 def test_diff_finds_one_element_in_a_late_block(command, tmp_path):
     a = np.zeros((1500, 1500), np.uint8)
     np.save(tmp_path / "a.npy", a)

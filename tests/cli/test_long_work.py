@@ -78,6 +78,12 @@ def test_a_terminal_shows_progress_and_a_signal_leaves_the_old_file(build, tmp_p
     assert (tmp_path / "b.npz").read_text() == "old"
 
 
+def test_a_descriptor_is_written_on_and_not_replaced(shell, tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(3))
+    shell("echo hello >f; (plica convert a.npy /dev/stdout; plica convert a.npy /dev/fd/1) >>f")
+    assert (tmp_path / "f").read_bytes() == b"hello\n" + 2 * (tmp_path / "a.npy").read_bytes()
+
+
 def test_a_pipe_gets_no_progress_bar(shell, tmp_path):
     np.save(tmp_path / "a.npy", np.arange(100000))
     result = shell("(head -c 200 a.npy; sleep 0.8; tail -c +201 a.npy) | plica convert - b.npy")

@@ -192,6 +192,9 @@ TEST_F(Archives, AnIndexStaysInItsFolderAndMustFitItsShards) {
   EXPECT_FAILS(index("a", "file"), ValueError, "its shard \"file\"");
   EXPECT_FAILS(index("z", "a.safetensors"), ValueError, "which lacks it");
   EXPECT_FAILS(from_bytes(R"({"n_layer": 12})"), ValueError, "no weight_map");
+  save(folder / "b.safetensors", Archive{{"c", ones({1})}, {"b", ones({1})}});
+  EXPECT_FAILS(from_bytes(R"({"weight_map": {"a": "a.safetensors", "c": "b.safetensors"}})"),
+               ValueError, "two shards hold \"b\"");
 }
 
 TEST_F(Archives, StepsWaitUntilAMemberIsLoaded) {

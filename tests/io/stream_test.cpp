@@ -84,6 +84,15 @@ TEST_F(Stream, ReductionsScansAndPicksAreSaved) {
   expect_saved(take(a, arange(0, 20).flip({0}), 0) + 1);
 }
 
+TEST_F(Stream, ProgressIsReportedWhileALargeBlockIsPacked) {
+  Index last = 0;
+  const auto check = [&](Index done, Index /*total*/) {
+    EXPECT_LE(done - std::exchange(last, done), 1 << 20);
+  };
+  save(folder / "a.npz", Archive{{"a", zeros({1000, 1000}).transpose()}}, {.progress = check});
+  EXPECT_EQ(last, 8000000);
+}
+
 TEST_F(Stream, AGatherIsSavedInPieces) {
   Axes axes;
   for (Index axis = 0; axis < 15; ++axis) axes.push_back(axis);

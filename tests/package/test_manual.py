@@ -66,6 +66,29 @@ def test_cpp_examples_print_what_the_page_says(page, prefix, tmp_path):
     assert_shows(run(tmp_path / "build/app", cwd=tmp_path), expected)
 
 
+def test_the_cpp_examples_build_on_their_own_and_are_right(prefix, tmp_path):
+    expected = {
+        "eigen": "[[-1.  1. -1.  3.]\n [ 4.  5.  6.  7.]\n [ 8.  9. 10. 11.]]\n[[ 81. 105.]\n [105. 137.]]\n",
+        "heat": "the peak is 0.886479, and should be 0.886479\n",
+        "letterbox": "".join(
+            f"red of frame {i}: 2.24891 in the disc, -2.1179 beside it, -0.165682 in the border\n"
+            for i in range(2)
+        ),
+    }
+    run(
+        "cmake",
+        "-G",
+        "Ninja",
+        "-S",
+        ROOT / "examples",
+        "-B",
+        tmp_path,
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+    )
+    run("cmake", "--build", tmp_path, "--target", *(f"plica_{name}" for name in expected))
+    assert {name: run(tmp_path / f"plica_{name}") for name in expected} == expected
+
+
 @pages_with("console")
 def test_commands_print_what_the_page_says(page, prefix, tmp_path):
     environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}

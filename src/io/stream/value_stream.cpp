@@ -12,6 +12,8 @@ namespace {
 
 // Each of many thin boxes would go through the whole file, so they give way to two passes sooner.
 constexpr Index kMostCuts = 64;
+// Whoever takes the bytes may be slow, and progress is reported only between pieces.
+constexpr std::size_t kLongestPiece = std::size_t{1} << 20;
 
 // Scans and picks are not cut into blocks.
 bool runs_whole(const plan::Pass& pass) {
@@ -80,8 +82,8 @@ void ValueStream::place_scratch(const plan::Pass& pass) {
   }
 }
 
-void ValueStream::report(Index work) {
-  work_done_ += static_cast<double>(work);
+void ValueStream::report(double work) {
+  work_done_ += work;
   const auto share =
       static_cast<Index>(std::min(work_done_ / work_, 0.999) * static_cast<double>(bytes_));
   workspace_.advance(share - std::exchange(reported_, share));
@@ -89,15 +91,15 @@ void ValueStream::report(Index work) {
 
 std::span<const std::byte> ValueStream::next() {
   if (tensor_.device() != Device()) return next_from_device();
-  while (pass_ < plan_.passes.size()) {
+  while (left_.empty() && pass_ < plan_.passes.size()) {
     const plan::Pass& pass = plan_.passes[pass_];
     if (!stream_) {
       place_scratch(pass);
       stream_.emplace(pass, places_, workspace_, pass.output == plan_.passes.back().output);
     }
     const auto [work, handed] = stream_->next();
-    report(work);
-    if (!handed.empty()) return handed;
+    left_ = handed;
+    if (handed.empty()) report(static_cast<double>(work));
     if (work > 0) continue;
     stream_.reset();
     ++pass_;
@@ -110,8 +112,14 @@ std::span<const std::byte> ValueStream::next() {
       temporaries_[input] = nullptr;
     }
   }
-  workspace_.advance(bytes_ - std::exchange(reported_, bytes_));
-  return {};
+  if (left_.empty()) {
+    workspace_.advance(bytes_ - std::exchange(reported_, bytes_));
+    return {};
+  }
+  const std::span piece = left_.first(std::min(left_.size(), kLongestPiece));
+  left_ = left_.subspan(piece.size());
+  report(static_cast<double>(piece.size()) / plan_.passes.back().itemsize);
+  return piece;
 }
 
 std::span<const std::byte> ValueStream::next_from_device() {

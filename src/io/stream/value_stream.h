@@ -25,7 +25,7 @@ class ValueStream {
   std::span<const std::byte> next_from_device();
   void end_with_copy();
   void place_scratch(const plan::Pass& pass);
-  void report(Index work);
+  void report(double work);
 
   Tensor tensor_;
   Workspace& workspace_;
@@ -42,6 +42,7 @@ class ValueStream {
   Index scratch_used_ = 0;
   std::size_t pass_ = 0;
   std::optional<PassStream> stream_;
+  std::span<const std::byte> left_;  // Made, but not yet handed out.
 };
 
 }  // namespace plica::io
