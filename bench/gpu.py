@@ -50,9 +50,13 @@ def race(runs: Runs, calls: int) -> dict[str, float]:
     return {name: statistics.median(each[1:]) for name, each in times.items()}
 
 
-def device_copy(size: int) -> Callable[[], Any]:
-    source, target = torch.randint(256, (2, size), dtype=torch.uint8, device="cuda")
-    return lambda: target.copy_(source)
+def device_copies(size: int) -> Runs:
+    """The driver's copy, and a kernel of PyTorch's that moves as much, which may be faster."""
+    source, target = (torch.ones(size // 4, dtype=torch.int32, device="cuda") for _ in range(2))
+    return {
+        "copy": lambda: target.copy_(source),
+        "copy kernel": lambda: torch.bitwise_not(source, out=target),
+    }
 
 
 def random_array(shape: tuple[int, ...], dtype: str) -> Any:
@@ -71,7 +75,7 @@ def report(table: Table, name: str, times: dict[str, float]) -> None:
 
 def new_table(title: str) -> Table:
     print(title)
-    return Table("us", ["PyTorch"], reference="copy")
+    return Table("us", ["PyTorch"], references=["copy", "copy kernel"])
 
 
 def measure_chain(workload: dict[str, Any]) -> dict[str, float]:
@@ -91,7 +95,7 @@ def measure_chain(workload: dict[str, Any]) -> dict[str, float]:
     for name, run in runs.items():
         if not torch.equal(torch.from_dlpack(run()).view(torch.uint8), expected.view(torch.uint8)):
             sys.exit(f"{name} gives another result for {workload['name']}")
-    return race({"copy": device_copy(expected.nbytes), **runs}, 4)
+    return race(device_copies(expected.nbytes) | runs, 4)
 
 
 def chains(wanted: str) -> None:
@@ -131,7 +135,7 @@ def measure_fused(name: str, scale: int) -> dict[str, float]:
             sys.exit(f"{library} gives another result for {name}")
     # A copy reads as much as it writes, so this one moves as many bytes as the workload must.
     moved = sum(x.nbytes for x in xs) + result.nbytes
-    return race({"copy": device_copy(moved // 2), **runs}, max(32 // scale, 4))
+    return race(device_copies(moved // 2) | runs, max(32 // scale, 4))
 
 
 def fused(wanted: str) -> None:

@@ -5,13 +5,13 @@ import sys
 
 
 class Table:
-    """Times in one unit, plica's lead over the best of `peers`, and its share of `reference`."""
+    """Times in one unit, and plica's speed over the best of `peers` and of `references`."""
 
-    def __init__(self, unit: str, peers: list[str], reference: str | None = None) -> None:
+    def __init__(self, unit: str, peers: list[str], references: list[str] | None = None) -> None:
         self.unit = unit
         self.ratios = {f"vs {peers[0] if len(peers) == 1 else 'best'}": peers}
-        if reference:
-            self.ratios[f"vs {reference}"] = [reference]
+        if references:
+            self.ratios[f"vs {references[0]}"] = references
         self.rows: list[list[float]] = []
 
     def add(self, title: str, times: dict[str, float]) -> None:

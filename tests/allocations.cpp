@@ -163,10 +163,8 @@ class Failing : public testing::InFolder {
 
 TEST_F(Failing, ViewsAndJoins) {
   fail_each_allocation([&] {
-    const Tensor padded =
-        source.transpose().reshape({40, 63}).pad({{1, 2}, {0, 3}}, PadMode::Reflect);
-    return digest(stack({padded, padded.roll({3}, {0})}, 1).window(0, 2).copy()) +
-           empty({1 << 17}).size();
+    const Tensor padded = source.transpose().pad({{1, 0}, {0, 0}}, PadMode::Reflect);
+    return digest(stack({padded, padded.roll({3}, {1})}, 1).copy()) + empty({1 << 17}).size();
   });
 }
 

@@ -24,8 +24,8 @@ std::shared_ptr<File> File::temporary(const std::filesystem::path& folder) {
                                       : chosen != nullptr && *chosen != '\0' ? chosen
                                                                              : "/var/tmp";
   std::string name = place / ".plica-XXXXXX";
-  auto file = std::make_shared<File>(mkostemp(name.data(), O_CLOEXEC));
-  if (file->descriptor() < 0) {
+  File file(mkostemp(name.data(), O_CLOEXEC));
+  if (file.descriptor() < 0) {
     const int error = errno;
     fail_os(fmt::format("cannot make a temporary file in {}{}", in_quotes(place.string()),
                         folder.empty() ? ", so set TMPDIR" : "")
@@ -33,7 +33,7 @@ std::shared_ptr<File> File::temporary(const std::filesystem::path& folder) {
             error);
   }
   unlink(name.c_str());
-  return file;
+  return std::make_shared<File>(std::move(file));
 }
 
 Index File::size() const {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <utility>
 
 namespace plica {
 
@@ -12,8 +13,13 @@ namespace plica {
 class File {
  public:
   explicit File(int descriptor) : descriptor_(descriptor) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
+  // Sharing it allocates, so a descriptor gets its owner first:
+  // `make_shared<File>(File(open(...)))`.
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
   ~File();
 
   // An empty file without a name. An empty `folder` stands for `TMPDIR`, or else /var/tmp, which

@@ -63,7 +63,7 @@ OutputFile::OutputFile(const fs::path& target) : target_(follow_links(target)) {
     descriptor = open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kNewFileMode);
     if (descriptor < 0) fail_os("cannot create a file in its folder");
   }
-  file_ = std::make_unique<File>(descriptor);
+  file_ = File(descriptor);
   if (exists) fchmod(descriptor, old.st_mode & ACCESSPERMS);
 }
 
@@ -72,7 +72,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::flush() {
-  file_->flush();
+  file_.flush();
   flushed_ = true;
 }
 
@@ -80,7 +80,7 @@ void OutputFile::commit() {
   if (!flushed_) flush();
   if (temporary_.empty()) {
     const fs::path name = temporary_name(target_);
-    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_->descriptor());
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail_os("cannot create a file in its folder");
     }

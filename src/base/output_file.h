@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 
 #include "base/file.h"
 
@@ -17,7 +16,7 @@ class OutputFile {
   // Without a commit, leaves nothing behind.
   ~OutputFile();
 
-  const File& file() const { return *file_; }
+  const File& file() const { return file_; }
   // Puts it on the disk, which `commit` otherwise does.
   void flush();
   void commit();
@@ -25,7 +24,7 @@ class OutputFile {
  private:
   std::filesystem::path target_;
   std::filesystem::path temporary_;  // Empty while the file has no name.
-  std::unique_ptr<File> file_;
+  File file_{-1};
   bool flushed_ = false;
 };
 

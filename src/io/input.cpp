@@ -81,9 +81,9 @@ Tensor take_by_reading(Input& input, std::optional<Index> count, const LoadOptio
 // Without O_NONBLOCK, nothing could interrupt the wait for a pipe's writer.
 Opened open_input(const std::string& path, const Progress& progress) {
   const bool is_standard = path == kStandardStream;
-  const auto file =
-      std::make_shared<File>(is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                         : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const auto file = std::make_shared<File>(
+      File(is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                       : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
   if (file->descriptor() < 0) fail_os("cannot open it");
   struct stat status{};
   if (fstat(file->descriptor(), &status) != 0) fail_os("cannot examine it");

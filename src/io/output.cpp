@@ -35,8 +35,8 @@ std::shared_ptr<File> open_pipe(const std::string& path, Workspace& workspace) {
   const std::optional<int> given = descriptor_named(path);
   while (true) {
     auto file =
-        std::make_shared<File>(given ? fcntl(*given, F_DUPFD_CLOEXEC, 0)
-                                     : open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
+        std::make_shared<File>(File(given ? fcntl(*given, F_DUPFD_CLOEXEC, 0)
+                                          : open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK)));
     if (file->descriptor() >= 0) return file;
     const int error = errno;
     if (std::error_code ignored; error != ENXIO || !fs::is_fifo(path, ignored))

@@ -183,7 +183,8 @@ TEST_F(SpiedDevice, KernelsFitSmallGroupsAndLittleLocalMemory) {
   spy->limits = {48, 1024};
   const Tensor turned = counting({200, 300}, int32).to(device).transpose();
   EXPECT_THAT(explain(turned), HasSubstr("groups of 32"));
-  EXPECT_THAT(explain(turned, Order::C, true), HasSubstr("SHARED u128 local_words[33]"));
+  const std::string source = explain(turned, Order::C, true);
+  EXPECT_LE(16 * std::stoi(source.substr(source.find("u128 local_words[") + 17)), 1024);
   EXPECT_EQ(values(turned), Oracle::numbered({200, 300}).permute({1, 0}).cells());
 }
 

@@ -113,7 +113,7 @@ def test_cupy_and_jax_wait_in_their_own_streams():
 
 
 def test_what_cannot_be_shared_is_copied_on_the_device():
-    t = plica.arange(3, device="cuda").pad(1)
+    t = plica.arange(6, device="cuda").reshape(2, 3).T.reshape(6)
     assert torch.from_dlpack(t).is_cuda
     assert torch.from_dlpack(t).tolist() == np.from_dlpack(t, device="cpu").tolist() == t.tolist()
     with pytest.raises(BufferError, match=r"call contiguous\(\) first"):

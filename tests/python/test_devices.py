@@ -40,8 +40,9 @@ def test_numpy_gets_a_read_only_copy():
         np.asarray(t, copy=False)
     with pytest.raises(BufferError, match=r"call cpu\(\) first"):
         memoryview(t)
-    with pytest.raises(BufferError, match=r"call cpu\(\) first"):
-        t.__dlpack__()
+    if DEVICE.startswith("opencl"):
+        with pytest.raises(BufferError, match=r"call cpu\(\) first"):
+            t.__dlpack__()
     assert np.from_dlpack(t, device="cpu").tolist() == [0, 1, 2]
 
 
@@ -88,7 +89,7 @@ plica.synchronize()
 try: plica.Device("opencl")
 except ValueError as error: print(error)
 """
-    output = python(code, **{variable: str(tmp_path)})
+    output = python(code, PLICA_CUDA_LIBRARY=str(tmp_path), **{variable: str(tmp_path)})
     assert output.startswith("['cpu'] [2, 1, 0]")
     assert reason in output
 

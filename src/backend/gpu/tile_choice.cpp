@@ -1,11 +1,18 @@
 #include <algorithm>
+#include <cstdlib>
 
 #include "backend/gpu/families.h"
+#include "backend/gpu/words.h"
 #include "base/checked.h"
 #include "base/shapes.h"
 
 namespace plica::gpu {
 namespace {
+
+// A stride of this many bytes leads to another run.
+constexpr Index kLongRun = 1024;
+// Each end of an unaligned run writes part of a sector, so such runs are made longer.
+constexpr Index kUnalignedStretch = 4;
 
 // Widens `tile` until it has `run` elements along `axes`.
 void cover_run(const Axes& axes, Index run, const Shape& sizes, Shape& tile) {
@@ -19,6 +26,13 @@ void cover_run(const Axes& axes, Index run, const Shape& sizes, Shape& tile) {
   }
 }
 
+// Whether the runs of a track begin on whole words.
+bool is_aligned(const Work& work, std::size_t track) {
+  Strides leaps = work.box.tracks[track].strides;
+  for (Index& stride : leaps) stride = std::abs(stride) < kLongRun ? 0 : stride;
+  return work.word(track, kWidestWord, 0, leaps) == kWidestWord;
+}
+
 }  // namespace
 
 Shape choose_tile(const Work& work, const std::vector<std::size_t>& staged, Index bytes) {
@@ -28,11 +42,14 @@ Shape choose_tile(const Work& work, const std::vector<std::size_t>& staged, Inde
 
   std::vector<std::size_t> tracks = staged;
   tracks.insert(tracks.begin(), plan::kDestination);
+  const bool stretches = !is_aligned(work, plan::kDestination) && is_aligned(work, staged[0]);
   Shape tile(work.box.sizes.size(), 1);
   for (Index run = 2; run <= bytes; run *= 2) {
     for (const std::size_t track : tracks) {
       Shape wider = tile;
-      cover_run(axes_by_stride(work.box, track), run / work.itemsize(track), work.box.sizes, wider);
+      const Index wanted = stretches && track != plan::kDestination ? run / kUnalignedStretch : run;
+      cover_run(axes_by_stride(work.box, track), wanted / work.itemsize(track), work.box.sizes,
+                wider);
       if (product(wider) <= most) tile = wider;
     }
   }

@@ -1,0 +1,193 @@
+"""Reads the public API from the C++ headers, the Python package and the command's help."""
+
+import ast
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).parent.parent
+DOXYFILE = """
+INPUT = "{root}/include/plica"
+OUTPUT_DIRECTORY = "{folder}"
+EXCLUDE_SYMBOLS = plica::detail std
+EXTRACT_ALL = YES
+MACRO_EXPANSION = YES
+DISTRIBUTE_GROUP_DOC = NO
+SORT_MEMBER_DOCS = NO
+AUTOLINK_SUPPORT = NO
+GENERATE_XML = YES
+GENERATE_HTML = NO
+GENERATE_LATEX = NO
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A public name. An optional parameter has a `=`."""
+
+    group: str
+    name: str
+    parameters: tuple[str, ...]
+    declaration: str
+    doc: str = ""
+
+
+def text_of(element: ElementTree.Element | None) -> str:
+    if element is None:
+        return ""
+    for code in element.iter("computeroutput"):
+        code.text, code.tail = f"`{code.text or ''}", f"`{code.tail or ''}"
+    text = " ".join("".join(element.itertext()).split())
+    text = re.sub(r" ([&*]+)(?! [0-9])", r"\1 ", text).replace("  ", " ")
+    return re.sub(r"(?<=[^<]<) | (?=[>,)])", "", text).strip()
+
+
+def doc_of(element: ElementTree.Element) -> str:
+    return " ".join(
+        filter(
+            None, (text_of(element.find(f"{each}description")) for each in ["brief", "detailed"])
+        )
+    )
+
+
+def cpp_member(scope: str, member: ElementTree.Element) -> Iterator[Entry]:
+    name, kind, type_name = (
+        member.findtext("name", ""),
+        member.get("kind"),
+        text_of(member.find("type")),
+    )
+    rest = text_of(member.find("argsstring"))
+    hidden = type_name in ("class", "struct") or "=delete" in rest or name.startswith("~")
+    if member.get("prot") != "public" or hidden:
+        return
+    full = (name if kind == "friend" else f"{scope}::{name}").removeprefix("plica::")
+    parameters = tuple(
+        text_of(each.find("type")) + ("=" if each.find("defval") is not None else "")
+        for each in member.findall("param")
+    )
+    values = [each.findtext("name", "") for each in member.findall("enumvalue")]
+    initial = text_of(member.find("initializer"))
+    declaration = (
+        f"{type_name} {full}{rest.replace('=default', '')} {initial * (len(initial) < 40)}"
+    )
+    if kind == "typedef":
+        declaration = f"using {full} = {type_name}{rest}"
+    elif kind == "enum":
+        declaration, parameters = (
+            f"enum class {full} {{{', '.join(values)}}}",
+            tuple(f"{each}=" for each in values),
+        )
+    yield Entry(header_of(member), full, parameters, declaration.strip(" ="), doc_of(member))
+
+
+def header_of(element: ElementTree.Element) -> str:
+    return "".join(
+        f"plica/{Path(each.get('file', '')).name}" for each in element.findall("location")
+    )
+
+
+def line_of(element: ElementTree.Element) -> int:
+    return sum(int(each.get("line", 0)) for each in element.findall("location"))
+
+
+def cpp() -> list[Entry]:
+    found: list[tuple[int, Entry]] = []
+    with tempfile.TemporaryDirectory() as folder:
+        settings = DOXYFILE.format(root=ROOT, folder=folder)
+        subprocess.run(["doxygen", "-"], input=settings, text=True, capture_output=True, check=True)
+        for path in sorted(Path(folder, "xml").glob("*plica*.xml")):
+            for compound in ElementTree.parse(path).findall("compounddef"):
+                scope, kind = compound.findtext("compoundname", ""), compound.get("kind")
+                if kind == "file" or compound.get("prot") == "private":
+                    continue
+                if kind != "namespace":
+                    name = scope.removeprefix("plica::")
+                    found.append(
+                        (
+                            line_of(compound),
+                            Entry(
+                                header_of(compound), name, (), f"{kind} {name}", doc_of(compound)
+                            ),
+                        )
+                    )
+                for member in compound.iter("memberdef"):
+                    found += [(line_of(member), each) for each in cpp_member(scope, member)]
+    return [entry for _, entry in sorted(found, key=lambda each: (each[1].group, each[0]))]
+
+
+def python_entries(node: ast.stmt, scope: str) -> Iterator[Entry]:
+    name = getattr(node, "name", None) or getattr(getattr(node, "target", None), "id", "_")
+    if re.fullmatch("_|_[^_].*", name):
+        return
+    full, group = f"{scope}.{name}".lstrip("."), scope or "Functions"
+    if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        yield Entry(scope or "Constants", full, (), full)
+        return
+    doc = " ".join((ast.get_docstring(node) or "").split(">>>")[0].split())
+    if isinstance(node, ast.ClassDef):
+        yield Entry(full, full, (), f"class {full}", doc)
+        for each in node.body:
+            yield from python_entries(each, full)
+    elif any(ast.unparse(each) == "property" for each in node.decorator_list):
+        yield Entry(group, full, (), full, doc)
+    elif not any(each.arg.startswith("_") for each in node.args.args):
+        for argument in ast.walk(node.args):
+            if isinstance(argument, ast.arg):
+                argument.annotation = None
+        listed = re.sub(r"^self(, /)?(, )?", "", ast.unparse(node.args))
+        yield Entry(group, full, tuple(filter(None, listed.split(", "))), f"{full}({listed})", doc)
+
+
+def python(package: Path, public: list[str]) -> list[Entry]:
+    """`public` is the package's `__all__`."""
+    files = [
+        package / "_core.pyi",
+        *(package / f"_{each}.py" for each in ["drawing", "files", "numpy", "standard"]),
+    ]
+    entries = [
+        entry
+        for file in files
+        for node in ast.parse(file.read_text()).body
+        for entry in python_entries(node, "")
+        if entry.name.split(".")[0] in public
+    ]
+    entries += [
+        Entry("Constants", name, (), name) for name in set(public) - {each.name for each in entries}
+    ]
+    return sorted(entries, key=lambda each: (each.group, each.name))
+
+
+def command(program: Path) -> list[Entry]:
+    def listed(pattern: str, *words: str) -> list[str]:
+        text = subprocess.check_output([program, *words, "--help"], text=True)
+        return re.findall(pattern, text.split("Examples:")[0], re.MULTILINE)
+
+    return [
+        Entry(name, f"{name} {flag}", (), flag)
+        for name in listed(r"^  ([a-z]+)  ")
+        for flag in listed(r"^ +(?:-h, *)?(--[a-z-]+)", name)
+    ]
+
+
+def serves(current: tuple[str, ...], recorded: list[str]) -> bool:
+    """Whether every call with the `recorded` parameters still works. After `*`, only names count."""
+
+    def split(parameters: list[str]) -> tuple[list[str], set[str]]:
+        star = parameters.index("*") if "*" in parameters else len(parameters)
+        return parameters[:star], set(parameters[star + 1 :])
+
+    (old, old_named), (new, new_named) = split(recorded), split(list(current))
+    added = [*new[len(old) :], *(new_named - old_named)]
+    kept = all(
+        now == then or now.startswith(then + "=") for then, now in zip(old, new, strict=False)
+    )
+    return (
+        len(new) >= len(old)
+        and kept
+        and old_named <= {*new_named, *added}
+        and all("=" in each or each.startswith("*") for each in added)
+    )
