@@ -60,12 +60,17 @@ STEPS: dict[str, Steps] = {
 }
 
 
+def as_tuples(value: Any) -> Any:
+    """CuPy takes no lists."""
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value
+
+
 def chain_in(library: str, ops: list[list[Any]]) -> Callable[[Any], Any]:
     """A function that applies the steps to an array of that library."""
     calls = [
         (
             STEPS[library][name],
-            [tuple(slice(*each) for each in rest[0])] if name == "slice" else rest,
+            [tuple(slice(*each) for each in rest[0])] if name == "slice" else as_tuples(rest),
         )
         for name, *rest in ops
     ]

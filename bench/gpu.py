@@ -116,7 +116,7 @@ def measure_fused(name: str, scale: int) -> dict[str, float]:
     xs = [random_array(larger if shape == first else shape, dtype) for shape, dtype in inputs]
     ts, cs, js = ([xp.from_dlpack(x) for x in xs] for xp in [plica, cupy, jax.numpy])
     like_cupy = SimpleNamespace(
-        **vars(cupy) | {"astype": cupy.ndarray.astype, "permute_dims": cupy.transpose}
+        **vars(cupy) | {"astype": lambda x, dtype: x.astype(dtype), "permute_dims": cupy.transpose}
     )
     jitted = jax.jit(lambda *arrays: function(jax.numpy, *arrays))
     runs: Runs = {

@@ -15,7 +15,7 @@ Eigen::Map<Eigen::MatrixXd, Eigen::Unaligned, Steps> eigen_of(const plica::Tenso
           Steps(memory.strides[1], memory.strides[0])};
 }
 
-int main() {
+int main() try {
   const plica::Tensor all = plica::arange(12, plica::float64).reshape({3, 4}).copy();
   const plica::Tensor even = all[{plica::ellipsis, plica::Slice{.step = 2}}];
   eigen_of(even).row(0).setConstant(-1);
@@ -25,4 +25,7 @@ int main() {
   std::cout << plica::from_memory(gram.data(), plica::float64, {gram.rows(), gram.cols()},
                                   {1, gram.rows()})
             << '\n';
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

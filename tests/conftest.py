@@ -10,7 +10,7 @@ os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(ROOT / "build/hypothes
 
 
 def keep_for_fuzzing(fuzzer, data):
-    """Gives a short input to a fuzzer to start from, if PLICA_TEST_CORPUS names a folder for those."""
+    """Gives a short input to a fuzzer to start from, in the folder PLICA_TEST_CORPUS if any."""
     if (corpus := os.environ.get("PLICA_TEST_CORPUS")) and len(data) <= 4096:
         Path(corpus, fuzzer).mkdir(parents=True, exist_ok=True)
         Path(corpus, fuzzer, hashlib.sha1(data).hexdigest()).write_bytes(data)

@@ -121,7 +121,8 @@ def cpp() -> list[Entry]:
 
 def python_entries(node: ast.stmt, scope: str) -> Iterator[Entry]:
     name = getattr(node, "name", None) or getattr(getattr(node, "target", None), "id", "_")
-    if re.fullmatch("_|_[^_].*", name):
+    # Python has the buffer's methods only from 3.12 on.
+    if re.fullmatch("_|_[^_].*|__.*buffer__", name):
         return
     full, group = f"{scope}.{name}".lstrip("."), scope or "Functions"
     if not isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -174,7 +175,7 @@ def command(program: Path) -> list[Entry]:
 
 
 def serves(current: tuple[str, ...], recorded: list[str]) -> bool:
-    """Whether every call with the `recorded` parameters still works. After `*`, only names count."""
+    """Whether every call with the `recorded` parameters works. After `*`, only names count."""
 
     def split(parameters: list[str]) -> tuple[list[str], set[str]]:
         star = parameters.index("*") if "*" in parameters else len(parameters)

@@ -18,7 +18,8 @@ def current(build: Path) -> dict[str, list[api.Entry]]:
 
 
 def page(language: str, entries: list[api.Entry]) -> str:
-    text = f"# {TITLES[language]} reference\n\n`./dev reference` generates this page. Every name is in `plica`.\n"
+    text = f"# {TITLES[language]} reference\n\n"
+    text += "`./dev reference` generates this page. Every name is in `plica`.\n"
     for group, members in itertools.groupby(entries, lambda each: each.group):
         text += f"\n## {group}\n\n"
         text += "".join(

@@ -29,7 +29,7 @@ struct Description {
 /// A tensor that is loaded only when it is asked for. Threads may share one.
 class Member {
  public:
-  Member(Tensor tensor);
+  Member(const Tensor& tensor);
 
   /// These throw as `plica::load` does if the member is damaged, and `load` also if plica lacks its
   /// type. Saving such a member in the format that it came in copies its bytes.
@@ -41,7 +41,7 @@ class Member {
 
   /// The member that `step` makes of this one. `step` runs now on a stand-in without values, to
   /// find the result's type and shape, and again for each `load`.
-  Member then(std::function<Tensor(const Tensor&)> step) const;
+  Member then(const std::function<Tensor(const Tensor&)>& step) const;
 
  private:
   friend class detail::Stored;

@@ -1,7 +1,7 @@
 """Transforms on Dask arrays.
 
-Consecutive reshapes, permutations, flips and broadcasts are one task for each chunk. The other steps
-change which elements there are, and Dask makes views of them.
+Consecutive reshapes, permutations, flips and broadcasts are one task for each chunk. A pad may
+lead them. Dask makes views of the other steps.
 """
 
 import itertools
@@ -63,7 +63,7 @@ def _pairs(sizes: Shape) -> list[tuple[int, int]]:
 
 
 def _viewed(x: Any, step: Step) -> Any:
-    move, axes, sizes, shape = step
+    move, axes, sizes, _ = step
     if move == "shrink":
         return x[tuple(itertools.starmap(slice, _pairs(sizes)))]
     if move == "step":

@@ -79,12 +79,12 @@ void OutputFile::flush() {
 void OutputFile::commit() {
   if (!flushed_) flush();
   if (temporary_.empty()) {
-    const fs::path name = temporary_name(target_);
+    fs::path name = temporary_name(target_);
     const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail_os("cannot create a file in its folder");
     }
-    temporary_ = name;
+    temporary_ = std::move(name);
   }
   if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_os("cannot put it in place");
   temporary_.clear();

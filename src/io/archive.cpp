@@ -25,14 +25,14 @@ class Made final : public Stored {
 
 }  // namespace
 
-Member::Member(Tensor tensor)
+Member::Member(const Tensor& tensor)
     : stored_(std::make_shared<Made>(tensor, [tensor] { return tensor; })) {}
 
 Description Member::describe() const { return stored_->describe(); }
 Tensor Member::load() const { return stored_->load(); }
 std::optional<Tensor> Member::stored_bytes() const { return stored_->stored_bytes(); }
 
-Member Member::then(std::function<Tensor(const Tensor&)> step) const {
+Member Member::then(const std::function<Tensor(const Tensor&)>& step) const {
   const Description before = describe();
   // Loading a member without a type gives the error for that.
   const Tensor model = step(before.dtype ? zeros({}, *before.dtype).expand(before.shape) : load());

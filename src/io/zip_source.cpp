@@ -87,7 +87,8 @@ zip_int64_t ZipFile::perform(zip_source_cmd_t command, void* data, zip_uint64_t 
       return give_size(data, size_);
     case ZIP_SOURCE_READ: {
       const auto count = static_cast<Index>(std::min<zip_uint64_t>(length, size_ - position_));
-      if ((allowance_ -= count) < 0)
+      allowance_ -= count;
+      if (allowance_ < 0)
         fail("the archive's directory has more than {} bytes, the limit", kLongestDirectory);
       file_.read(position_, count, data);
       last_read_ = std::exchange(position_, position_ + count);

@@ -46,7 +46,8 @@ def test_a_transpose_stays_within_its_memory(build, tmp_path, output):
     a = np.arange(5000 * 6001, dtype=np.int32).reshape(5000, 6001)
     np.save(tmp_path / "a.npy", a)
     # A child's peak starts from its parent's size, so a small parent stands between.
-    measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2][2])"
+    measure = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:])\n"
+    measure += "print(os.wait4(child, 0)[2].ru_maxrss)"
     convert = [build / "plica", "convert", "a.npy", output, "--permute", "1,0", "--memory", "16MiB"]
     kibibytes = subprocess.check_output(
         [sys.executable, "-S", "-c", measure, *convert], cwd=tmp_path
@@ -96,7 +97,8 @@ def test_a_full_disk_leaves_the_old_file(shell, tmp_path, output):
     if shell(small_disk, "unshare", "-rm").returncode != 0:
         pytest.skip("this system lets no user mount a small disk")
     np.save(tmp_path / "a.npy", np.random.default_rng(0).random(100000))
-    line = f"{small_disk} && echo old >{output.split()[0]} && ! plica convert ../a.npy {output} && ls -A && cat *"
+    line = f"{small_disk} && echo old >{output.split()[0]}"
+    line += f" && ! plica convert ../a.npy {output} && ls -A && cat *"
     result = shell(line, "unshare", "-rm")
     assert b"No space left on device" in result.stderr
     assert result.stdout.decode().split() == [output.split()[0], "old"]

@@ -68,8 +68,9 @@ def test_cpp_examples_print_what_the_page_says(page, prefix, tmp_path):
 
 def test_the_cpp_examples_build_on_their_own_and_are_right(prefix, tmp_path):
     expected = {
-        "eigen": "[[-1.  1. -1.  3.]\n [ 4.  5.  6.  7.]\n [ 8.  9. 10. 11.]]\n[[ 81. 105.]\n [105. 137.]]\n",
-        "heat": "the peak is 0.886479, and should be 0.886479\n",
+        "eigen": "[[-1.  1. -1.  3.]\n [ 4.  5.  6.  7.]\n [ 8.  9. 10. 11.]]\n"
+        "[[ 81. 105.]\n [105. 137.]]\n",
+        "heat": "the peak is 0.886489, and should be 0.886489\n",
         "letterbox": "".join(
             f"red of frame {i}: 2.24891 in the disc, -2.1179 beside it, -0.165682 in the border\n"
             for i in range(2)

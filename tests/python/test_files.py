@@ -66,7 +66,7 @@ def test_an_archive_is_a_lazy_mapping():
     assert (len(archive), archive.format, archive.metadata) == (2, "npz", {})
     assert "bad" in archive
     assert [archive.get(name) for name in ["y", 0, "\ud800"]] == [None] * 3
-    with pytest.raises(TypeError, match='member "bad".*object dtype'):
+    with pytest.raises(TypeError, match=r'member "bad".*object dtype'):
         archive["bad"]
     x = archive["x"]
     del archive

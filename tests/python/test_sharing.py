@@ -238,7 +238,7 @@ def test_dlpack_import_ignores_the_strides_of_unit_axes(unit_stride):
 @pytest.mark.parametrize(
     ("shape", "fields", "error"),
     [
-        ([2], {"device": (2, 0)}, BufferError),
+        ([2], {"device": (10, 0)}, BufferError),
         ([2], {"version": (2, 0)}, BufferError),
         ([2], {"lanes": 2}, TypeError),
         ([-2], {}, ValueError),
@@ -260,7 +260,7 @@ def test_dlpack_export_follows_the_consumers_version():
         plica.from_dlpack(old)
     with pytest.raises(BufferError, match="read-only"):
         t.__dlpack__(max_version=(0, 8), copy=False)
-    with pytest.raises(BufferError, match="CPU"):
+    with pytest.raises(BufferError, match="is on cpu"):
         t.__dlpack__(dl_device=(2, 0))
 
 

@@ -15,9 +15,9 @@ Routine rows_kernel(const Work& work, Index cell, int turns);
 // memory, and writes it in that of the destination.
 Routine tile_kernel(const Work& work, const std::vector<std::size_t>& staged);
 
-// A tile with runs as long as `bytes` of local memory allow, in the destination and the `staged`
+// A tile with runs as long as local memory allows, in the destination and the `staged`
 // tracks. Its sizes are powers of two, or whole short axes, so that there are few different tiles.
-Shape choose_tile(const Work& work, const std::vector<std::size_t>& staged, Index bytes);
+Shape choose_tile(const Work& work, const std::vector<std::size_t>& staged);
 inline constexpr Index kShortAxis = 32;
 
 }  // namespace plica::gpu

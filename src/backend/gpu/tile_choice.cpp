@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "backend/gpu/families.h"
+#include "backend/gpu/tuning.h"
 #include "backend/gpu/words.h"
 #include "base/checked.h"
 #include "base/shapes.h"
@@ -11,7 +12,8 @@ namespace {
 
 // A stride of this many bytes leads to another run.
 constexpr Index kLongRun = 1024;
-// Each end of an unaligned run writes part of a sector, so such runs are made longer.
+// Each end of an unaligned run writes part of a sector, so such runs are made longer, in a
+// tile of twice the size.
 constexpr Index kUnalignedStretch = 4;
 
 // Widens `tile` until it has `run` elements along `axes`.
@@ -35,14 +37,17 @@ bool is_aligned(const Work& work, std::size_t track) {
 
 }  // namespace
 
-Shape choose_tile(const Work& work, const std::vector<std::size_t>& staged, Index bytes) {
+Shape choose_tile(const Work& work, const std::vector<std::size_t>& staged) {
+  const bool stretches = !is_aligned(work, plan::kDestination) && is_aligned(work, staged[0]);
+  // A quarter of local memory is left for the padding.
+  const Index bytes = std::min(tuning().tile_bytes * (stretches ? 2 : 1),
+                               work.setting.hardware.local_bytes * 3 / 4);
   Index bytes_each = 0;
   for (const std::size_t track : staged) bytes_each += work.itemsize(track);
   const Index most = bytes / std::max<Index>(bytes_each, work.program.written());
 
   std::vector<std::size_t> tracks = staged;
   tracks.insert(tracks.begin(), plan::kDestination);
-  const bool stretches = !is_aligned(work, plan::kDestination) && is_aligned(work, staged[0]);
   Shape tile(work.box.sizes.size(), 1);
   for (Index run = 2; run <= bytes; run *= 2) {
     for (const std::size_t track : tracks) {

@@ -5,7 +5,6 @@
 
 #include "backend/gpu/families.h"
 #include "backend/gpu/tile_walk.h"
-#include "backend/gpu/tuning.h"
 #include "backend/gpu/words.h"
 #include "base/checked.h"
 #include "base/shapes.h"
@@ -38,9 +37,7 @@ class TilePrinter {
   TilePrinter(const Work& work, const std::vector<std::size_t>& staged)
       : work_(work),
         box_(work.box),
-        tile_(
-            choose_tile(work, staged,
-                        std::min(tuning().tile_bytes, work.setting.hardware.local_bytes * 3 / 4))),
+        tile_(choose_tile(work, staged)),
         text_(work.setting, largest_number(box_)),
         written_(work, tile_, kDestination, kLongestCell * work.program.written()),
         cell_(written_.per_word()) {

@@ -43,6 +43,7 @@ Index Skips::piece(Index word) const { return gap == 0 ? word : std::min(word, g
 
 Skips choose_skips(const Walk& staged, const Walk& written) {
   std::vector<Index> stored;
+  stored.reserve(kBanks);
   for (Index item = 0; item < std::min(kBanks, staged.items); ++item)
     stored.push_back(item * staged.word);
   std::vector<std::vector<Index>> loaded(std::min<Index>(written.per_word(), 4));

@@ -50,6 +50,24 @@ Walk::Walk(const Work& work, const Shape& tile, std::size_t of_track, Index wide
   while (!deal_out(work.setting.group_size())) word /= 2;
 }
 
+// How much of an axis one turn of the group takes, or 0 if no chunk ends between two words.
+Index Walk::chunk_of(Index axis, Index group_size) const {
+  const Index pitch = pitches[axis];
+  const Index most = group_size * per_word() / pitch;
+  if (sizes[axis] <= most) return sizes[axis];
+  if (pitch * sizes[axis] % per_word() != 0) return 0;
+  Index chunk = 0;
+  Index least = std::numeric_limits<Index>::max();
+  for (Index tried = 1; tried <= most; ++tried) {
+    if (pitch * tried % per_word() != 0) continue;
+    const bool splits = pitch < run && pitch * tried * itemsize % kSectorBytes != 0;
+    const Index cost = ceil_div(sizes[axis], tried) * (splits ? 11 : 10);
+    if (cost < least) chunk = tried;
+    least = std::min(least, cost);
+  }
+  return chunk;
+}
+
 // The first words cover the fastest axes, and a chunk of the next. Returns whether a chunk can end
 // between two words.
 bool Walk::deal_out(Index group_size) {
@@ -58,21 +76,8 @@ bool Walk::deal_out(Index group_size) {
     if (pitches[axis] == 0) counts[axis] = 1;
   }
   for (const Index axis : axes) {
-    const Index pitch = pitches[axis];
-    const Index most = group_size * per_word() / pitch;
-    Index chunk = sizes[axis];
-    if (chunk > most) {
-      if (pitch * chunk % per_word() != 0) return false;
-      Index least = std::numeric_limits<Index>::max();
-      for (Index tried = 1; tried <= most; ++tried) {
-        if (pitch * tried % per_word() != 0) continue;
-        const bool splits = pitch < run && pitch * tried * itemsize % kSectorBytes != 0;
-        const Index cost = ceil_div(sizes[axis], tried) * (splits ? 11 : 10);
-        if (cost < least) chunk = tried;
-        least = std::min(least, cost);
-      }
-      if (chunk > most) return false;
-    }
+    const Index chunk = chunk_of(axis, group_size);
+    if (chunk == 0) return false;
     reach[axis] = chunk;
     counts[axis] = ceil_div(sizes[axis], chunk);
     if (chunk < sizes[axis]) break;

@@ -39,6 +39,7 @@ class Walk {
   std::vector<Indices> turns;
 
  private:
+  Index chunk_of(Index axis, Index group_size) const;
   bool deal_out(Index group_size);
 };
 

@@ -229,7 +229,8 @@ PassStream::Step PassStream::next_of_gather(const plan::Gather& gather) {
   gather_step_ = added > room / 4    ? std::max<Index>(count / 2, 1)
                  : added < room / 16 ? 2 * count
                                      : count;
-  if ((resident_ += added) > room / 2) {
+  resident_ += added;
+  if (resident_ > room / 2) {
     for (const int input : pass_.inputs) drop_pages(places_[input].memory);
     resident_ = 0;
   }

@@ -11,13 +11,16 @@
 namespace plica::gpu::cuda {
 namespace {
 
-// Without the 1 in the launch bounds, ptxas spills a register or two to fit more groups.
+// Registers are limited so that the first of these numbers of groups that needs no spills fits a
+// multiprocessor.
+constexpr int kResidentGroups[] = {5, 4, 1};
+
 constexpr std::string_view kPrelude =
     R"(typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
 typedef unsigned long long u64; typedef uint4 u128;
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
 #define pack128(x, y, z, w) make_uint4(x, y, z, w)
-#define KERNEL(n) extern "C" __global__ void __launch_bounds__(n, 1)
+#define KERNEL(n) extern "C" __global__ void __launch_bounds__(n, RESIDENT)
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -90,6 +93,16 @@ void Compiler::check(nvrtcResult status) const {
 }
 
 Compiler::Output Compiler::compile(const std::string& source) const {
+  if (gives_ptx_) return compile_for(1, source);  // It comes with no report of spills.
+  Output output;
+  for (const int resident : kResidentGroups) {
+    output = compile_for(resident, source);
+    if (output.log.find(" 0 bytes spill stores") != std::string::npos) break;
+  }
+  return output;
+}
+
+Compiler::Output Compiler::compile_for(int resident, const std::string& source) const {
   nvrtcProgram program = nullptr;
   check(nvrtc_.nvrtcCreateProgram(&program, source.c_str(), "plica.cu", 0, nullptr, nullptr));
   const std::unique_ptr<nvrtcProgram, decltype(nvrtc_.nvrtcDestroyProgram)> destroyer(
@@ -101,8 +114,8 @@ Compiler::Output Compiler::compile(const std::string& source) const {
     check(get(program, bytes.data()));
     return bytes;
   };
-  std::vector<const char*> options;
-  options.reserve(options_.size());
+  const std::string definition = fmt::format("--define-macro=RESIDENT={}", resident);
+  std::vector<const char*> options = {definition.c_str()};
   for (const std::string& option : options_) options.push_back(option.c_str());
   const nvrtcResult status =
       nvrtc_.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());

@@ -58,6 +58,7 @@ class Compiler {
 
   // Returns why the library does not serve, or nothing.
   std::string open(SharedLibrary& library, int architecture, int driver_version);
+  Output compile_for(int resident, const std::string& source) const;
   void check(nvrtcResult status) const;
 
   Functions nvrtc_;

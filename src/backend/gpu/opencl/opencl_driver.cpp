@@ -199,7 +199,8 @@ void OpenClDriver::download(const Buffer& from, std::byte* to, Index bytes) {
 }
 
 void OpenClDriver::submit(Index launches) {
-  if ((queued_ += launches) > kLongestQueue) return finish();
+  queued_ += launches;
+  if (queued_ > kLongestQueue) return finish();
   check(api().clFlush(handles().queue), "clFlush");
 }
 
