@@ -70,6 +70,7 @@ def cpp_member(scope: str, member: ElementTree.Element) -> Iterator[Entry]:
         for each in member.findall("param")
     )
     values = [each.findtext("name", "") for each in member.findall("enumvalue")]
+    values = [each for each in values if not each.startswith("PLICA_")]
     initial = text_of(member.find("initializer"))
     declaration = (
         f"{type_name} {full}{rest.replace('=default', '')} {initial * (len(initial) < 40)}"
@@ -135,6 +136,8 @@ def python_entries(node: ast.stmt, scope: str) -> Iterator[Entry]:
             yield from python_entries(each, full)
     elif any(ast.unparse(each) == "property" for each in node.decorator_list):
         yield Entry(group, full, (), full, doc)
+    elif any(ast.unparse(each).endswith(".setter") for each in node.decorator_list):
+        yield Entry(group, f"{full} =", (), f"{full} = value")
     elif not any(each.arg.startswith("_") for each in node.args.args):
         for argument in ast.walk(node.args):
             if isinstance(argument, ast.arg):

@@ -201,4 +201,6 @@ def _chunkwise(x: Any, steps: list[Step]) -> Any:
         for lead, size in zip(leads, shape, strict=True)
     )
     layers = HighLevelGraph.from_collections(name, graph, [x])
-    return da.Array(layers, name, chunks, meta=np.empty((0,) * len(shape), x.dtype))
+    return da.Array(
+        layers, name, chunks, meta=np.empty((0,) * len(shape), x.dtype.newbyteorder("="))
+    )

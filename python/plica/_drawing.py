@@ -10,7 +10,7 @@ class _Picture(str):
         return str(self)
 
 
-def to_svg(x: _core.Layout | _core.Tensor | ArrayLike) -> str:
+def to_svg(x: _core.Layout | _core.View | _core.Transform | _core.Tensor | ArrayLike) -> str:
     """A picture of the source's numbered cells and where each lands, which a notebook shows.
 
     It follows joins, casts, and arithmetic on one tensor, and draws up to 1,024 cells.

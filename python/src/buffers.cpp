@@ -61,11 +61,8 @@ struct HeldBuffer {
   HeldBuffer() = default;
   HeldBuffer(const HeldBuffer&) = delete;
   HeldBuffer& operator=(const HeldBuffer&) = delete;
-  // The last tensor may go on a thread that has let go of the GIL, or after Python has ended.
   ~HeldBuffer() {
-    if (view.obj == nullptr || Py_IsInitialized() == 0) return;
-    const nb::gil_scoped_acquire gil;
-    PyBuffer_Release(&view);
+    if (view.obj != nullptr) release_in_python([&] { PyBuffer_Release(&view); });
   }
 
   Py_buffer view{};

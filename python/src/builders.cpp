@@ -1,3 +1,4 @@
+#include "tensor/builders.h"
 #include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
@@ -43,7 +44,7 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   // A copy is made now, because pending work would see later writes through the object.
   const bool is_final = imported.not_shared != nullptr ? !tensor.is_pending() : copy != true;
   if (is_final && ordered && type == tensor.dtype()) return tensor;
-  const Order kept = tensor.is_col_major() && !tensor.is_row_major() ? Order::F : Order::C;
+  const Order kept = order_like(tensor);
   return work_on(tensor, [&] {
     return (type == tensor.dtype() ? tensor : tensor.astype(type)).copy(layout.value_or(kept));
   });

@@ -8,6 +8,8 @@
 #include <memory>
 #include <span>
 
+#include "owners.h"
+
 namespace plica::python {
 namespace {
 
@@ -47,11 +49,8 @@ const NumpyArray& fields_of(nb::handle array) {
   return *reinterpret_cast<const NumpyArray*>(array.ptr());
 }
 
-// The last tensor may go on a thread that has let go of the GIL, or after Python has ended.
 void let_go(PyObject* array) {
-  if (Py_IsInitialized() == 0) return;
-  const nb::gil_scoped_acquire gil;
-  Py_DECREF(array);
+  release_in_python([=] { Py_DECREF(array); });
 }
 
 }  // namespace

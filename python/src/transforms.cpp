@@ -21,20 +21,25 @@ std::string signature(const char* name, const char* result) {
       name, result);
 }
 
+bool is_dask_array(nb::handle x) {
+  return !nb::isinstance<Tensor>(x) && nb::hasattr(x, "__dask_graph__") &&
+         nb::hasattr(x, "numblocks");
+}
+
 // A list of arrays is stacked without a copy. A nested list of numbers is one array.
 Tensor tensor_or_stack(nb::handle x) {
   const auto is_list = [](nb::handle object) {
     return nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
   };
+  if (is_dask_array(x) || (is_list(x) && nb::len(x) > 0 && is_dask_array(nb::object(x[0])))) {
+    fail<TypeError>(
+        "this would compute a whole Dask array here; stack or reduce it with Dask, or call "
+        "compute()");
+  }
   if (!is_list(x) || (nb::len(x) > 0 && (is_list(x[0]) || is_python_number(x[0])))) {
     return *TensorArg{x};
   }
   return without_gil([pieces = *TensorsArg{x}] { return stack(pieces); });
-}
-
-bool is_dask_array(nb::handle x) {
-  return !nb::isinstance<Tensor>(x) && nb::hasattr(x, "__dask_graph__") &&
-         nb::hasattr(x, "numblocks");
 }
 
 // `bind` gives the steps for the array's shape.

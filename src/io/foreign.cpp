@@ -39,6 +39,9 @@ std::string_view describe_foreign(std::string_view head) {
       (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5)) {
     return "this is a Python pickle, which could run code; write the array with numpy.save";
   }
+  if (head.find("\"weight_map\"") != std::string_view::npos) {
+    return "this is an index with something before its JSON, such as a comment; remove that";
+  }
   if (is_html(head)) return "this is an HTML page, not the data; check the download's address";
   return "this is not npy, npz or safetensors; for raw data, give its dtype and shape";
 }

@@ -1,6 +1,7 @@
 #include "plan/expression.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/overloaded.h"
@@ -101,6 +102,17 @@ std::vector<NodeId> operands(const Node& node) {
           [](const auto& op) { return List{op.source}; },
       },
       node.op);
+}
+
+std::vector<NodeId> reached_from(const Expression& expression, NodeId root,
+                                 const std::function<bool(NodeId)>& end) {
+  std::vector<NodeId> reached;
+  for (std::set<NodeId> waiting = {root}; !waiting.empty();) {
+    const NodeId id = reached.emplace_back(waiting.extract(std::prev(waiting.end())).value());
+    if (end && end(id)) continue;
+    for (const NodeId operand : operands(expression.nodes[id])) waiting.insert(operand);
+  }
+  return reached;
 }
 
 }  // namespace plica::plan

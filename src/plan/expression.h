@@ -4,6 +4,7 @@
 
 #include <plica/dtype.h>
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -112,5 +113,9 @@ bool is_read_from_memory(const Node& node);
 
 // The nodes that `node` reads.
 std::vector<NodeId> operands(const Node& node);
+
+// The nodes that `root` comes to, from the top. The walk goes no further than those that `end` it.
+std::vector<NodeId> reached_from(const Expression& expression, NodeId root,
+                                 const std::function<bool(NodeId)>& end = nullptr);
 
 }  // namespace plica::plan

@@ -254,22 +254,15 @@ class Planner {
            (in_scratch_[id] && id != root);
   }
 
-  // The nodes that a gather of `root` comes to, from the top.
-  std::vector<NodeId> reached_from(NodeId root) const {
-    std::vector<NodeId> reached;
-    for (std::set<NodeId> waiting = {root}; !waiting.empty();) {
-      const NodeId id = reached.emplace_back(waiting.extract(std::prev(waiting.end())).value());
-      if (ends_gather(id, root)) continue;
-      for (const NodeId operand : operands(node(id))) waiting.insert(operand);
-    }
-    return reached;
+  std::vector<NodeId> gathered_from(NodeId root) const {
+    return reached_from(expression_, root, [&](NodeId id) { return ends_gather(id, root); });
   }
 
   // A gather cannot read any number of slots, but the boxes of a join can. This stores joins
   // below `root`, and returns whether that is enough.
   bool fit_reads_of_gather(NodeId root) {
     while (true) {
-      const std::vector<NodeId> reached = reached_from(root);
+      const std::vector<NodeId> reached = gathered_from(root);
       const auto is_read = [&](NodeId id) { return ends_gather(id, root); };
       if (std::cmp_less_equal(std::ranges::count_if(reached, is_read), limits_.reads)) return true;
       const NodeId widest = std::ranges::max(reached, {}, [&](NodeId id) {
@@ -283,7 +276,7 @@ class Planner {
   // Turns every node that the gather reads from scratch memory into plain memory.
   void add_gather(Pass& pass, Gather gather) {
     gather.expression = expression_;
-    for (const NodeId id : reached_from(gather.value)) {
+    for (const NodeId id : gathered_from(gather.value)) {
       if (!ends_gather(id, gather.value)) continue;
       auto& op = gather.expression.nodes[id].op;
       if (!std::holds_alternative<Memory>(op)) op = Memory{slot_of(id)};

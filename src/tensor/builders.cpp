@@ -36,7 +36,7 @@ Tensor build_like(const char* operation, const Tensor& model, const std::optiona
   const DType dtype = changes.dtype.value_or(model.dtype());
   const Device device = changes.device.value_or(model.device());
   if (!changes.strides) {
-    const Order order = model.is_col_major() && !model.is_row_major() ? Order::F : Order::C;
+    const Order order = order_like(model);
     return build(operation, shape, value, dtype, changes.order.value_or(order), device);
   }
   if (changes.order) fail("{}: got both an order and strides; give one of them", operation);

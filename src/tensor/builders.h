@@ -4,6 +4,11 @@
 
 namespace plica {
 
+// The order that a tensor made from `model` keeps.
+inline Order order_like(const Tensor& model) {
+  return model.is_col_major() && !model.is_row_major() ? Order::F : Order::C;
+}
+
 // The layout of memory that a caller describes: row-major if there are no strides.
 Layout borrowed_layout(const char* operation, const Shape& shape, const Strides& strides);
 

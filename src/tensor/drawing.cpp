@@ -59,35 +59,36 @@ class Tracer {
       return follow(work->operands[end - join->ends.begin()],
                     row * (*end - begin) + column - begin);
     }
-    const Operand* const only = only_varying(*work);
-    return only != nullptr ? follow(*only, *position) : cell_of(operand, *position);
+    const Operand* const main = main_operand(*work);
+    return main != nullptr ? follow(*main, *position) : cell_of(operand, *position);
   }
 
   Drawing drawing;
 
  private:
-  // The one operand of element-wise work that is not broadcast, if there is just one.
-  static const Operand* only_varying(const Pending& work) {
+  // Of element-wise work, the operand with the most distinct elements, unless another has as many.
+  static const Operand* main_operand(const Pending& work) {
     if (std::holds_alternative<Conversion>(work.recipe)) return work.operands.data();
-    const auto varies = [](const Operand& each) {
-      return !each.source->constant &&
-             each.element_bytes() >=
-                 static_cast<double>(each.layout.numel()) * itemsize(each.dtype);
+    if (!std::holds_alternative<Arithmetic>(work.recipe)) return nullptr;
+    const auto count = [](const Operand& each) {
+      return each.source->constant ? 0 : each.element_bytes() / itemsize(each.dtype);
     };
-    if (!std::holds_alternative<Arithmetic>(work.recipe) ||
-        std::ranges::count_if(work.operands, varies) != 1)
-      return nullptr;
-    return &*std::ranges::find_if(work.operands, varies);
+    const Operand& main = *std::ranges::max_element(work.operands, {}, count);
+    const auto rivals = [&](const Operand& each) {
+      return count(each) == count(main) &&
+             (each.source != main.source || each.layout != main.layout);
+    };
+    return std::ranges::any_of(work.operands, rivals) ? nullptr : &main;
   }
 
   Cell cell_of(const Operand& operand, Index position) {
     const std::size_t source = std::ranges::find(sources_, operand.source.get()) - sources_.begin();
     if (source == sources_.size()) {
       sources_.push_back(operand.source.get());
-      drawing.row_lengths.push_back(0);
+      drawing.sources.push_back({0, operand.source->pending != nullptr});
     }
-    if (drawing.row_lengths[source] == 0)
-      drawing.row_lengths[source] = row_length(operand.layout.bottom());
+    Index& row = drawing.sources[source].row_length;
+    if (row == 0) row = row_length(operand.layout.bottom());
     return Drawing::Cell{source, position};
   }
 
@@ -101,7 +102,7 @@ std::string to_svg(const Layout& layout) {
   for (Index i = 0; i < layout.numel(); ++i) {
     const std::optional<Index> position = layout.position(unflatten(i, drawing.shape));
     drawing.cells.push_back(position ? Cell({0, *position}) : std::nullopt);
-    if (position) drawing.row_lengths = {row_length(layout.bottom())};
+    if (position) drawing.sources = {{row_length(layout.bottom())}};
   }
   return svg_of(drawing);
 }

@@ -42,8 +42,7 @@ struct Strip {
 
 class Painter {
  public:
-  explicit Painter(const Drawing& drawing)
-      : drawing_(drawing), strips_(drawing.row_lengths.size()) {
+  explicit Painter(const Drawing& drawing) : drawing_(drawing), strips_(drawing.sources.size()) {
     for (const auto& cell : drawing.cells) {
       if (cell) strips_[cell->source].read.insert(cell->position);
     }
@@ -73,7 +72,7 @@ class Painter {
           "sizes",
           read.begin, read.end, kMostDrawn);
     }
-    const Index row = drawing_.row_lengths[source];
+    const Index row = drawing_.sources[source].row_length;
     const bool has_rows = row > 0 && row <= kLongestRow;
     const Index begin = read.begin < kLongestRow && read.begin >= 0 ? 0 : read.begin;
     strip.row = has_rows ? row : kLongestRow / 2;
@@ -118,7 +117,8 @@ class Painter {
 
   Index paint_source(std::size_t source, Index top) {
     const Strip& strip = strips_[source];
-    title(kMargin, top, strips_.size() == 1 ? "source" : "source " + letters(source));
+    const std::string word = drawing_.sources[source].is_computed ? "computed" : "source";
+    title(kMargin, top, strips_.size() == 1 ? word : word + " " + letters(source));
     for (Index i = 0; i < strip.positions.size(); ++i) {
       paint_cell(kMargin + i % strip.row * cell_width_,
                  top + kTitleHeight + i / strip.row * kCellHeight,

@@ -17,9 +17,14 @@ struct Drawing {
     Index position;
   };
 
+  struct Source {
+    Index row_length = 0;  // 0 if it has no rows.
+    bool is_computed = false;
+  };
+
   Shape shape;
   std::vector<std::optional<Cell>> cells;  // In row-major order. None is padding.
-  std::vector<Index> row_lengths;          // Of each source, or 0 if it has no rows.
+  std::vector<Source> sources;
 };
 
 std::string svg_of(const Drawing& drawing);

@@ -110,6 +110,7 @@ TEST_F(Npy, SaysWhatAForeignFileIs) {
       {"\n<!DOCTYPE html><title>404</title>", "HTML page"},
       {"\x80\x04\x95", "pickle"},
       {"\2\0\0\0\0\0\0\0{}"s, "use load_archive"},
+      {"// by hand\n{\"weight_map\": {}}", "before its JSON"},
       {"1,2,3", "not npy, npz or safetensors"}};
   for (const auto& each : cases) EXPECT_FAILS(load_bytes(each.first), ValueError, each.second);
   EXPECT_FAILS(load(folder / "absent\n.npy"), OSError,

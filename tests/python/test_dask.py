@@ -74,6 +74,11 @@ def test_chunks_keep_their_size_when_an_axis_becomes_whole():
     assert plica.repeat(rows, "n w -> n 2 w").chunks == ((12,) * 8, (2,), (2, 2, 1))
 
 
+def test_big_endian_chunks_become_native_and_say_so():
+    y = plica.rearrange(numbered((2, 3), 1).astype(">i4"), "a b -> b a")
+    assert y.dtype == y.blocks[0, 0].compute().dtype == np.int32
+
+
 def test_what_cannot_work_is_refused_at_once():
     x = numbered((6,), 2)
     with pytest.raises(ValueError, match="does not divide"):
@@ -82,6 +87,10 @@ def test_what_cannot_work_is_refused_at_once():
         plica.rearrange(x[x > 2], "n -> n")
     with pytest.raises(TypeError, match="MaskedArray"):
         plica.rearrange(da.ma.masked_less(x, 2), "n -> n")
+    with pytest.raises(TypeError, match="whole Dask array"):
+        plica.rearrange([x, x], "m n -> n m")
+    with pytest.raises(TypeError, match="whole Dask array"):
+        plica.reduce(x, "n ->", "sum")
     with pytest.raises(TypeError):
         plica.rearrange(x.astype(str), "n -> n")
 

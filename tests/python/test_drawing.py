@@ -29,6 +29,8 @@ def cells(svg):
         lambda t: t.pad([(1, 0), (0, 2)], value=-1).flip(1).window(0, 2),
         lambda t: t.pad(2, "reflect").roll(1, 0).astype("f4") * 1,
         lambda t: plica.stack([t, t.flip()], 1).tile((1, 2, 1)),
+        lambda t: plica.maximum(t.T, t.T) + plica.zeros(3, t.dtype),
+        lambda t: t[0].flip().expand(2, 4) * 1,
         lambda t: t[1, 2],
         lambda t: t[:0],
     ],
@@ -47,9 +49,14 @@ def test_several_sources_get_letters():
     assert [label for label, _ in result] == ["a0", "a1", "b0"]
 
 
+def test_what_cannot_be_followed_is_not_called_a_source():
+    assert ">computed<" in plica.to_svg(plica.zeros((2, 3))[:, [2, 0]])
+
+
 def test_notebooks_draw_what_is_small_and_known():
     for small in [plica.View((2,)), plica.Layout((2,)), plica.Transform((2,))]:
         assert [label for label, _ in cells(small.pad([(1, 0)])._repr_svg_())[1]] == ["·", "0", "1"]
+        assert plica.to_svg(small) == small._repr_svg_()
     assert plica.to_svg([1])._repr_svg_().startswith("<svg")
     for other in [plica.Layout((2000,)), plica.Layout((2,), (5000,)), plica.Transform("a -> a")]:
         assert other._repr_svg_() is None

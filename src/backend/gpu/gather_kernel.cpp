@@ -1,7 +1,6 @@
 // Each work-item follows one element through the expression. `node` says where it has come to, so
 // the text has each node once, however many paths lead there.
 #include <algorithm>
-#include <set>
 
 #include "backend/gpu/families.h"
 #include "backend/gpu/steps.h"
@@ -108,10 +107,7 @@ class GatherPrinter {
   }
 
   void read_value() {
-    for (std::set<NodeId> waiting = {gather_.value}; !waiting.empty();) {
-      order_.push_back(waiting.extract(std::prev(waiting.end())).value());
-      for (const NodeId operand : operands(nodes_[order_.back()])) waiting.insert(operand);
-    }
+    order_ = reached_from(gather_.expression, gather_.value);
     for (const NodeId id : order_) {
       if (std::holds_alternative<plan::Converted>(nodes_[id].op)) {
         text_.line("int passed{} = 0;", label(id));
