@@ -30,6 +30,22 @@ function(plica_precompile target)
     <memory> <mutex> <optional> <set> <span> <string> <variant> <vector> ${ARGN})
 endfunction()
 
+# A sanitizer instruments each inline function again in every file, so a folder is built as one.
+# Kernels stay apart, because Highway includes their files several times.
+function(plica_unite_under_sanitizers target)
+  if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "_kernels.cpp$")
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()
+
 add_subdirectory(src)
 if(PLICA_BUILD_CLI OR PLICA_BUILD_PYTHON OR PLICA_BUILD_TESTS)
   add_subdirectory(cli)

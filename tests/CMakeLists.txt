@@ -25,6 +25,7 @@ add_executable(plica_tests ${sources} support/checks.cpp support/guarded.cpp
   support/symbolic_chains.cpp support/targets.cpp support/wrapped_driver.cpp)
 plica_set_warnings(plica_tests)
 plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
+plica_unite_under_sanitizers(plica_tests)
 target_link_libraries(plica_tests PRIVATE plica_folder hwy::hwy CUDAHeaders::CUDAHeaders
   OpenCL::OpenCL GTest::gmock)
 

@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr Index kLengthOffset = 8;  // After the magic and the version.
-constexpr Index kDataAlignment = 64;
 // A header of plain numbers is under 2 KB. Longer ones are read far enough to name their dtype.
 constexpr Index kLongestHeader = Index{1} << 20;
 

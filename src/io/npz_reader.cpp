@@ -17,8 +17,8 @@ namespace {
 constexpr Index kLongestChecked = Index{8} << 20;
 constexpr Index kReadPiece = Index{1} << 20;
 
-struct Reader {
-  Reader(std::shared_ptr<const MappedFile> mapped, std::string name, LoadOptions how)
+struct NpzFile {
+  NpzFile(std::shared_ptr<const MappedFile> mapped, std::string name, LoadOptions how)
       : file(std::move(mapped)),
         path(std::move(name)),
         options(std::move(how)),
@@ -34,7 +34,7 @@ struct Reader {
 // A member as libzip unpacks it.
 class Unpacked final : public Input {
  public:
-  Unpacked(Reader& reader, const zip_stat_t& facts)
+  Unpacked(NpzFile& reader, const zip_stat_t& facts)
       : reader_(reader), size_(static_cast<Index>(facts.size)), left_(size_) {
     const std::lock_guard lock(reader_.mutex);
     member_ = zip_fopen_index(reader_.zip.get(), facts.index, 0);
@@ -87,16 +87,16 @@ class Unpacked final : public Input {
     return bytes;
   }
 
-  Reader& reader_;
+  NpzFile& reader_;
   Index size_;
   Index left_;
   Index read_at_ = 0;
   zip_file_t* member_;
 };
 
-class Entry final : public Stored {
+class NpzMember final : public Stored {
  public:
-  Entry(std::shared_ptr<Reader> reader, std::string name, const zip_stat_t& facts)
+  NpzMember(std::shared_ptr<NpzFile> reader, std::string name, const zip_stat_t& facts)
       : reader_(std::move(reader)), name_(std::move(name)), facts_(facts) {}
 
   Description describe() const override {
@@ -138,7 +138,7 @@ class Entry final : public Stored {
     return std::make_unique<FileInput>(reader_->file, Range{begin, begin + stored_size()});
   }
 
-  std::shared_ptr<Reader> reader_;
+  std::shared_ptr<NpzFile> reader_;
   std::string name_;
   zip_stat_t facts_;
 };
@@ -176,7 +176,7 @@ bool is_zip(std::string_view head) {
 Archive read_npz(const std::shared_ptr<const MappedFile>& file, const std::string& path,
                  const LoadOptions& options) {
   check_member_count(*file);
-  const auto reader = std::make_shared<Reader>(file, path, options);
+  const auto reader = std::make_shared<NpzFile>(file, path, options);
   zip_t* const zip = reader->zip.get();
   const Index count = zip_get_num_entries(zip, 0);
   if (count > kMostMembers) fail("it has {} members, beyond the limit of {}", count, kMostMembers);
@@ -196,7 +196,7 @@ Archive read_npz(const std::shared_ptr<const MappedFile>& file, const std::strin
       fail("the archive is damaged: {} is there twice, or has an impossible size",
            in_quotes_shortened(name));
     }
-    archive.set(name, Stored::member(std::make_shared<Entry>(reader, name, facts)));
+    archive.set(name, Stored::member(std::make_shared<NpzMember>(reader, name, facts)));
   }
   return archive;
 }

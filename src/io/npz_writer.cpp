@@ -24,7 +24,6 @@ constexpr zip_uint32_t kNumPysLevel = 6;
 constexpr zip_uint16_t kDate = 1 << 5 | 1;
 // The id that Android's tools give a field that only aligns the data.
 constexpr zip_uint16_t kPaddingField = 0xD935;
-constexpr Index kDataAlignment = 64;
 
 // What a member of the archive holds.
 struct Content {

@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::string_view kFormat = "safetensors";
 constexpr Index kLengthBytes = 8;
-constexpr Index kDataAlignment = 64;
 
 struct Shared {
   std::shared_ptr<const MappedFile> file;
@@ -24,9 +23,9 @@ struct Shared {
   bool mmap;
 };
 
-class Entry final : public Stored {
+class SafetensorsMember final : public Stored {
  public:
-  Entry(std::shared_ptr<const Shared> shared, SafetensorsHeader::Entry entry)
+  SafetensorsMember(std::shared_ptr<const Shared> shared, SafetensorsHeader::Entry entry)
       : shared_(std::move(shared)), entry_(std::move(entry)) {}
 
   Description describe() const override { return entry_.description; }
@@ -122,7 +121,7 @@ Archive read_safetensors(const std::shared_ptr<const MappedFile>& file, const st
   const auto shared = std::make_shared<const Shared>(file, path, options.mmap);
   for (SafetensorsHeader::Entry& entry : header.entries) {
     entry.bytes = {data + entry.bytes.begin, data + entry.bytes.end};
-    archive.set(entry.name, Stored::member(std::make_shared<Entry>(shared, entry)));
+    archive.set(entry.name, Stored::member(std::make_shared<SafetensorsMember>(shared, entry)));
   }
   return archive;
 }

@@ -33,6 +33,9 @@ namespace io {
 inline constexpr Index kMostMembers = 1'000'000;
 inline constexpr Index kLongestDirectory = 100'000'000;  // In bytes.
 
+// Of the data in all files that plica writes.
+inline constexpr Index kDataAlignment = 64;
+
 Description description_of(DType dtype, const Shape& shape, Order order = Order::C);
 
 // The tensor that `bytes` hold. Any conversion is pending, if it is mapped.

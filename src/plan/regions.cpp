@@ -15,7 +15,7 @@ namespace plica::plan {
 namespace {
 
 // A box that writes runs this long loses nothing by running alone.
-constexpr Index kLongRunBytes = 16384;
+constexpr Index kLongRowBytes = 16384;
 
 // Runs in a source that are shorter share too many of their cache lines to be read apart.
 constexpr Index kSharedRunBytes = 512;
@@ -37,7 +37,7 @@ bool writes_short_runs(const Part& part, int itemsize) {
   for (std::size_t i = part.box.sizes.size(); i-- > 0 && ordinal(part).strides[i] == run;) {
     run *= part.box.sizes[i];
   }
-  return run * itemsize < kLongRunBytes;
+  return run * itemsize < kLongRowBytes;
 }
 
 // Whether the part leaves short gaps in its source, whose cache lines another part may read too.

@@ -10,7 +10,7 @@ namespace plica::plan {
 namespace {
 
 // A pass may compute each element this often, as under thin reflected borders.
-constexpr double kMostRepeats = 1.5;
+constexpr double kMostRecomputed = 1.5;
 // A node that is reached in more ways would make long programs, however little each way reads.
 constexpr std::size_t kMostWays = 32;
 // Storing a value and reading it back costs about this many additions.
@@ -65,7 +65,7 @@ class Repeats {
     const Node& node = nodes_[id];
     std::map<int, double> by_pass;
     for (const auto& [way, elements] : arrivals_[id].elements) by_pass[way.first] += elements;
-    const double most = kMostRepeats * static_cast<double>(node.size);
+    const double most = kMostRecomputed * static_cast<double>(node.size);
     double all = 0;
     for (const auto& [pass, elements] : by_pass) {
       if (elements > most) return true;

@@ -12,7 +12,7 @@ namespace plica::gpu {
 namespace {
 
 // A turn that ends within a sector of memory shares it with the next, which costs about a tenth.
-constexpr Index kSectorBytes = 32;
+constexpr Index kWholeSector = 32;
 
 }  // namespace
 
@@ -60,7 +60,7 @@ Index Walk::chunk_of(Index axis, Index group_size) const {
   Index least = std::numeric_limits<Index>::max();
   for (Index tried = 1; tried <= most; ++tried) {
     if (pitch * tried % per_word() != 0) continue;
-    const bool splits = pitch < run && pitch * tried * itemsize % kSectorBytes != 0;
+    const bool splits = pitch < run && pitch * tried * itemsize % kWholeSector != 0;
     const Index cost = ceil_div(sizes[axis], tried) * (splits ? 11 : 10);
     if (cost < least) chunk = tried;
     least = std::min(least, cost);
