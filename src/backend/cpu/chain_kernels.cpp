@@ -27,6 +27,9 @@ struct Block {
   static constexpr Index kVectorBytes = hn::MaxLanes(D()) * sizeof(T);
   static constexpr Index kElements = kCount * hn::MaxLanes(D());
 
+  // An implicit one would not be compiled for this instruction set, as NEON's vectors need.
+  HWY_INLINE Block() {}  // NOLINT(modernize-use-equals-default)
+
   static HWY_INLINE V load(const std::byte* from) {
     const hn::Repartition<std::uint8_t, D> bytes;
     if constexpr (hn::MaxLanes(D()) == 1) {

@@ -97,7 +97,7 @@ Compiler::Output Compiler::compile(const std::string& source) const {
   Output output;
   for (const int resident : kResidentGroups) {
     output = compile_for(resident, source);
-    if (output.log.find(" 0 bytes spill stores") != std::string::npos) break;
+    if (output.log.find(" 0 bytes spill stores, 0 bytes spill loads") != std::string::npos) break;
   }
   return output;
 }
