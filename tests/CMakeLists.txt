@@ -63,8 +63,10 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   endforeach()
 
   # Oclgrind reports a fault and goes on. It is loaded ahead of all else, which a sanitizer forbids.
+  # Without malloc's thread cache, a write to freed memory ends the process.
   add_test(NAME Families.UnderOclgrind COMMAND oclgrind --data-races --uniform-writes --check-api
     --max-wgsize 256 --local-mem-size 32768 $<TARGET_FILE:plica_tests> --gtest_filter=Families.*)
-  set_tests_properties(Families.UnderOclgrind PROPERTIES ENVIRONMENT PLICA_CACHE_MB=0
+  set_tests_properties(Families.UnderOclgrind PROPERTIES
+    ENVIRONMENT "PLICA_CACHE_MB=0;GLIBC_TUNABLES=glibc.malloc.tcache_count=0;MALLOC_PERTURB_=165"
     FAIL_REGULAR_EXPRESSION "Invalid |data race|Oclgrind - |OCLGRIND|Work-group divergence|Unaligned")
 endif()

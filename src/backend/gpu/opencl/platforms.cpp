@@ -1,6 +1,7 @@
 #include "backend/gpu/opencl/platforms.h"
 
 #include <cstdlib>
+#include <future>
 
 #include "backend/gpu/gpu_backend.h"
 #include "backend/gpu/opencl/opencl_driver.h"
@@ -65,14 +66,16 @@ std::vector<Backend*> find_backends() {
   return found;
 }
 
-// A driver's threads crash if the process ends under them, so queued work is finished first.
+// A driver's threads crash if the process ends under them, so queued work is finished first. That
+// takes a new thread: what the driver keeps for the ending one is destroyed already.
 void finish_queues() noexcept {
-  for (Backend* const backend : device_list().known()) {
-    try {
-      backend->synchronize();
-    } catch (const std::exception&) {
-      continue;  // Nobody is left to tell.
+  if (device_list().is_forked()) return;
+  try {
+    for (Backend* const backend : device_list().known()) {
+      std::async(std::launch::async, &Backend::synchronize, backend).wait();
     }
+  } catch (const std::exception&) {
+    return;  // Nobody is left to tell.
   }
 }
 
