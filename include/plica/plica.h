@@ -5,6 +5,7 @@
 #include <plica/cuda.h>
 #include <plica/device.h>
 #include <plica/dim.h>
+#include <plica/dlpack.h>
 #include <plica/drawing.h>
 #include <plica/dtype.h>
 #include <plica/error.h>
