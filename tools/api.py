@@ -62,6 +62,7 @@ def cpp_member(scope: str, member: ElementTree.Element) -> Iterator[Entry]:
     )
     rest = text_of(member.find("argsstring"))
     hidden = type_name in ("class", "struct") or "=delete" in rest or name.startswith("~")
+    hidden |= "detail::" in rest
     if member.get("prot") != "public" or hidden:
         return
     full = (name if kind == "friend" else f"{scope}::{name}").removeprefix("plica::")

@@ -17,26 +17,34 @@ struct Slice {
   Index step = 1;
 };
 
-/// One entry between a tensor's brackets: an integer, a `Slice`, `newaxis` or `ellipsis`.
-struct Subscript {
-  enum class Kind : std::uint8_t { Integer, Slice, NewAxis, Ellipsis };
+class Tensor;
 
+namespace detail {
+enum class SubscriptKind : std::uint8_t { Integer, Slice, NewAxis, Ellipsis };
+}
+
+/// One entry between a tensor's brackets: an integer, a `Slice`, `newaxis` or `ellipsis`.
+class Subscript {
+ public:
   template <std::integral Integer>
     requires(!std::same_as<Integer, bool>)
-  constexpr Subscript(Integer value)
-      : kind(Kind::Integer),
-        index(std::in_range<Index>(value) ? static_cast<Index>(value)
-                                          : std::numeric_limits<Index>::max()) {}
-  constexpr Subscript(const Slice& value) : kind(Kind::Slice), slice(value) {}
-  constexpr explicit Subscript(Kind marker) : kind(marker) {}
+  constexpr Subscript(Integer index)
+      : kind_(detail::SubscriptKind::Integer),
+        index_(std::in_range<Index>(index) ? static_cast<Index>(index)
+                                           : std::numeric_limits<Index>::max()) {}
+  constexpr Subscript(const Slice& slice) : kind_(detail::SubscriptKind::Slice), slice_(slice) {}
+  constexpr explicit Subscript(detail::SubscriptKind marker) : kind_(marker) {}
 
-  Kind kind;
-  Index index = 0;
-  Slice slice;
+ private:
+  friend class Tensor;
+
+  detail::SubscriptKind kind_;
+  Index index_ = 0;
+  Slice slice_;
 };
 
 /// Python's `None` and `...`.
-inline constexpr Subscript newaxis{Subscript::Kind::NewAxis};
-inline constexpr Subscript ellipsis{Subscript::Kind::Ellipsis};
+inline constexpr Subscript newaxis{detail::SubscriptKind::NewAxis};
+inline constexpr Subscript ellipsis{detail::SubscriptKind::Ellipsis};
 
 }  // namespace plica

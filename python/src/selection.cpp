@@ -34,18 +34,17 @@ Tensor index_by_arrays(const Tensor& self, nb::handle key) {
   std::vector<Subscript> basic;
   std::vector<Tensor> indices;
   Indices places;
+  Index dots = static_cast<Index>(items.size());
   for (const nb::handle item : items) {
-    const Subscript subscript = is_array_of_indices(item) ? Subscript(0) : (*KeyArg{item})[0];
-    if (subscript.kind == Subscript::Kind::Integer) {
-      indices.push_back(indices_for(
-          self, is_array_of_indices(item) ? item : nb::handle(nb::int_(subscript.index))));
-      places.push_back(std::ssize(basic));
-    }
-    basic.push_back(subscript.kind == Subscript::Kind::Integer ? Slice{} : subscript);
+    if (item.is(Py_Ellipsis)) dots = std::ssize(basic);
+    const bool is_array = is_array_of_indices(item);
+    basic.push_back(is_array ? Slice{} : (*KeyArg{item})[0]);
+    if (!is_array && PyIndex_Check(item.ptr()) == 0) continue;
+    basic.back() = Slice{};
+    indices.push_back(indices_for(self, is_array ? item : nb::handle(nb::int_(*IntArg{item}))));
+    places.push_back(std::ssize(basic) - 1);
   }
   const Tensor view = self.index(basic);
-  const Index dots =
-      std::ranges::find(basic, Subscript::Kind::Ellipsis, &Subscript::kind) - basic.begin();
   const bool together = places.back() - places.front() + 1 == std::ssize(places);
   Axes targets;
   for (Index& place : places) {

@@ -13,7 +13,7 @@
 namespace plica {
 namespace {
 
-using SubscriptKind = Subscript::Kind;
+using detail::SubscriptKind;
 
 // The indices that a slice takes: `count` of them from `first` on, `step` apart.
 struct Taken {
@@ -57,8 +57,8 @@ Tensor Tensor::index(std::span<const Subscript> subscripts) const {
   Index named = 0;
   Index ellipses = 0;
   for (const Subscript& subscript : subscripts) {
-    named += subscript.kind == SubscriptKind::Integer || subscript.kind == SubscriptKind::Slice;
-    ellipses += subscript.kind == SubscriptKind::Ellipsis;
+    named += subscript.kind_ == SubscriptKind::Integer || subscript.kind_ == SubscriptKind::Slice;
+    ellipses += subscript.kind_ == SubscriptKind::Ellipsis;
   }
   if (named > ndim()) {
     fail<IndexError>("index: {} indices are too many for shape {}", named, to_string(shape()));
@@ -72,14 +72,14 @@ Tensor Tensor::index(std::span<const Subscript> subscripts) const {
     top.offset_ = layout_.offset();
     std::size_t axis = 0;
     for (const Subscript& subscript : subscripts) {
-      if (subscript.kind == SubscriptKind::Integer) {
-        top.offset_ += checked_index(subscript.index, axis, axes[axis].size) * axes[axis].stride;
+      if (subscript.kind_ == SubscriptKind::Integer) {
+        top.offset_ += checked_index(subscript.index_, axis, axes[axis].size) * axes[axis].stride;
         ++axis;
-      } else if (subscript.kind == SubscriptKind::Slice) {
-        const auto [first, count, step] = taken_by(subscript.slice, axis, axes[axis].size);
+      } else if (subscript.kind_ == SubscriptKind::Slice) {
+        const auto [first, count, step] = taken_by(subscript.slice_, axis, axes[axis].size);
         top.offset_ += first * axes[axis].stride;
         top.axes_.push_back({count, step * axes[axis++].stride, {0, count}});
-      } else if (subscript.kind == SubscriptKind::NewAxis) {
+      } else if (subscript.kind_ == SubscriptKind::NewAxis) {
         top.axes_.push_back({1, 0, {0, 1}});
       } else {
         for (Index left = ndim() - named; left > 0; --left) top.axes_.push_back(axes[axis++]);
