@@ -164,6 +164,16 @@ void bind_operators(TensorClass& tensor) {
     def_in_place(tensor, row);
   }
   using enum Operation;
+  for (const bool reflected : {false, true}) {
+    tensor.def(
+        reflected ? "__rdivmod__" : "__divmod__",
+        [reflected](nb::handle a, nb::handle b) -> nb::object {
+          if (!is_operand(b)) return nb::not_implemented();
+          if (reflected) std::swap(a, b);
+          return nb::make_tuple(apply_to(floor_divide, {a, b}), apply_to(remainder, {a, b}));
+        },
+        "other"_a.none());
+  }
   for (const auto& [method, operation] : {std::pair("__eq__", equal),
                                           {"__ne__", not_equal},
                                           {"__lt__", less},

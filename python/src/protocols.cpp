@@ -118,6 +118,17 @@ void bind_protocols(TensorClass& tensor) {
           "__complex__", [](const Tensor& self) { return number(self, PyComplex_Type); },
           nb::sig("def __complex__(self) -> complex"))
       .def("__index__", [](const Tensor& self) { return nb::int_(as_index(self)); })
+      .def(
+          "__round__",
+          [](const Tensor& self, nb::handle digits) {
+            if (self.size() != 1) {
+              fail<TypeError>("round: shape {} is not one number; use plica.round",
+                              to_string(self.shape()));
+            }
+            return nb::module_::import_("builtins").attr("round")(item(self), digits);
+          },
+          "ndigits"_a = nb::none(),
+          nb::sig("def __round__(self, ndigits: int | None = None, /) -> typing.Any"))
       .def("__str__",
            [](const Tensor& self) { return work_on(self, [&] { return to_string(self); }); })
       .def("__repr__", [](const Tensor& self) { return work_on(self, [&] { return repr(self); }); })

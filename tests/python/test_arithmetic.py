@@ -346,3 +346,12 @@ def test_bad_input_fails_where_it_is_written(code, error, text):
     with pytest.raises(error, match=text):
         eval(code)
     assert t.tolist() == [[1] * 3] * 2
+
+
+def test_divmod_and_round_work_as_on_numbers():
+    t = plica.asarray([7, -7])
+    assert [each.tolist() for each in divmod(t, 2)] == [[3, -4], [1, 1]]
+    assert [each.tolist() for each in divmod(15, t)] == [[2, -3], [1, -6]]
+    assert (round(t[0] / 3, 2), round(t[0] / 2)) == (2.33, 4)
+    with pytest.raises(TypeError, match=r"use plica\.round"):
+        round(t)
