@@ -6,6 +6,7 @@ option(PLICA_BUILD_CLI "Build the plica command" ON)
 option(PLICA_BUILD_PYTHON "Build the Python package" OFF)
 option(PLICA_BUILD_TESTS "Build the tests, the examples and the benchmark" OFF)
 option(PLICA_BUILD_FUZZERS "Build the libFuzzer targets, which needs Clang" OFF)
+option(PLICA_UNITY_BUILD "Compile each folder as one file" ON)
 option(PLICA_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,10 +31,10 @@ function(plica_precompile target)
     <memory> <mutex> <optional> <set> <span> <string> <variant> <vector> ${ARGN})
 endfunction()
 
-# A sanitizer instruments each inline function again in every file, so a folder is built as one.
-# Kernels stay apart, because Highway includes their files several times.
-function(plica_unite_under_sanitizers target)
-  if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+# Each file would compile the same inline functions again, so a folder is built as one. Kernels stay
+# apart, because Highway includes their files several times.
+function(plica_unite target)
+  if(NOT PLICA_UNITY_BUILD)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(plica_commands STATIC ${sources})
 plica_precompile(plica_commands <fmt/format.h> <plica/plica.h>)
-plica_unite_under_sanitizers(plica_commands)
+plica_unite(plica_commands)
 target_include_directories(plica_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(plica_commands PUBLIC plica::plica fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json PNG::PNG)

@@ -12,7 +12,7 @@ add_library(plica SHARED ${sources})
 add_library(plica::plica ALIAS plica)
 plica_set_warnings(plica)
 plica_precompile(plica <fmt/core.h>)
-plica_unite_under_sanitizers(plica)
+plica_unite(plica)
 set_target_properties(plica PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   VISIBILITY_INLINES_HIDDEN ON)

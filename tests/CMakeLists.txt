@@ -25,7 +25,7 @@ add_executable(plica_tests ${sources} support/checks.cpp support/guarded.cpp
   support/symbolic_chains.cpp support/targets.cpp support/wrapped_driver.cpp)
 plica_set_warnings(plica_tests)
 plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
-plica_unite_under_sanitizers(plica_tests)
+plica_unite(plica_tests)
 target_link_libraries(plica_tests PRIVATE plica_folder hwy::hwy CUDAHeaders::CUDAHeaders
   OpenCL::OpenCL GTest::gmock)
 
@@ -40,7 +40,7 @@ target_link_libraries(plica_stress_tests PRIVATE plica_folder)
 
 # The tests themselves spend longer compiling than running.
 foreach(target plica_folder plica_tests plica_allocation_tests plica_stress_tests)
-  target_compile_options(${target} PRIVATE $<IF:$<CONFIG:Sanitize>,-O0,-O1>)
+  target_compile_options(${target} PRIVATE -O0)
 endforeach()
 
 add_library(fake_cuda MODULE support/fake_cuda.cpp)
@@ -59,7 +59,8 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # NVRTC compiles every kernel of the contract suite, which then runs on OpenCL.
   foreach(suite Families Contract)
     add_test(NAME ${suite}.UnderNvrtc COMMAND plica_tests --gtest_filter=${suite}.*:*/${suite}.*/Device)
-    set_tests_properties(${suite}.UnderNvrtc PROPERTIES LABELS cuda ENVIRONMENT PLICA_TEST_DEVICE=nvrtc)
+    set_tests_properties(${suite}.UnderNvrtc PROPERTIES
+      LABELS cuda COST 100 ENVIRONMENT PLICA_TEST_DEVICE=nvrtc)
   endforeach()
 
   # Oclgrind reports a fault and goes on. It is loaded ahead of all else, which a sanitizer forbids.

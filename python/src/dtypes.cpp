@@ -8,7 +8,7 @@
 namespace plica::python {
 namespace {
 
-std::array<nb::handle, std::size(kDTypes)> objects;  // They live as long as the process.
+std::array<nb::handle, std::size(kDTypes)> dtype_objects;  // They live as long as the process.
 
 bool equals(const DTypeObject& self, nb::handle other) {
   try {
@@ -23,7 +23,7 @@ bool equals(const DTypeObject& self, nb::handle other) {
 nb::module_ numpy() { return nb::module_::import_("numpy"); }
 
 nb::typed<nb::object, DTypeObject> to_python(DType dtype) {
-  return nb::borrow(objects[static_cast<int>(dtype)]);
+  return nb::borrow(dtype_objects[static_cast<int>(dtype)]);
 }
 
 DType bits_of(DType dtype) { return itemsize(dtype) == 1 ? uint8 : uint16; }
@@ -88,7 +88,7 @@ True
                               nb::make_tuple(name(self.dtype)));
       });
   for (const DType dtype : kDTypes) {
-    objects[static_cast<int>(dtype)] = nb::cast(DTypeObject{dtype}).release();
+    dtype_objects[static_cast<int>(dtype)] = nb::cast(DTypeObject{dtype}).release();
     // A constant called bool would hide the built-in type in the stubs, so the package renames it.
     module.attr(dtype == bool_ ? "_bool" : std::string(name(dtype)).c_str()) = to_python(dtype);
   }

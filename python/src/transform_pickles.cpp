@@ -17,13 +17,13 @@ namespace {
 
 using namespace symbolic;
 
-struct Operation {
+struct DimOperation {
   std::string_view name;
   Dim (*apply)(const Dim&, const Dim&);
 };
 
 // Those that make atoms come first, in the order of `Atom::Kind`.
-constexpr Operation kOperations[] = {
+constexpr DimOperation kOperations[] = {
     {"//", floor_div},
     {"%", plica::operator% }, {"min", min}, {"max", max},
      {"+", plica::operator+ }, {"*", plica::operator* }, {"/", plica::operator/ } };
@@ -64,7 +64,7 @@ DimObject unpickle_dim(std::string_view name, const nb::args& arguments) {
       name == "variable" && arguments.size() == 3 && nb::try_cast(arguments[0], variable)) {
     return to_size(Dim(variable, *IntArg{arguments[1]}, *IntArg{arguments[2]}));
   }
-  const Operation* const operation = std::ranges::find(kOperations, name, &Operation::name);
+  const DimOperation* const operation = std::ranges::find(kOperations, name, &DimOperation::name);
   if (operation == std::end(kOperations) || arguments.size() < 2) {
     fail(
         "unpickle: {} is no operation on {} operands; the pickle is damaged, or from a later plica",
