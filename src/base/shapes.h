@@ -80,16 +80,23 @@ PerAxis<I> unflatten(I flat, const PerAxis<I>& shape) {
   return index;
 }
 
-// The strides of gapless memory with a valid shape.
-template <class I>
-PerAxis<I> gapless_strides(const PerAxis<I>& shape, Order order) {
-  PerAxis<I> strides(shape.size(), 0);
+// Calls `visit(axis, stride)` for each axis of gapless memory with a valid shape.
+template <class I, class Visit>
+[[gnu::always_inline]] inline void for_each_gapless_stride(const PerAxis<I>& shape, Order order,
+                                                           const Visit& visit) {
   I stride = 1;
   for (std::size_t i = 0; i < shape.size(); ++i) {
     const std::size_t axis = order == Order::C ? shape.size() - 1 - i : i;
-    strides[axis] = stride;
+    visit(axis, stride);
     if (shape[axis] != 0) stride *= shape[axis];
   }
+}
+
+template <class I>
+PerAxis<I> gapless_strides(const PerAxis<I>& shape, Order order) {
+  PerAxis<I> strides(shape.size(), 0);
+  for_each_gapless_stride<I>(shape, order,
+                             [&](std::size_t axis, const I& stride) { strides[axis] = stride; });
   return strides;
 }
 

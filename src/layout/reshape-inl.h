@@ -42,12 +42,10 @@ bool BasicView<I>::reshape_into(const List& shape, BasicView& result) const {
          to_string(this->shape()), numel_, to_string(shape), count);
   }
   if (count == 0 || is_all_padding() || is_contiguous()) {
-    I stride = 1;
     result.axes_.resize(shape.size(), Axis{});
-    for (std::size_t i = shape.size(); i-- > 0;) {
+    for_each_gapless_stride<I>(shape, Order::C, [&](std::size_t i, const I& stride) {
       result.axes_[i] = {shape[i], stride, {0, shape[i]}};
-      if (shape[i] != 0) stride *= shape[i];
-    }
+    });
     result.offset_ = offset_;
     result.settle_within(is_all_padding());
     return true;
