@@ -28,6 +28,12 @@ Index Box::distinct(std::size_t track) const {
   return count;
 }
 
+Index Box::at_last(const Track& track) const {
+  Index value = track.offset;
+  for (std::size_t i = 0; i < sizes.size(); ++i) value += (sizes[i] - 1) * track.strides[i];
+  return value;
+}
+
 Box Box::cut(std::size_t axis, Index count) {
   Box rest = *this;
   rest.sizes[axis] -= count;

@@ -33,6 +33,8 @@ struct Box {
   Index volume() const;
   // The volume without the axes on which `track` stands still.
   Index distinct(std::size_t track) const;
+  // The value of `track` at the last index of every axis.
+  Index at_last(const Track& track) const;
   Track constant(Index value) const { return {value, Strides(sizes.size(), 0)}; }
 
   // Keeps the first `count` indices of `axis`, and returns the box of the others.

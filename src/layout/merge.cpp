@@ -83,10 +83,8 @@ std::optional<Ranges> filled_ranges(const Shape& shape, const std::vector<Box>& 
   Index volume = 0;
   for (const Box& box : boxes) {
     const Track& index = box.tracks[kIndex];
-    Index end = index.offset;
-    for (std::size_t i = 0; i < box.sizes.size(); ++i) end += (box.sizes[i] - 1) * index.strides[i];
     const Indices first = unflatten(index.offset, shape);
-    const Indices last = unflatten(end, shape);
+    const Indices last = unflatten(box.at_last(index), shape);
     for (std::size_t i = 0; i < shape.size(); ++i) {
       ranges[i] = {std::min(ranges[i].begin, first[i]), std::max(ranges[i].end, last[i] + 1)};
     }
@@ -113,11 +111,6 @@ bool agrees(const View& view, const Box& box) {
   return at(0) == position.offset;
 }
 
-View all_padding(const Shape& shape) {
-  const View cell = View({1}, {0}, 0, {{0, 0}}).reshape({}).value_or(View());
-  return cell.expand(shape);
-}
-
 }  // namespace
 
 void check_stackable(const char* operation, const View& view, const View& below) {
@@ -140,7 +133,7 @@ std::optional<View> merge_views(const View& top, std::span<const View> below) {
   }
   const std::optional<std::vector<Box>> boxes = valid_boxes(top, below);
   if (!boxes) return std::nullopt;
-  if (boxes->empty()) return all_padding(top.shape());
+  if (boxes->empty()) return padding_view<Index>(top.shape());
   if (!view) {
     if (const auto valid = filled_ranges(top.shape(), *boxes)) view = guess(top, below, *valid);
   }

@@ -27,6 +27,12 @@ std::optional<I> position_through(std::span<const BasicView<I>> views, I flat) {
   return flat;
 }
 
+// The view in which every index is padding. No mask can say that for shape (), but a reshape can.
+template <class I>
+BasicView<I> padding_view(const PerAxis<I>& shape) {
+  return BasicView<I>({1}, {0}, 0, {{0, 0}}).reshape({}).value_or(BasicView<I>()).expand(shape);
+}
+
 // Requires that the valid positions of `view` are row-major indices into `below`.
 void check_stackable(const char* operation, const View& view, const View& below);
 

@@ -24,13 +24,7 @@ constexpr std::size_t kMostSharingParts = 64;
 
 const Track& ordinal(const Part& part) { return part.box.tracks.back(); }
 
-Index end_of(const Part& part) {
-  Index last = ordinal(part).offset;
-  for (std::size_t i = 0; i < part.box.sizes.size(); ++i) {
-    last += (part.box.sizes[i] - 1) * ordinal(part).strides[i];
-  }
-  return last + 1;
-}
+Index end_of(const Part& part) { return part.box.at_last(ordinal(part)) + 1; }
 
 bool writes_short_runs(const Part& part, int itemsize) {
   Index run = 1;

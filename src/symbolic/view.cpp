@@ -3,6 +3,7 @@
 #include "symbolic/view.h"
 
 #include "layout/layout-inl.h"
+#include "layout/merge.h"
 #include "layout/reshape-inl.h"
 #include "layout/view-inl.h"
 #include "layout/view_moves-inl.h"
@@ -15,9 +16,7 @@ namespace {
 template <class To, class From>
 BasicView<To> converted(const BasicView<From>& view, const PerAxis<To>& shape,
                         const PerAxis<To>& strides, const PerAxis<To>& edges) {
-  if (view.is_all_padding()) {
-    return BasicView<To>({1}, {0}, 0, {{0, 0}}).reshape({}).value_or(BasicView<To>()).expand(shape);
-  }
+  if (view.is_all_padding()) return padding_view<To>(shape);
   PerAxis<BasicRange<To>> mask;
   for (std::size_t i = 0; i < shape.size(); ++i) mask.push_back({edges[2 * i], edges[2 * i + 1]});
   return {shape, strides, edges.back(), mask};
