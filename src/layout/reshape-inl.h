@@ -3,6 +3,7 @@
 
 #include <plica/view.h>
 
+#include <limits>
 #include <utility>
 
 #include "base/checked.h"
@@ -16,8 +17,9 @@ namespace plica {
 template <class Axis, class I>
 std::optional<Axis> take_inner(Axis& run, const I& size) {
   if (size == 1) return Axis{1, run.stride, {0, 1}};
-  // An axis of size 1 is never stepped, so its stride may overflow.
-  const I stride = try_add_product(0, run.stride, size).value_or(0);
+  // An axis that is never stepped gets stride 0 if its own would overflow, now or in a flip.
+  I stride = try_add_product(0, run.stride, size).value_or(0);
+  if (stride == std::numeric_limits<Index>::min()) stride = 0;
   if (run.size == size) return std::exchange(run, {1, stride, {0, 1}});
   const std::optional<I> count = try_divide(run.size, size);
   if (!count) return std::nullopt;

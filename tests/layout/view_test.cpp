@@ -114,6 +114,8 @@ TEST(View, ExtremeArgumentsThatFitAreAccepted) {
   EXPECT_EQ(cells(View({3, 2}).window(0, 2, kMax)), Cells({0, 2, 1, 3}));
   EXPECT_EQ(View({3, 3}).diagonal(-kMax - 1).numel(), 0);
   EXPECT_EQ(View({kMax}).flip({0}).offset(), kMax - 1);
+  const Index half = -(Index{1} << 62);
+  EXPECT_EQ(reshaped(View({2}, {half}), {1, 2}).flip({0}).strides(), Strides({0, half}));
 }
 
 TEST(View, ReshapeNeverMissesAViewThatExists) {
