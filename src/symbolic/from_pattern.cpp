@@ -117,44 +117,59 @@ Chain compile(const Pattern& pattern, Index rank, NewAxes new_axes) {
   return chain;
 }
 
-}  // namespace
-
-Transform compiled(std::string_view pattern, Index rank, NewAxes new_axes) {
-  std::string key = fmt::format("{} {} {}", rank, static_cast<int>(new_axes), pattern);
+// `parse()` gives the pattern that `text` spells. A cached result does not need it.
+template <class Parse>
+Transform compiled_once(std::string_view text, Index rank, NewAxes new_axes, const Parse& parse) {
+  std::string key = fmt::format("{} {} {}", rank, static_cast<int>(new_axes), text);
   if (const auto known = Patterns::find(key)) return *known;
-  const Pattern parsed = parse_pattern(pattern);
-  check_axes(parsed, new_axes);
-  Chain chain = compile(parsed, rank, new_axes);
-  chain.pattern = pattern;
-  const std::size_t weight = 1 + pattern.size() / 64 + chain.variables().size();
+  const Pattern pattern = parse();
+  check_axes(pattern, new_axes);
+  Chain chain = compile(pattern, rank, new_axes);
+  chain.pattern = text;
+  const std::size_t weight = 1 + text.size() / 64 + chain.variables().size();
   const auto transform = std::make_shared<const Transform>(State::make(std::move(chain)));
   Patterns::add(std::move(key), transform, weight);
   return *transform;
 }
 
-Chain chain_of(std::string_view pattern, const Sizes& sizes) {
-  const Pattern parsed = parse_pattern(pattern);
-  Chain open{{}, {}, {}, sizes, {}, std::string(pattern), true};
+Chain with_sizes(const Transform& general, const Sizes& sizes) {
+  const Chain& unfixed = State::of(general).chain;
+  check_used(unfixed, sizes);
+  Chain chain = replaced(unfixed, values_of(sizes));
+  chain.fixed = sizes;
+  chain.pattern = unfixed.pattern;
+  return chain;
+}
+
+Chain chain_of_parsed(std::string_view text, const Pattern& pattern, const Sizes& sizes) {
   // The lowest rank shows every fault that does not depend on the rank.
-  Chain lowest = for_rank(open, std::ssize(parsed.left) - (is_open(parsed.left) ? 1 : 0));
-  const std::vector<Item> left = items_of(parsed.left);
-  for (const Item& item : items_of(parsed.right)) {
+  const Index rank = std::ssize(pattern.left) - (is_open(pattern.left) ? 1 : 0);
+  Chain lowest =
+      with_sizes(compiled_once(text, rank, NewAxes::kAllowed, [&] { return pattern; }), sizes);
+  const std::vector<Item> left = items_of(pattern.left);
+  for (const Item& item : items_of(pattern.right)) {
     if (item.kind == Item::Kind::kName && !is_among(item, left) &&
         std::ranges::count(sizes, item.text, &NamedSize::name) == 0) {
       fail("{0} is on the right only; put it on both sides, or give {0} a size to repeat",
            item.text);
     }
   }
-  return is_open(parsed.left) ? open : lowest;
+  if (!is_open(pattern.left)) return lowest;
+  return {{}, {}, {}, sizes, {}, std::string(text), true};
+}
+
+}  // namespace
+
+Transform compiled(std::string_view pattern, Index rank, NewAxes new_axes) {
+  return compiled_once(pattern, rank, new_axes, [&] { return parse_pattern(pattern); });
+}
+
+Chain chain_of(std::string_view pattern, const Sizes& sizes) {
+  return chain_of_parsed(pattern, parse_pattern(pattern), sizes);
 }
 
 Chain for_rank(const Chain& open, Index rank) {
-  const Transform general = compiled(open.pattern, rank, NewAxes::kAllowed);
-  check_used(State::of(general).chain, open.fixed);
-  Chain chain = replaced(State::of(general).chain, values_of(open.fixed));
-  chain.fixed = open.fixed;
-  chain.pattern = open.pattern;
-  return chain;
+  return with_sizes(compiled(open.pattern, rank, NewAxes::kAllowed), open.fixed);
 }
 
 Chain inverse_of_open(const Chain& open) {
@@ -171,9 +186,9 @@ Chain inverse_of_open(const Chain& open) {
     return text.substr(text.find_first_not_of(' '));
   };
   const std::size_t arrow = open.pattern.find("->");
-  return chain_of(
+  return chain_of_parsed(
       trimmed(open.pattern.substr(arrow + 2)) + " -> " + trimmed(open.pattern.substr(0, arrow)),
-      open.fixed);
+      {parsed.right, parsed.left}, open.fixed);
 }
 
 }  // namespace plica::symbolic
