@@ -209,8 +209,8 @@ Offer permute_before_reshape(const Site& site) {
   const std::size_t begin = site.is(0, Move::kPermute) ? 1 : 0;
   const std::size_t middle = end_of_splices(site, begin);
   if (middle == begin || !site.is(middle, Move::kPermute)) return std::nullopt;
-  const Reshape reshape =
-      reshape_of(site.shape_before(begin), site.steps.subspan(begin, middle - begin));
+  const Reshape reshape = reshape_of(shape_before(site.before, site.steps, begin),
+                                     site.steps.subspan(begin, middle - begin));
   const std::optional<PermuteThenReshape> swapped = interchange(reshape, site.steps[middle].axes);
   if (!swapped) return std::nullopt;
   const std::size_t end = end_of_splices(site, middle + 1);

@@ -15,7 +15,6 @@ struct Site {
   std::span<const Step> steps;
 
   bool is(std::size_t i, Move move) const { return i < steps.size() && steps[i].move == move; }
-  const Dims& shape_before(std::size_t i) const { return shape_after(before, steps.first(i)); }
 };
 
 // Steps with the same effect as the first `count` of a site.

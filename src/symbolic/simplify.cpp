@@ -47,7 +47,7 @@ bool sweep(const Rule& rule, const Dims& input, Steps& steps) {
   for (std::size_t at = 0; at < steps.size();) {
     const std::span<const Step> all = steps;
     const std::optional<Rewrite> rewrite =
-        rule.offer({shape_after(input, all.first(at)), all.subspan(at)});
+        rule.offer({shape_before(input, all, at), all.subspan(at)});
     if (!rewrite || cost_of(rewrite->steps) >= cost_of(all.subspan(at, rewrite->count))) {
       ++at;
       continue;

@@ -77,10 +77,10 @@ std::vector<Equation> equations_for(const Dims& stated, const Dims& shape) {
 }
 
 std::vector<Equation> with_reshapes(std::vector<Equation> equations, const Chain& chain) {
-  const Dims* before = &chain.input;
-  for (const Step& step : chain.steps) {
-    const std::span<const Dim> shape = *std::exchange(before, &step.shape);
+  for (std::size_t i = 0; i < chain.steps.size(); ++i) {
+    const Step& step = chain.steps[i];
     if (step.move != Move::kSplice) continue;
+    const std::span<const Dim> shape = shape_before(chain.input, chain.steps, i);
     const Dim taken = product(shape.subspan(step.axes[0], step.axes[1]));
     const Dim given = product(step.sizes);
     if (taken == given) continue;

@@ -105,8 +105,7 @@ Reshape Reshape::inverse() const {
   const Steps steps = steps_of(*this);
   Steps back;
   for (std::size_t i = steps.size(); i-- > 0;) {
-    const Dims& before = shape_after(from_, std::span(steps).first(i));
-    back.push_back(symbolic::inverse(before, steps[i]).value_or(steps[i]));
+    back.push_back(symbolic::inverse(shape_before(from_, steps, i), steps[i]).value_or(steps[i]));
   }
   return reshape_of(to_, back);
 }

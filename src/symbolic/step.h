@@ -98,6 +98,11 @@ inline const Dims& shape_after(const Dims& before, std::span<const Step> steps) 
   return *shape;
 }
 
+// The shape that step `i` starts from.
+inline const Dims& shape_before(const Dims& input, std::span<const Step> steps, std::size_t i) {
+  return shape_after(input, steps.first(i));
+}
+
 // Whether step `i` is a splice that need not run, because another follows with the whole shape.
 inline bool is_overtaken(const Steps& steps, std::size_t i) {
   return i + 1 < steps.size() && steps[i].move == Move::kSplice &&

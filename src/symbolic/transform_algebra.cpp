@@ -62,7 +62,7 @@ Chain composed(const Chain& first, const Chain& next) {
 Steps undoing(const Dims& input, const Steps& steps) {
   Steps back;
   for (std::size_t i = steps.size(); i-- > 0;) {
-    std::optional<Step> step = inverse(shape_after(input, std::span(steps).first(i)), steps[i]);
+    std::optional<Step> step = inverse(shape_before(input, steps, i), steps[i]);
     if (!step) break;
     back.push_back(std::move(*step));
   }
@@ -138,7 +138,7 @@ Transform Transform::batched(Index count) const {
                chain.requirements};
   check_rank("batched", result.input.size());
   for (std::size_t i = 0; i < chain.steps.size(); ++i) {
-    const Dims& before = shape_after(chain.input, std::span(chain.steps).first(i));
+    const Dims& before = shape_before(chain.input, chain.steps, i);
     result.steps.push_back(lifted(outer, before, chain.steps[i]));
   }
   return State::make(std::move(result));
@@ -159,7 +159,7 @@ Transform Transform::inverse() const {
     if (back.size() < steps.size()) {
       if (is_identity()) return *this;
       const std::size_t at = steps.size() - back.size() - 1;
-      const Dims& before = shape_after(chain.input, std::span(steps).first(at));
+      const Dims& before = shape_before(chain.input, steps, at);
       fail("inverse: the step {}, from {} to {}, {}", describe(before, steps[at]),
            to_string(before), to_string(steps[at].shape), why_not_undone(steps[at]));
     }

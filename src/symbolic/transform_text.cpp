@@ -15,7 +15,7 @@ std::vector<std::string> calls(const Dims& input, const Steps& steps) {
   std::vector<std::string> texts;
   texts.reserve(steps.size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    texts.push_back(describe(shape_after(input, std::span(steps).first(i)), steps[i]));
+    texts.push_back(describe(shape_before(input, steps, i), steps[i]));
   }
   return texts;
 }
