@@ -41,8 +41,7 @@ Index piece_length(Index size, Index pieces, bool is_innermost) {
   return first;
 }
 
-}  // namespace
-
+// The distinct slots that a program reads.
 std::vector<int> slots_of(const Program& program) {
   std::vector<int> slots;
   for (const Read& read : program.reads) {
@@ -50,6 +49,8 @@ std::vector<int> slots_of(const Program& program) {
   }
   return slots;
 }
+
+}  // namespace
 
 void add_fold(Fold fold, const Pass& whole, const Limits& limits, int& next_slot,
               std::vector<Pass>& passes) {

@@ -11,7 +11,4 @@ namespace plica::plan {
 void add_fold(Fold fold, const Pass& whole, const Limits& limits, int& next_slot,
               std::vector<Pass>& passes);
 
-// The distinct slots that a program reads.
-std::vector<int> slots_of(const Program& program);
-
 }  // namespace plica::plan

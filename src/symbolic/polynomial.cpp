@@ -98,14 +98,14 @@ void measure(const Polynomial& terms, Fraction& fraction) {
   }
 }
 
-}  // namespace
-
 void check_symbols(std::size_t count) {
   if (count > kMostSymbols) {
     fail("Dim: an expression would have more than {} symbols; give some sizes their values first",
          kMostSymbols);
   }
 }
+
+}  // namespace
 
 Polynomial constant(Index value) { return value == 0 ? Polynomial() : Polynomial{{value, {}}}; }
 

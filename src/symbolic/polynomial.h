@@ -60,9 +60,6 @@ Division divided(Polynomial dividend, const Polynomial& divisor);
 // the first.
 Term common_factor(const Polynomial& a);
 
-// Refuses an expression of more symbols than the limit.
-void check_symbols(std::size_t count);
-
 }  // namespace plica::symbolic
 
 namespace plica::detail {
