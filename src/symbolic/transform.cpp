@@ -16,14 +16,20 @@ namespace {
 using namespace symbolic;
 
 Transform moved(const Transform& transform, Move move, Axes axes, Dims sizes) {
-  Chain chain = State::closed(kMoveNames[static_cast<int>(move)].data(), transform).chain;
+  const char* const operation = kMoveNames[static_cast<int>(move)].data();
+  Chain chain = State::closed(operation, transform).chain;
   chain.pattern.clear();
   // A name that the chain has already keeps its meaning, even if it comes with other bounds.
   const Values meanings = chain.meanings();
   Dims variables;
   for (const Dim& size : sizes) collect_variables(size, variables);
-  for (const Dim& variable : variables) chain.require(variable, replaced(variable, meanings));
-  chain.add(move, std::move(axes), replaced(std::move(sizes), meanings));
+  in_context([&] { return move == Move::kSplice ? "reshape" : operation; },
+             [&] {
+               for (const Dim& variable : variables)
+                 chain.require(variable, replaced(variable, meanings));
+               sizes = replaced(std::move(sizes), meanings);
+             });
+  chain.add(move, std::move(axes), std::move(sizes));
   return State::make(std::move(chain));
 }
 

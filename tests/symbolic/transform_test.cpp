@@ -147,6 +147,9 @@ TEST(Transform, ANameInAMoveKeepsItsMeaning) {
   const Transform split("n (h d) -> n h d", {{"h", 12}});
   EXPECT_EQ(split.reshape({small, Dim("h"), Dim("d")}), split);
   EXPECT_FAILS(split.reshape({small, -1}).bind({5, 12}), ValueError, "n=5 is out of bounds");
+  const Dim few("h", 0, 4);
+  EXPECT_FAILS(split.reshape({few, -1}), ValueError, "reshape: h=12 is out of bounds; use 0 to 4");
+  EXPECT_FAILS(split.window(1, few), ValueError, "window: h=12 is out of bounds; use 0 to 4");
 }
 
 TEST(Transform, CroppingOnlyPaddingLosesNothing) {
