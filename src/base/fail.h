@@ -28,6 +28,8 @@ auto in_context(const Context& context, const Work& work) {
     fail<TypeError>("{}: {}", context(), error.what());
   } catch (const MemoryError& error) {
     fail<MemoryError>("{}: {}", context(), error.what());
+  } catch (const DeviceError& error) {
+    fail<DeviceError>("{}: {}", context(), error.what());
   } catch (const OSError& error) {
     throw OSError(fmt::format("{}: {}", context(), error.what()), error.code());
   } catch (const ValueError& error) {
