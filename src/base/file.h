@@ -33,7 +33,7 @@ class File {
   std::string read_some(Index offset, Index count) const;
   void read(Index offset, Index count, void* into) const;
   void write(Index offset, Index count, const void* from) const;
-  // Makes it `bytes` long, and throws now if the disk lacks the room.
+  // Makes it at least `bytes` long, and throws now if the disk lacks the room.
   void reserve(Index bytes) const;
   // Returns once all that was written is on the disk.
   void flush() const;

@@ -28,7 +28,9 @@ class OutputFile {
   bool flushed_ = false;
 };
 
+// Where a chain of symbolic links ends. Nothing need exist there.
 std::filesystem::path follow_links(std::filesystem::path path);
+// The parent, or "." for a bare name.
 std::filesystem::path folder_of(const std::filesystem::path& path);
 
 }  // namespace plica

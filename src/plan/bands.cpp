@@ -16,8 +16,9 @@ namespace plica::plan {
 namespace {
 
 constexpr std::size_t kMostPasses = 32;
-// A row of more bands' worth would leave the cache.
+// In bands. A band holds at least one row, and a longer one would not stay in the cache.
 constexpr Index kLongestRow = 8;
+// A band may visit this many times the elements that it keeps in the cache.
 constexpr Index kMostRepeats = 16;
 // A band that cuts the source into shorter runs reads it slowly.
 constexpr Index kShortestRunBytes = 2048;
@@ -71,8 +72,7 @@ std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops,
   Index volume = 0;
   for (const Loop& loop : loops) {
     rows = std::gcd(rows, loop.box->sizes[0]);
-    // What must stay in the cache is the elements that differ, but a band is also one thread's
-    // task.
+    // Only distinct elements fill the cache, but repeats count too, as a band is one thread's task.
     volume = std::max(volume, loop.box->volume() / kMostRepeats);
     for (std::size_t t = 0; t < loop.box->tracks.size(); ++t) {
       if (loop.box->tracks[t].strides[0] != 0) volume = std::max(volume, loop.box->distinct(t));
