@@ -5,8 +5,7 @@
 #include <functional>
 #include <numeric>
 
-#include "backend/cpu/move_builders.h"
-#include "backend/cpu/tile_shape.h"
+#include "backend/cpu/move.h"
 #include "base/checked.h"
 #include "base/shapes.h"
 
@@ -32,8 +31,7 @@ constexpr std::size_t kJudgedParts = 8;
 Index spread(Index pitch) { return pitch % kAliasingPitch == 0 ? pitch + kCacheLine : pitch; }
 
 // Axes that go backwards in the source do so here too, because a transpose reverses them for free.
-void add_tray(const plan::Region& region, const Shape& tile, Index itemsize, Route& route) {
-  const Box source = source_of(region);
+void add_tray(const Box& source, const Shape& tile, Index itemsize, Route& route) {
   Axes axes = axes_by_stride(source, 0);
   for (Index axis = std::ssize(tile); axis-- > 0;) {
     if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
@@ -82,9 +80,9 @@ bool crowds_cache(const Shape& sizes, const Strides& strides) {
 }
 
 // A transpose writes a little of each of many rows, and comes back to them.
-bool scatters_in_crowded_rows(const plan::Region& region, const Shape& tile, Index itemsize) {
-  const Strides& destination = region.box.tracks[plan::kDestination].strides;
-  const Move move = prepare_move({tile, {{0, destination}, source_of(region).tracks[0]}}, itemsize);
+bool scatters_in_crowded_rows(const Shape& tile, const Strides& from, const Strides& to,
+                              Index itemsize) {
+  const Move move = move_between(tile, from, to, itemsize);
   Index aliased = 0;
   for (const Index row : move.to_rows) aliased += row % kCacheWayBytes == 0 ? 1 : 0;
   return move.element < kBlock && aliased >= kCrowdedRows;
@@ -94,10 +92,7 @@ bool scatters_in_crowded_rows(const plan::Region& region, const Shape& tile, Ind
 // of the source would be evicted between their uses.
 bool needs_tray(const plan::Region& region, const Shape& tile, const Strides& tray,
                 const Strides& target, Index itemsize) {
-  const auto move = [&](const Shape& sizes, const Strides& from, const Strides& to) {
-    return move_between(sizes, from, to, itemsize);
-  };
-  const Move leg = move(tile, tray, target);
+  const Move leg = move_between(tile, tray, target, itemsize);
   std::vector<const plan::Part*> parts;
   parts.reserve(region.parts.size());
   for (const plan::Part& part : region.parts) parts.push_back(&part);
@@ -110,12 +105,13 @@ bool needs_tray(const plan::Region& region, const Shape& tile, const Strides& tr
     Shape sizes = tile;
     for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = std::min(sizes[i], part.box.sizes[i]);
     const Strides& source = part.box.tracks[plan::kFirstRead].strides;
-    const Move direct = move(sizes, source, target);
+    const Move direct = move_between(sizes, source, target, itemsize);
     const Index read = direct.element * std::max<Index>(std::ssize(direct.to_rows), 1);
     const bool evicts =
         leg.element < kCacheLine && read <= kCacheLine && crowds_cache(sizes, source);
     const double without = cost_per_byte(direct) * (evicts ? kEvictionFactor : 1);
-    const double with = cost_per_byte(move(sizes, source, tray)) + cost_per_byte(leg);
+    const double with =
+        cost_per_byte(move_between(sizes, source, tray, itemsize)) + cost_per_byte(leg);
     saving += static_cast<double>(part.box.volume()) * (without - with);
   }
   return saving > 0;
@@ -131,27 +127,29 @@ bool copies_long_rows(const plan::Part& part) {
   return part.program.steps.empty() && std::ranges::all_of(part.box.tracks, is_long);
 }
 
-Route choose_route(const plan::Region& region, const Shape& tile, bool streaming) {
-  const plan::Part& main = main_part(region);
-  const Index itemsize = main.program.written();
+Route choose_route(const plan::Region& region, const MainRead& main, const Shape& tile,
+                   bool streaming) {
+  const auto computes = [](const plan::Part& part) { return !part.program.steps.empty(); };
+  const Index itemsize = main.part.program.written();
+  const Strides& source = main.source.tracks[0].strides;
   const Strides& destination = region.box.tracks[plan::kDestination].strides;
-  const bool writes_lines = row_of(tile, destination, itemsize).bytes >= kCacheLine;
+  const Index row_bytes = row_of(tile, destination, itemsize).bytes;
+  const bool writes_lines = row_bytes >= kCacheLine;
   Route route;
-  const bool computes_rows =
-      !main.program.steps.empty() && row_of(tile, destination, itemsize).bytes >= kComputedRowBytes;
-  if (computes_rows || copies_long_rows(main)) {
+  const bool computes_rows = computes(main.part) && row_bytes >= kComputedRowBytes;
+  if (computes_rows || copies_long_rows(main.part)) {
     route.streams_rows = streaming && writes_lines;
     return route;
   }
   route.streams_stage = streaming && writes_lines &&
                         row_of(region.box.sizes, destination, itemsize).bytes >= kStagedRowBytes;
-  if (route.streams_stage || (writes_lines && scatters_in_crowded_rows(region, tile, itemsize))) {
+  if (route.streams_stage ||
+      (writes_lines && scatters_in_crowded_rows(tile, source, destination, itemsize))) {
     add_stage(region, tile, itemsize, route);
   }
-  const auto casts = [](const plan::Part& part) { return !part.program.steps.empty(); };
-  if (std::ranges::any_of(region.parts, casts)) return route;
+  if (std::ranges::any_of(region.parts, computes)) return route;
   Route longer = route;
-  add_tray(region, tile, itemsize, longer);
+  add_tray(main.source, tile, itemsize, longer);
   const Strides& target = route.has_stage ? route.stops[0].strides : destination;
   return needs_tray(region, tile, longer.stops[0].strides, target, itemsize) ? longer : route;
 }

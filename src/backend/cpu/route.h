@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "backend/cpu/tile_shape.h"
 #include "plan/plan.h"
 
 namespace plica::cpu {
@@ -25,7 +26,8 @@ struct Route {
   Index scratch_bytes = 0;
 };
 
-Route choose_route(const plan::Region& region, const Shape& tile, bool streaming);
+Route choose_route(const plan::Region& region, const MainRead& main, const Shape& tile,
+                   bool streaming);
 
 // Whether the part is a plain copy of long rows.
 bool copies_long_rows(const plan::Part& part);

@@ -45,15 +45,15 @@ void cover_run(const Side& side, Index bytes, const Shape& sizes, Shape& tile) {
   }
 }
 
-}  // namespace
-
 const plan::Part& main_part(const plan::Region& region) {
   return *std::ranges::max_element(region.parts, {}, [](const plan::Part& part) {
     return std::pair(!axes_by_stride(part.box, plan::kFirstRead).empty(), part.box.volume());
   });
 }
 
-Box source_of(const plan::Region& region) {
+}  // namespace
+
+MainRead main_read(const plan::Region& region) {
   const plan::Part& main = main_part(region);
   const Track& read = main.box.tracks[plan::kFirstRead];
   Box source{region.box.sizes, {read}};
@@ -68,15 +68,14 @@ Box source_of(const plan::Region& region) {
       stride = part.box.sizes[i] > 1 ? other.strides[i] : other.offset - read.offset;
     }
   }
-  return source;
+  return {main, std::move(source)};
 }
 
-Shape choose_tile(const plan::Region& region, const Tuning& tuning) {
+Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning& tuning) {
   const Shape& sizes = region.box.sizes;
-  const plan::Part& largest = main_part(region);
+  const plan::Part& largest = main.part;
   Index widest = 1;
-  const Box main_source = source_of(region);
-  std::vector<Side> sources = {side_of(main_source, 0, largest.program.reads[0].itemsize)};
+  std::vector<Side> sources = {side_of(main.source, 0, largest.program.reads[0].itemsize)};
   for (const plan::Part& part : region.parts) {
     widest = std::max<Index>(widest, part.program.widest());
     if (part.box.volume() < region.box.volume() / kMinorShare) continue;

@@ -34,13 +34,13 @@ std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Sh
 }  // namespace
 
 TiledRegion::TiledRegion(const plan::Region& region, bool streaming, const Tuning& tuning)
-    : region_(region),
-      itemsize_(region.parts[0].program.written()),
-      tile_(choose_tile(region, tuning)),
-      route_(choose_route(region, tile_, streaming)),
-      target_strides_(route_.stops.empty() ? region.box.tracks[plan::kDestination].strides
-                                           : route_.stops[0].strides),
-      streaming_(streaming) {
+    : region_(region), itemsize_(region.parts[0].program.written()), streaming_(streaming) {
+  const MainRead main = main_read(region);
+  tile_ = choose_tile(region, main, tuning);
+  route_ = choose_route(region, main, tile_, streaming);
+  target_strides_ = route_.stops.empty() ? region.box.tracks[plan::kDestination].strides
+                                         : route_.stops[0].strides;
+
   const Shape& sizes = region.box.sizes;
   for (std::size_t i = 0; i < sizes.size(); ++i) counts_.push_back(ceil_div(sizes[i], tile_[i]));
   tiles_ = product(counts_);
