@@ -132,10 +132,6 @@ Backend* const kBackend = new CpuBackend();  // Never destroyed, so that tensors
 
 }  // namespace
 
-std::unique_ptr<Job> make_job(const plan::Pass& pass, bool large) {
-  return std::visit([&](const auto& work) { return job_for(work, pass, large); }, pass.work);
-}
-
 Backend& backend() { return *kBackend; }
 
 }  // namespace plica::cpu

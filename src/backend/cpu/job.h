@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 
 #include "backend/cpu/kernels.h"
 #include "plan/plan.h"
@@ -38,15 +39,18 @@ class Job {
   bool streams = false;
 };
 
-// `large` says that the data does not fit the cache, which for a band its own size does not show.
-std::unique_ptr<Job> make_job(const plan::Pass& pass, bool large);
-
 std::unique_ptr<Job> job_for(const plan::Regions& regions, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Gather& gather, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Fold& fold, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Scanned& scan, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Picked& pick, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Bands& bands, const plan::Pass& pass, bool large);
+
+// `large` says that the output does not fit the cache. A pass within a band cannot tell that from
+// its own size.
+inline std::unique_ptr<Job> make_job(const plan::Pass& pass, bool large) {
+  return std::visit([&](const auto& work) { return job_for(work, pass, large); }, pass.work);
+}
 
 // The cost of running a program on so many elements.
 inline double cost_of(const plan::Program& program, Index elements) {
