@@ -23,7 +23,7 @@ struct Stretch {
   Index step;
 };
 
-template <std::size_t kBytes>
+template <Index kBytes>
 void pick(const Stretch& stretch, std::byte* to, Index count) {
   for (Index i = 0; i < count; ++i) {
     const auto index = load_element<Index>(stretch.indices + i * stretch.index_stride);
@@ -42,8 +42,7 @@ class PickJob final : public Job {
 
   void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/,
            Flow& /*flow*/) const override {
-    const auto kernel = visit_dtype(*std::ranges::find(kDTypes, pass.itemsize, itemsize),
-                                    []<class T>() { return &pick<sizeof(T)>; });
+    const auto kernel = with_size(pass.itemsize, []<Index kBytes>() { return &pick<kBytes>; });
     Chunks::Cursor now = chunks_.at(share.begin);
     for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {
       const Index count = chunks_.shapes()[now.shape].back();

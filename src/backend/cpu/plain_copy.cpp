@@ -31,14 +31,6 @@ void copy_axes(const View::Axis* read, const std::byte* from, const View::Axis* 
   }
 }
 
-template <Index kBytes = 16, class Work>
-void with_size(int itemsize, const Work& work) {
-  if constexpr (kBytes > 1) {
-    if (itemsize < kBytes) return with_size<kBytes / 2>(itemsize, work);
-  }
-  work.template operator()<kBytes>();
-}
-
 }  // namespace
 
 void copy_line(const std::byte* from, Index from_stride, std::byte* to, Index to_stride,
