@@ -21,13 +21,18 @@ constexpr Index kSmallestPooled = Index{512} << 10;
 constexpr Index kDefaultCap = Index{1} << 30;
 constexpr Index kLargestRequest = Index{1} << 56;
 
+// The bytes from `address` to the next multiple of `alignment`.
+Index gap_to(Index alignment, const void* address) {
+  return floor_mod(-reinterpret_cast<std::intptr_t>(address), alignment);
+}
+
 void* map_pages(Index bytes) {
   const Index slack = bytes >= kHugePage ? kHugePage : 0;
   void* const mapped =
       mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
   if (slack == 0) return mapped;
-  const Index head = floor_mod(-reinterpret_cast<std::intptr_t>(mapped), kHugePage);
+  const Index head = gap_to(kHugePage, mapped);
   std::byte* const aligned = static_cast<std::byte*>(mapped) + head;
   if (head > 0) munmap(mapped, head);
   munmap(aligned + bytes, slack - head);
@@ -53,8 +58,7 @@ Buffer allocate_host(Index bytes) {
   if (bytes < kSmallestPooled) {
     // One allocation holds the bytes and their count of owners.
     const auto memory = std::make_shared_for_overwrite<std::byte[]>(bytes + kCacheLine);
-    buffer.base =
-        memory.get() + floor_mod(-reinterpret_cast<std::intptr_t>(memory.get()), kCacheLine);
+    buffer.base = memory.get() + gap_to(kCacheLine, memory.get());
     buffer.owner = memory;
   } else {
     buffer = kPool->take(bytes);
