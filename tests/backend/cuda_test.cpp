@@ -2,7 +2,10 @@
 // one.
 #include <cuda.h>
 
+#include <cstdlib>
+
 #include "backend/gpu/cuda/api.h"
+#include "backend/gpu/cuda/compiler.h"
 #include "runtime/environment.h"
 #include "support/targets.h"
 
@@ -74,6 +77,15 @@ TEST_F(OwnStream, WhatCannotBeSharedIsRefused) {
   EXPECT_FAILS(cuda::from_memory(static_cast<const char*>(data), device, int64, {1}).assign(1),
                ValueError, "read-only");
   EXPECT_FAILS(cuda::device_of(CU_STREAM_PER_THREAD), ValueError, "one of your own");
+}
+
+TEST(Nvrtc, SaysWhyTheChosenLibraryDidNotOpen) {
+  const auto check = [] {
+    setenv("PLICA_NVRTC_LIBRARY", "no/libnvrtc.so", 1);
+    EXPECT_FAILS(gpu::cuda::Compiler(90, 13000), DeviceError, "did not open (no/libnvrtc.so");
+    return !::testing::Test::HasFailure();
+  };
+  EXPECT_IN_NEW_PROCESS(check);
 }
 
 }  // namespace

@@ -20,11 +20,6 @@ namespace {
 
 constexpr Index kMiB = Index{1} << 20;
 
-// Runs `check` in a new process, in which plica has read no setting yet.
-#define EXPECT_IN_NEW_PROCESS(check)              \
-  GTEST_FLAG_SET(death_test_style, "threadsafe"); \
-  EXPECT_EXIT(std::_Exit((check)() ? 0 : 1), ::testing::ExitedWithCode(0), "")
-
 void pin_to_one_core() {
   cpu_set_t one;
   CPU_ZERO(&one);

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <plica/plica.h>
 
+#include <cstdlib>
 #include <ostream>
 #include <vector>
 
@@ -14,6 +15,11 @@
 #define EXPECT_FAILS(statement, Type, text)          \
   EXPECT_THAT([&] { static_cast<void>(statement); }, \
               ::testing::ThrowsMessage<Type>(::testing::HasSubstr(text)))
+
+// Runs `check` in a new process, in which plica has read no setting yet.
+#define EXPECT_IN_NEW_PROCESS(check)              \
+  GTEST_FLAG_SET(death_test_style, "threadsafe"); \
+  EXPECT_EXIT(std::_Exit((check)() ? 0 : 1), ::testing::ExitedWithCode(0), "")
 
 namespace plica {
 

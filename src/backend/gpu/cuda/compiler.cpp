@@ -45,9 +45,11 @@ std::string_view prelude() { return kPrelude; }
 Compiler::Compiler(int architecture, int driver_version) {
   const int major = driver_version / 1000;
   std::string reason = "none was found";
-  for (const std::string& path : places_of_nvrtc(major)) {
+  const std::vector<std::string> places = places_of_nvrtc(major);
+  for (const std::string& path : places) {
     SharedLibrary library = open_nvrtc(path);
-    if (!library.failure().empty() && !path.starts_with('/')) continue;
+    const bool is_guess = places.size() > 1 && !path.starts_with('/');
+    if (is_guess && !library.failure().empty()) continue;
     reason = open(library, architecture, driver_version);
     if (reason.empty()) return;
   }
