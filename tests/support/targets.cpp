@@ -25,20 +25,6 @@ std::vector<Target> all_targets() {
   return targets;
 }
 
-gpu::Tuning ScopedGpuTuning::miniature(bool wide) {
-  return {.shaped_from = 512,
-          .together_from = 2048,
-          .group_size = 64,
-          .tile_bytes = 2048,
-          .wide_from = wide ? 0 : gpu::Tuning().wide_from,
-          .limits = {.cuts = 64,
-                     .reads = 16,
-                     .shortest_fold = 32,
-                     .smallest_task = 2048,
-                     .band = 256,
-                     .band_scratch = 8192}};
-}
-
 void Contract::SetUp() {
   if (GetParam().instruction_set == 0) {
     device_ = test_device();

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "backend/gpu/tuning.h"
 #include "support/chains.h"
 #include "support/checks.h"
+#include "support/tunings.h"
 
 namespace plica::testing {
 
@@ -25,21 +25,6 @@ struct Target {
 };
 std::vector<Target> all_targets();
 inline void PrintTo(const Target& target, std::ostream* out) { *out << target.name; }
-
-// Changes the tuning of generated kernels while it lives.
-class ScopedGpuTuning {
- public:
-  // Small tensors get tiles and wide words, and 64-bit indices if `wide` is set.
-  static gpu::Tuning miniature(bool wide = false);
-
-  explicit ScopedGpuTuning(const gpu::Tuning& tuning) { gpu::set_tuning(tuning); }
-  ScopedGpuTuning(const ScopedGpuTuning&) = delete;
-  ScopedGpuTuning& operator=(const ScopedGpuTuning&) = delete;
-  ~ScopedGpuTuning() { gpu::set_tuning(saved_); }
-
- private:
-  gpu::Tuning saved_ = gpu::tuning();
-};
 
 // What every back end must do.
 class Contract : public ::testing::TestWithParam<Target> {

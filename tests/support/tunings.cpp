@@ -19,4 +19,18 @@ cpu::Tuning ScopedTuning::always_planned() {
   return tuning;
 }
 
+gpu::Tuning ScopedGpuTuning::miniature(bool wide) {
+  return {.shaped_from = 512,
+          .together_from = 2048,
+          .group_size = 64,
+          .tile_bytes = 2048,
+          .wide_from = wide ? 0 : gpu::Tuning().wide_from,
+          .limits = {.cuts = 64,
+                     .reads = 16,
+                     .shortest_fold = 32,
+                     .smallest_task = 2048,
+                     .band = 256,
+                     .band_scratch = 8192}};
+}
+
 }  // namespace plica::testing

@@ -1,24 +1,37 @@
 #pragma once
 
 #include "backend/cpu/tuning.h"
+#include "backend/gpu/tuning.h"
 
 namespace plica::testing {
 
-// Changes the CPU's tuning while it lives.
-class ScopedTuning {
+// Changes a back end's tuning while it lives.
+template <class Tuning, const Tuning& (*kGet)(), void (*kSet)(const Tuning&)>
+class TuningScope {
  public:
+  explicit TuningScope(const Tuning& tuning) { kSet(tuning); }
+  TuningScope(const TuningScope&) = delete;
+  TuningScope& operator=(const TuningScope&) = delete;
+  ~TuningScope() { kSet(saved_); }
+
+ private:
+  Tuning saved_ = kGet();
+};
+
+struct ScopedTuning : TuningScope<cpu::Tuning, cpu::tuning, cpu::set_tuning> {
+  using TuningScope::TuningScope;
+
   // Tiles, threads and streaming stores all come into play within a few kilobytes.
   static cpu::Tuning miniature();
   // The usual one, except that even the smallest copy is planned.
   static cpu::Tuning always_planned();
+};
 
-  explicit ScopedTuning(const cpu::Tuning& tuning) { cpu::set_tuning(tuning); }
-  ScopedTuning(const ScopedTuning&) = delete;
-  ScopedTuning& operator=(const ScopedTuning&) = delete;
-  ~ScopedTuning() { cpu::set_tuning(saved_); }
+struct ScopedGpuTuning : TuningScope<gpu::Tuning, gpu::tuning, gpu::set_tuning> {
+  using TuningScope::TuningScope;
 
- private:
-  cpu::Tuning saved_ = cpu::tuning();
+  // Small tensors get tiles and wide words, and 64-bit indices if `wide` is set.
+  static gpu::Tuning miniature(bool wide = false);
 };
 
 }  // namespace plica::testing
