@@ -25,7 +25,7 @@ class Executable : public plan::Annotator {
   // The code that it runs, if that is generated.
   virtual std::string source() const { return {}; }
 
-  // Runs or queues one pass. Its output overlaps none of its inputs.
+  // Runs or queues one pass. Its output overlaps an input only element for element, as in `t += 1`.
   virtual void run_pass(std::size_t pass, std::span<const Buffer> slots) const = 0;
 
  private:

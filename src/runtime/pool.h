@@ -28,7 +28,7 @@ class Pool {
   virtual void* obtain(Index bytes) = 0;
   virtual void give_back(void* memory, Index bytes) noexcept = 0;
   virtual Index default_cap() const = 0;
-  // The largest buffer that rounding up may ask for.
+  // `take` refuses more bytes than this, and rounds no request up beyond it.
   virtual Index largest() const = 0;
 
  private:

@@ -91,11 +91,10 @@ inline double cost_per_byte(const Move& move) {
 
 // Chooses how to copy the elements of `box`, which have `itemsize` bytes each.
 Move prepare_move(Box box, Index itemsize);
-// The same, for a box of contiguous rows that are to bypass the cache.
-Move prepare_stream(Box box, Index itemsize);
-
 // The same, from and to these strides.
 Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize);
+// The move for a box of contiguous rows that are to bypass the cache.
+Move prepare_stream(Box box, Index itemsize);
 
 // The bytes that a block has in a row, and the number of its outer axes, which break that row.
 struct Row {

@@ -43,13 +43,14 @@ class DeviceList {
   bool is_forked() const;
   // Throws if it is.
   void check_usable() const;
-  std::string about_forks() const;
 
  private:
   struct Version {
     Found found;
     const Version* older;
   };
+
+  std::string about_forks() const;
 
   std::string_view prefix_;
   std::string_view title_;

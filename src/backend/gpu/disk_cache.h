@@ -19,7 +19,7 @@ class DiskCache {
       : folder_(std::move(folder)), cap_(cap) {}
 
   std::optional<std::string> find(std::string_view key) const;
-  // Removes the entries that were used longest ago, if all are beyond the cap.
+  // Then removes the entries that were used longest ago, until the rest fit the cap.
   void add(std::string_view key, std::string_view binary) const;
 
  private:

@@ -21,7 +21,7 @@ class Frame : public Lines {
   std::string number(Index value, int bytes);
 
   // Gives the routine its parameters, and returns its phases with all that they use declared,
-  // except `group` and, within bands, `band`.
+  // except `number_of_group`, which `run` declares, and, within bands, `band`.
   std::vector<std::string> admit(const Routine& routine);
   // Prints one of those, in the block that is open, as the group of that number.
   void run(const std::string& phase, const std::string& group);

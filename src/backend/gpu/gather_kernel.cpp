@@ -1,8 +1,9 @@
 // Each work-item follows one element through the expression. `node` says where it has come to, so
 // the text has each node once, however many paths lead there.
 #include <algorithm>
+#include <limits>
 
-#include "backend/gpu/families.h"
+#include "backend/gpu/routine_text.h"
 #include "backend/gpu/steps.h"
 #include "backend/gpu/words.h"
 

@@ -2,7 +2,7 @@
 #include <limits>
 #include <utility>
 
-#include "backend/gpu/families.h"
+#include "backend/gpu/routine_text.h"
 #include "backend/gpu/steps.h"
 #include "backend/gpu/words.h"
 
