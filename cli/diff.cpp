@@ -10,6 +10,7 @@
 #include "base/shapes.h"
 #include "base/text.h"
 #include "io/paths.h"
+#include "io/stored.h"
 #include "report.h"
 #include "statistics.h"
 
@@ -61,7 +62,7 @@ class Comparer {
     } else if (one.type_name != other.type_name || one.bytes != other.bytes) {
       differs(label, fmt::format("the types {} and {} cannot be compared", shown(one.type_name),
                                  shown(other.type_name)));
-    } else if (!all(equal(a.stored_bytes().value_or(Tensor()), b.stored_bytes().value_or(Tensor())))
+    } else if (!all(equal(Stored::of(a).stored_bytes(), Stored::of(b).stored_bytes()))
                     .item<bool>()) {
       differs(label, "the bytes differ");
     }

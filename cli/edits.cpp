@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "glob.h"
 #include "io/paths.h"
+#include "io/stored.h"
 
 namespace plica::cli {
 namespace {
@@ -72,8 +73,7 @@ Edit rename_edit(Text text) {
     throw UsageError("the new name has more * than the old");
   return [=](Contents& contents) {
     matching(contents, "--rename", glob);
-    Archive renamed;
-    renamed.format = contents.archive.format;
+    Archive renamed = Stored::empty_archive(contents.archive.format());
     renamed.metadata = contents.archive.metadata;
     std::set<std::string> chosen;
     for (const std::string& old : contents.archive.names()) {

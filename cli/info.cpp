@@ -101,7 +101,8 @@ std::string info(const std::string& path, const Archive& archive,
     entry.statistics = statistics_of(archive[entry.name]);
     if (options.progress) options.progress(done += entry.description.bytes, total);
   }
-  if (io::is_one_array(archive)) return about_array(path, archive.format, entries[0], options.json);
+  if (io::is_one_array(archive))
+    return about_array(path, archive.format(), entries[0], options.json);
   if (options.json) {
     Json tensors = Json::array();
     for (const Entry& entry : entries) tensors.push_back(with_entry({{"name", entry.name}}, entry));
@@ -109,13 +110,13 @@ std::string info(const std::string& path, const Archive& archive,
     Json::object_t metadata;
     for (const auto& [key, value] : archive.metadata) metadata.emplace_back(key, value);
     return json_line({{"file", path},
-                      {"format", archive.format},
+                      {"format", archive.format()},
                       {"bytes", total},
                       {"metadata", metadata},
                       {"tensors", tensors}});
   }
   std::vector<Row> rows = {{"file", in_quotes(path)},
-                           {"format", archive.format},
+                           {"format", archive.format()},
                            {"tensors", std::to_string(entries.size())},
                            {"size", byte_count(total)}};
   for (const auto& [key, value] : archive.metadata)

@@ -35,9 +35,6 @@ class Member {
   /// type. Saving such a member in the format that it came in copies its bytes.
   Description describe() const;
   Tensor load() const;
-  /// What a file holds for it, as uint8: for npz, a whole `.npy` file. None if it is from no
-  /// archive.
-  std::optional<Tensor> stored_bytes() const;
 
   /// The member that `step` makes of this one. `step` runs now on a stand-in without values, to
   /// find the result's type and shape, and again for each `load`.
@@ -67,11 +64,16 @@ class Archive {
   void set(const std::string& name, Member member);
   void erase(const std::string& name) { members_.erase(name); }
 
+  /// What it was loaded from: "npz", "safetensors", or "npy" or "raw", which load with the one name
+  /// "". It is empty for an archive that was not loaded.
+  const std::string& format() const { return format_; }
+
   std::map<std::string, std::string> metadata;
-  /// What it was loaded from: "npz", "safetensors", or "npy" or "raw" with the one name "".
-  std::string format;
 
  private:
+  friend class detail::Stored;
+
+  std::string format_;
   std::map<std::string, std::pair<Index, Member>> members_;
   Index added_ = 0;
 };

@@ -34,7 +34,7 @@ Progress watching(nb::handle report) {
 void bind_archive(nb::module_& module) {
   nb::class_<Archive>(module, "_Archive")
       .def(nb::init())
-      .def_ro("format", &Archive::format)
+      .def_prop_ro("format", &Archive::format)
       .def_rw("metadata", &Archive::metadata)
       .def("size", &Archive::size)
       .def("names", &Archive::names)

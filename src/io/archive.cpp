@@ -8,36 +8,21 @@
 #include "io/stored.h"
 
 namespace plica {
-namespace {
-
-class Made final : public Stored {
- public:
-  Made(const Tensor& model, std::function<Tensor()> make)
-      : description_(io::description_of(model.dtype(), model.shape())), make_(std::move(make)) {}
-
-  Description describe() const override { return description_; }
-  Tensor load() const override { return make_(); }
-
- private:
-  Description description_;
-  std::function<Tensor()> make_;
-};
-
-}  // namespace
 
 Member::Member(const Tensor& tensor)
-    : stored_(std::make_shared<Made>(tensor, [tensor] { return tensor; })) {}
+    : Member(io::member_from(io::description_of(tensor.dtype(), tensor.shape()),
+                             [tensor] { return tensor; })) {}
 
 Description Member::describe() const { return stored_->describe(); }
 Tensor Member::load() const { return stored_->load(); }
-std::optional<Tensor> Member::stored_bytes() const { return stored_->stored_bytes(); }
 
 Member Member::then(const std::function<Tensor(const Tensor&)>& step) const {
   const Description before = describe();
   // Loading a member without a type gives the error for that.
   const Tensor model = step(before.dtype ? zeros({}, *before.dtype).expand(before.shape) : load());
-  return Member(std::make_shared<Made>(
-      model, [earlier = *this, step, dtype = model.dtype(), shape = model.shape()] {
+  return io::member_from(
+      io::description_of(model.dtype(), model.shape()),
+      [earlier = *this, step, dtype = model.dtype(), shape = model.shape()] {
         Tensor result = step(earlier.load());
         if (result.dtype() != dtype || result.shape() != shape) {
           fail(
@@ -46,7 +31,7 @@ Member Member::then(const std::function<Tensor(const Tensor&)>& step) const {
               name(dtype), to_string(shape), name(result.dtype()), to_string(result.shape()));
         }
         return result;
-      }));
+      });
 }
 
 Archive::Archive(std::initializer_list<std::pair<std::string, Tensor>> tensors) {

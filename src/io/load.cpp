@@ -15,24 +15,9 @@ namespace {
 
 constexpr Index kMoreOfPipe = 256;
 
-// The one array of a file that is no archive.
-class Array final : public Stored {
- public:
-  Array(Description description, std::function<Tensor()> read)
-      : description_(std::move(description)), read_(std::move(read)) {}
-
-  Description describe() const override { return description_; }
-  Tensor load() const override { return read_(); }
-
- private:
-  Description description_;
-  std::function<Tensor()> read_;
-};
-
 Archive of_one(const char* format, Description description, std::function<Tensor()> read) {
-  Archive archive;
-  archive.format = format;
-  archive.set("", Stored::member(std::make_shared<Array>(std::move(description), std::move(read))));
+  Archive archive = Stored::empty_archive(format);
+  archive.set("", io::member_from(std::move(description), std::move(read)));
   return archive;
 }
 
@@ -77,7 +62,7 @@ Tensor load(const std::string& path, const LoadOptions& options) {
   const Archive archive = load_archive(path, options);
   if (io::is_one_array(archive)) return archive[""];
   fail("load {}: this is an archive of {} in the {} format; use load_archive", in_quotes(path),
-       counted(archive.size(), "tensor", "tensors"), archive.format);
+       counted(archive.size(), "tensor", "tensors"), archive.format());
 }
 
 }  // namespace plica

@@ -117,7 +117,7 @@ class NpzMember final : public Stored {
   std::string_view format() const override { return kNpzFormat; }
   Index stored_size() const override { return static_cast<Index>(facts_.size); }
   // A copy gets a new checksum, which must not hide damage.
-  std::optional<Tensor> stored_bytes() const override {
+  Tensor stored_bytes() const override {
     return named([&] { return open(true)->take(std::nullopt, reader_->options); });
   }
 
@@ -180,8 +180,7 @@ Archive read_npz(const std::shared_ptr<const MappedFile>& file, const std::strin
   zip_t* const zip = reader->zip.get();
   const Index count = zip_get_num_entries(zip, 0);
   if (count > kMostMembers) fail("it has {} members, beyond the limit of {}", count, kMostMembers);
-  Archive archive;
-  archive.format = kNpzFormat;
+  Archive archive = Stored::empty_archive(kNpzFormat);
   archive.metadata = metadata_in(zip);
   for (Index i = 0; i < count; ++i) {
     zip_stat_t facts{};

@@ -43,8 +43,7 @@ struct Content {
 
   Index size() const { return checked_add("its size", std::ssize(start), values); }
   Tensor tensor() const {
-    const std::optional<Tensor> bytes = is_copy ? member.stored_bytes() : std::nullopt;
-    return bytes ? *bytes : npy_data(member.load(), order);
+    return is_copy ? Stored::of(member).stored_bytes() : npy_data(member.load(), order);
   }
 
   const Member& member;

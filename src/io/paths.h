@@ -23,7 +23,7 @@ auto naming_the_file(const char* operation, const std::string& path, const Work&
 
 // Whether it was loaded from a file that is no archive.
 inline bool is_one_array(const Archive& archive) {
-  return archive.format == "npy" || archive.format == "raw";
+  return archive.format() == "npy" || archive.format() == "raw";
 }
 
 // Whether saving there writes an archive.

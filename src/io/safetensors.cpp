@@ -14,7 +14,6 @@
 namespace plica::io {
 namespace {
 
-constexpr std::string_view kFormat = "safetensors";
 constexpr Index kLengthBytes = 8;
 
 struct Shared {
@@ -44,11 +43,9 @@ class SafetensorsMember final : public Stored {
                       });
   }
 
-  std::string_view format() const override { return kFormat; }
+  std::string_view format() const override { return kSafetensorsFormat; }
   Index stored_size() const override { return entry_.bytes.size(); }
-  std::optional<Tensor> stored_bytes() const override {
-    return shared_->file->bytes(entry_.bytes, shared_->mmap);
-  }
+  Tensor stored_bytes() const override { return shared_->file->bytes(entry_.bytes, shared_->mmap); }
 
  private:
   std::shared_ptr<const Shared> shared_;
@@ -115,8 +112,7 @@ Archive read_safetensors(const std::shared_ptr<const MappedFile>& file, const st
     fail("the file is damaged: its last {} belong to no tensor", counted(spare, "byte", "bytes"));
   }
 
-  Archive archive;
-  archive.format = kFormat;
+  Archive archive = Stored::empty_archive(kSafetensorsFormat);
   archive.metadata = std::move(header.metadata);
   const auto shared = std::make_shared<const Shared>(file, path, options.mmap);
   for (SafetensorsHeader::Entry& entry : header.entries) {
@@ -134,10 +130,8 @@ void write_safetensors(Output& output, const Archive& archive) {
   output.reserve(checked_add("its size", std::ssize(start), header.data_bytes));
   output.write(start);
   for (const std::size_t i : order_of_data(header)) {
-    const Member& member = archive.member(header.entries[i].name);
-    const std::optional<Tensor> bytes =
-        Stored::of(member).format() == kFormat ? member.stored_bytes() : std::nullopt;
-    output.write(bytes ? *bytes : member.load());
+    const Stored& member = Stored::of(archive.member(header.entries[i].name));
+    output.write(member.format() == kSafetensorsFormat ? member.stored_bytes() : member.load());
   }
 }
 

@@ -9,6 +9,8 @@
 
 namespace plica::io {
 
+inline constexpr std::string_view kSafetensorsFormat = "safetensors";
+
 // Whether a file that starts with `head` is one, perhaps a damaged one.
 bool is_safetensors(std::string_view head);
 

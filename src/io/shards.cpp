@@ -90,8 +90,7 @@ bool is_shard_index(std::string_view head) {
 Archive read_shards(const MappedFile& index, const std::string& path, const LoadOptions& options) {
   const fs::path folder = fs::path(path).has_parent_path() ? fs::path(path).parent_path() : ".";
   std::map<fs::path, Archive> shards;
-  Archive all;
-  all.format = "safetensors";
+  Archive all = Stored::empty_archive(kSafetensorsFormat);
   for (const auto& [name, file] : weight_map_in(index)) {
     const auto [entry, is_new] = shards.try_emplace(fs::path(file).lexically_normal());
     if (is_new) entry->second = read_shard(folder, file, options);

@@ -11,6 +11,19 @@
 namespace plica::io {
 namespace {
 
+class Made final : public Stored {
+ public:
+  Made(Description description, std::function<Tensor()> make)
+      : description_(std::move(description)), make_(std::move(make)) {}
+
+  Description describe() const override { return description_; }
+  Tensor load() const override { return make_(); }
+
+ private:
+  Description description_;
+  std::function<Tensor()> make_;
+};
+
 bool has_odd_bools(const Tensor& bytes) {
   Workspace workspace({.memory = Index{4} << 20}, {}, 0);
   ValueStream stream(bytes, workspace);
@@ -26,6 +39,10 @@ bool has_odd_bools(const Tensor& bytes) {
 Description description_of(DType dtype, const Shape& shape, Order order) {
   return {dtype, std::string(name(dtype)), shape, order,
           checked_mul("its shape", checked_numel("its shape", shape), itemsize(dtype))};
+}
+
+Member member_from(Description description, std::function<Tensor()> make) {
+  return Stored::member(std::make_shared<Made>(std::move(description), std::move(make)));
 }
 
 Tensor tensor_in(const Tensor& bytes, const Description& description, bool swapped, bool mapped) {

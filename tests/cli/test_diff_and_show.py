@@ -68,6 +68,14 @@ def test_diff_gives_the_options_to_the_file_that_needs_them(command, tmp_path):
     command("diff", "b.npy", "c.npy", "--dtype", "bfloat16")
 
 
+def test_diff_compares_the_bytes_of_a_type_that_plica_lacks(command, tmp_path):
+    header = b'{"q":{"dtype":"F4","shape":[4],"data_offsets":[0,2]}}'
+    for name in ["ab", "ac"]:
+        (tmp_path / name).write_bytes(len(header).to_bytes(8, "little") + header + name.encode())
+    command("diff", "ab", "ab")
+    assert command("diff", "ab", "ac", status=1) == "q: the bytes differ\n"
+
+
 def test_diff_finds_one_element_in_a_late_block(command, tmp_path):
     a = np.zeros((1500, 1500), np.uint8)
     np.save(tmp_path / "a.npy", a)

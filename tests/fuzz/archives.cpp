@@ -1,5 +1,6 @@
 // The input is an npz file, safetensors or an index.
 #include "fuzzer.h"
+#include "io/stored.h"
 
 void plica::testing::fuzz(std::string_view input) {
   Archive archive;
@@ -9,7 +10,7 @@ void plica::testing::fuzz(std::string_view input) {
     const Member& member = archive.member(name);
     Description description;
     Tensor tensor;
-    accepts([&] { member.stored_bytes().value_or(Tensor()).copy(); });
+    accepts([&] { Stored::of(member).stored_bytes().copy(); });
     if (!accepts([&] { description = member.describe(); }) ||
         !accepts([&] { tensor = member.load(); }))
       continue;

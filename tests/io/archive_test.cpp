@@ -57,6 +57,8 @@ TEST_F(Archives, EveryTypeAndNameRoundTripsInOrderAndAligned) {
       const Archive loaded = load_archive(folder / file, {.mmap = mmap});
       ASSERT_EQ(loaded.names(), saved.names()) << file;
       EXPECT_EQ(loaded.metadata, saved.metadata);
+      EXPECT_EQ(loaded.format(), is_npz ? "npz" : "safetensors");
+      EXPECT_EQ(saved.format(), "");
       for (const std::string& each : saved.names()) {
         const Tensor tensor = loaded[each];
         EXPECT_EQ(loaded.member(each).describe().dtype, saved[each].dtype());
