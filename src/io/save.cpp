@@ -20,6 +20,7 @@ namespace plica {
 namespace {
 
 constexpr std::string_view kSafetensorsEnding = ".safetensors";
+constexpr Index kLeastMemory = Index{64} << 10;
 
 std::string without_index_ending(const std::string& path) {
   return path.ends_with(io::kIndexEnding) ? path.substr(0, path.size() - io::kIndexEnding.size())
@@ -45,7 +46,10 @@ void check_ending(const std::string& path) {
 
 void check_options(const std::string& path, const SaveOptions& options) {
   check_ending(path);
-  io::Workspace::check(options);
+  if (options.memory < kLeastMemory) {
+    fail("the memory to work in is {} bytes; give it at least {}", options.memory,
+         byte_count(kLeastMemory));
+  }
   if (options.compress && !names_npz(path))
     fail("only npz can be compressed; end the name in .npz");
   if (options.shard_size && !names_safetensors(path))

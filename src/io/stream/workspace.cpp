@@ -12,25 +12,16 @@ namespace plica::io {
 namespace {
 
 constexpr Index kPage = 4096;
-constexpr Index kLeastMemory = Index{64} << 10;
 // Smaller blocks are written sooner than a thread starts.
 constexpr Index kWorthAThread = Index{256} << 10;
 
 }  // namespace
-
-void Workspace::check(const SaveOptions& options) {
-  if (options.memory < kLeastMemory) {
-    fail("the memory to work in is {} bytes; give it at least {}", options.memory,
-         byte_count(kLeastMemory));
-  }
-}
 
 Workspace::Workspace(const SaveOptions& options, std::filesystem::path folder, Index total)
     : room_(std::min(options.memory, physical_memory()) / 4 / kPage * kPage),
       folder_(std::move(folder)),
       progress_(options.progress),
       total_(total) {
-  check(options);
   const Index bytes = 4 * room_;
   void* const mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

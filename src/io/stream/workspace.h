@@ -16,7 +16,6 @@ namespace plica::io {
 // pool's they all go back to the system.
 class Workspace {
  public:
-  static void check(const SaveOptions& options);
   Workspace(const SaveOptions& options, std::filesystem::path folder, Index total);
 
   Index room() const { return room_; }
