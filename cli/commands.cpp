@@ -8,8 +8,9 @@
 #include "base/text.h"
 #include "devices.h"
 #include "info.h"
-#include "io/paths.h"
+#include "io/load.h"
 #include "io/pipe.h"
+#include "io/save.h"
 #include "meter.h"
 #include "report.h"
 
@@ -17,44 +18,32 @@ namespace plica::cli {
 namespace {
 
 // Whoever reads all of a member also checks it.
-Archive open(const std::string& path, LoadOptions options, Meter& meter, bool reads_all) {
+LoadOptions reading(const Arguments& arguments, Meter& meter, bool reads_all) {
+  LoadOptions options = arguments.load;
   options.verify = reads_all;
   options.progress = meter.task("reading");
-  return load_archive(path, options);
+  return options;
 }
 
-Contents contents_of(const Arguments& arguments, Meter& meter, bool reads_all = false) {
+// The input after the edits. If it is one array, that first gets `name`, unless that is empty.
+Contents contents_of(const Arguments& arguments, Meter& meter, bool reads_all = false,
+                     const std::string& name = "") {
   const Device device(arguments.device);
-  return edited(open(arguments.input, arguments.load, meter, reads_all), arguments.edits, device);
-}
-
-// Of two files, one may need the options and the other not.
-Archive open_either(const std::string& path, const LoadOptions& options, Meter& meter) {
-  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) {
-    for (const LoadOptions& fewer : {LoadOptions{.dtype = options.dtype}, LoadOptions()}) {
-      try {
-        return open(path, fewer, meter, true);
-      } catch (const Error&) {
-        continue;
-      }
-    }
+  Archive archive = load_archive(arguments.input, reading(arguments, meter, reads_all));
+  if (!name.empty() && io::is_one_array(archive)) {
+    archive.set(name, archive.member(""));
+    archive.erase("");
   }
-  return open(path, options, meter, true);
+  return edited(std::move(archive), arguments.edits, device);
 }
 
 // What `convert` writes: for npy, just the one tensor.
 Archive result_of(const Arguments& arguments, Meter& meter) {
-  const Device device(arguments.device);
   const bool to_archive = io::names_an_archive(arguments.second);
-  Archive archive = open(arguments.input, arguments.load, meter, true);
   const std::string stem = arguments.input == io::kStandardStream
                                ? "arr_0"
                                : std::filesystem::path(arguments.input).stem().string();
-  if (to_archive && io::is_one_array(archive)) {
-    archive.set(stem, archive.member(""));
-    archive.erase("");
-  }
-  const Contents contents = edited(std::move(archive), arguments.edits, device);
+  const Contents contents = contents_of(arguments, meter, true, to_archive ? stem : "");
   if (to_archive && contents.is_choosing && contents.has_steps) {
     throw UsageError("no step follows the last --select; put it before the steps that it is for");
   }
@@ -118,8 +107,8 @@ int run_convert(const Arguments& arguments) {
 
 int run_diff(const Arguments& arguments) {
   Meter meter;
-  const Archive a = open_either(arguments.input, arguments.load, meter);
-  const Archive b = open_either(arguments.second, arguments.load, meter);
+  const Archive a = io::load_as_needed(arguments.input, reading(arguments, meter, true));
+  const Archive b = io::load_as_needed(arguments.second, reading(arguments, meter, true));
   const Comparison comparison =
       compare(a, b, arguments.edits, arguments.tolerance, meter.task("comparing"));
   meter.clear();

@@ -9,7 +9,7 @@
 #include "base/checked.h"
 #include "base/shapes.h"
 #include "base/text.h"
-#include "io/paths.h"
+#include "io/load.h"
 #include "io/stored.h"
 #include "report.h"
 #include "statistics.h"

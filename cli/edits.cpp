@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "glob.h"
-#include "io/paths.h"
+#include "io/load.h"
 #include "io/stored.h"
 
 namespace plica::cli {

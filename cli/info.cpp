@@ -5,7 +5,7 @@
 
 #include "base/checked.h"
 #include "base/text.h"
-#include "io/paths.h"
+#include "io/load.h"
 #include "report.h"
 #include "statistics.h"
 

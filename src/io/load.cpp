@@ -1,5 +1,5 @@
 // Tells formats apart by their content, and puts the file's name into every error.
-#include <plica/files.h>
+#include "io/load.h"
 
 #include "io/foreign.h"
 #include "io/npy.h"
@@ -27,12 +27,15 @@ Archive of_one(const char* format, const Tensor& tensor) {
                 [tensor] { return tensor; });
 }
 
-Archive read_any(const std::string& path, const LoadOptions& options) {
+io::Opened open_for_loading(const std::string& path, const LoadOptions& options) {
   if (!options.shape && options.offset != 0)
     fail("an offset is for raw data, which needs a shape too");
-  const auto [file, input, head] = io::open_input(path, options.progress);
-  if (options.shape) return of_one("raw", io::read_raw(*input, *options.shape, options));
-  const io::StatedType stated{options.dtype, true};
+  return io::open_input(path, options.progress);
+}
+
+Archive read_by_content(const io::Opened& opened, const std::string& path, io::StatedType stated,
+                        const LoadOptions& options) {
+  const auto& [file, input, head] = opened;
   if (io::is_npy(head) && !file) return of_one("npy", io::read_npy(*input, stated, options));
   if (io::is_npy(head)) {
     return of_one("npy", io::read_npy_header(*input, stated).description,
@@ -54,8 +57,31 @@ Archive read_any(const std::string& path, const LoadOptions& options) {
 
 }  // namespace
 
+bool io::is_one_array(const Archive& archive) {
+  return archive.format() == "npy" || archive.format() == "raw";
+}
+
+Archive io::load_as_needed(const std::string& path, const LoadOptions& options) {
+  return naming_the_file("load", path, [&] {
+    const Opened opened = open_for_loading(path, options);
+    const StatedType stated{options.dtype, false};
+    if (!options.shape || is_npy(opened.head) || is_zip(opened.head))
+      return read_by_content(opened, path, stated, options);
+    // The other formats have no signature, so raw data may well begin as they do.
+    try {
+      if (opened.file) return read_by_content(opened, path, stated, options);
+    } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): it is raw, then.
+    }
+    return of_one("raw", read_raw(*opened.input, *options.shape, options));
+  });
+}
+
 Archive load_archive(const std::string& path, const LoadOptions& options) {
-  return io::naming_the_file("load", path, [&] { return read_any(path, options); });
+  return io::naming_the_file("load", path, [&] {
+    const io::Opened opened = open_for_loading(path, options);
+    return options.shape ? of_one("raw", io::read_raw(*opened.input, *options.shape, options))
+                         : read_by_content(opened, path, {options.dtype, true}, options);
+  });
 }
 
 Tensor load(const std::string& path, const LoadOptions& options) {

@@ -1,10 +1,7 @@
 // What a path stands for.
 #pragma once
 
-#include <plica/files.h>
-
 #include <string>
-#include <vector>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -20,17 +17,5 @@ auto naming_the_file(const char* operation, const std::string& path, const Work&
                       return work();
                     });
 }
-
-// Whether it was loaded from a file that is no archive.
-inline bool is_one_array(const Archive& archive) {
-  return archive.format() == "npy" || archive.format() == "raw";
-}
-
-// Whether saving there writes an archive.
-bool names_an_archive(const std::string& path);
-
-// The files that `save` would write, or the error that it would give before it began.
-std::vector<std::string> files_of_save(const std::string& path, const Archive& archive,
-                                       const SaveOptions& options);
 
 }  // namespace plica::io

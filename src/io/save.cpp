@@ -1,5 +1,5 @@
 // Chooses the format by the path's ending, and puts the file's name into every error.
-#include <plica/files.h>
+#include "io/save.h"
 
 #include <unistd.h>
 

@@ -68,6 +68,20 @@ def test_diff_gives_the_options_to_the_file_that_needs_them(command, tmp_path):
     command("diff", "b.npy", "c.npy", "--dtype", "bfloat16")
 
 
+def test_diff_takes_for_raw_only_what_has_no_format(command, tmp_path):
+    for values in [[ord("{"), 1], [1, ord("{")]]:  # They begin like an index and like safetensors.
+        a = np.array(values, np.int64)
+        a.tofile(tmp_path / "a.raw")
+        np.save(tmp_path / "b.npy", a)
+        save_file({"x": a}, tmp_path / "b.safetensors")
+        options = ["--dtype", "int64", "--shape", "2"]
+        command("diff", "a.raw", "b.safetensors", *options)
+        whole = (tmp_path / "b.npy").read_bytes()
+        command("diff", "a.raw", "-", *options, input=whole.decode("latin-1"), encoding="latin-1")
+        (tmp_path / "b.npy").write_bytes(whole[:-1])
+        assert "truncated" in command("diff", "a.raw", "b.npy", *options, status=2)
+
+
 def test_diff_compares_the_bytes_of_a_type_that_plica_lacks(command, tmp_path):
     header = b'{"q":{"dtype":"F4","shape":[4],"data_offsets":[0,2]}}'
     for name in ["ab", "ac"]:

@@ -1,0 +1,16 @@
+// What the command needs of loading, beyond the public functions.
+#pragma once
+
+#include <plica/files.h>
+
+#include <string>
+
+namespace plica::io {
+
+// Whether it was loaded from a file that is no archive.
+bool is_one_array(const Archive& archive);
+
+// Like `load_archive`, but the dtype, shape and offset count only if the file does not tell them.
+Archive load_as_needed(const std::string& path, const LoadOptions& options);
+
+}  // namespace plica::io
