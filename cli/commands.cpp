@@ -40,7 +40,7 @@ Contents contents_of(const Arguments& arguments, Meter& meter, bool reads_all = 
 // What `convert` writes: for npy, just the one tensor.
 Archive result_of(const Arguments& arguments, Meter& meter) {
   const bool to_archive = io::names_an_archive(arguments.second);
-  const std::string stem = arguments.input == io::kStandardStream
+  const std::string stem = io::descriptor_named(arguments.input, STDIN_FILENO)
                                ? "arr_0"
                                : std::filesystem::path(arguments.input).stem().string();
   const Contents contents = contents_of(arguments, meter, true, to_archive ? stem : "");

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/fail.h"
 #include "base/os_error.h"
@@ -44,6 +45,17 @@ class PipeInput final : public Input {
   Index done_ = 0;
 };
 
+// A descriptor is shared, as a socket cannot be opened again. But the path of a regular file means
+// all of it, wherever a descriptor stands.
+File open_for_reading(const std::string& path) {
+  std::error_code ignored;
+  const std::optional<int> given = descriptor_named(path, STDIN_FILENO);
+  if (given && (path == kStandardStream || std::filesystem::is_other(path, ignored)))
+    return File(fcntl(*given, F_DUPFD_CLOEXEC, 0));
+  // Without O_NONBLOCK, nothing could interrupt the wait for a pipe's writer.
+  return File(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
 }  // namespace
 
 void check_length(const char* part, Index needed, Index present) {
@@ -78,12 +90,8 @@ Tensor take_by_reading(Input& input, std::optional<Index> count, const LoadOptio
   return FileInput(file, {0, file->size()}).take(count, options);
 }
 
-// Without O_NONBLOCK, nothing could interrupt the wait for a pipe's writer.
 Opened open_input(const std::string& path, const Progress& progress) {
-  const bool is_standard = path == kStandardStream;
-  const auto file = std::make_shared<File>(
-      File(is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                       : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
+  const auto file = std::make_shared<File>(open_for_reading(path));
   if (file->descriptor() < 0) fail_os("cannot open it");
   struct stat status{};
   if (fstat(file->descriptor(), &status) != 0) fail_os("cannot examine it");

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <charconv>
-
 #include "base/os_error.h"
 #include "io/stream/value_stream.h"
 
@@ -13,26 +11,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Such a path is written on from where it stands, even if a file is behind it.
-std::optional<int> descriptor_named(std::string_view path) {
-  if (path == kStandardStream || path == "/dev/stdout") return STDOUT_FILENO;
-  const std::string_view last = path.substr(path.rfind('/') + 1);
-  int number = 0;
-  const bool is_number =
-      std::from_chars(last.begin(), last.end(), number).ptr == last.end() && !last.empty();
-  return is_number && (path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/"))
-             ? std::optional(number)
-             : std::nullopt;
-}
-
+// A descriptor is written on from where it stands, even if a file is behind it.
 bool is_pipe(const std::string& path) {
   std::error_code ignored;
-  return descriptor_named(path) || fs::is_other(path, ignored);
+  return descriptor_named(path, STDOUT_FILENO) || fs::is_other(path, ignored);
 }
 
 // Opening a named pipe fails for as long as nobody reads it.
 std::shared_ptr<File> open_pipe(const std::string& path, Workspace& workspace) {
-  const std::optional<int> given = descriptor_named(path);
+  const std::optional<int> given = descriptor_named(path, STDOUT_FILENO);
   while (true) {
     auto file =
         std::make_shared<File>(File(given ? fcntl(*given, F_DUPFD_CLOEXEC, 0)

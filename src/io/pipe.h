@@ -5,7 +5,9 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/file.h"
 
@@ -13,6 +15,9 @@ namespace plica::io {
 
 // The path of standard input or output.
 inline constexpr std::string_view kStandardStream = "-";
+
+// The descriptor that a path such as /dev/stdin or /dev/fd/3 stands for. "-" is `standard`.
+std::optional<int> descriptor_named(std::string_view path, int standard);
 
 // While it waits for the other end, it calls `waiting` now and then, which may throw.
 class Pipe {

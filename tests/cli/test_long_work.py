@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import signal
+import socket
 import subprocess
 import sys
 
@@ -83,6 +84,29 @@ def test_a_descriptor_is_written_on_and_not_replaced(shell, tmp_path):
     np.save(tmp_path / "a.npy", np.arange(3))
     shell("echo hello >f; (plica convert a.npy /dev/stdout; plica convert a.npy /dev/fd/1) >>f")
     assert (tmp_path / "f").read_bytes() == b"hello\n" + 2 * (tmp_path / "a.npy").read_bytes()
+
+
+def test_a_file_below_a_descriptor_is_no_descriptor(shell, tmp_path):
+    np.save(tmp_path / "a.npy", np.arange(3))
+    assert shell("mkdir d && plica convert a.npy /dev/fd/7/1 7<d").stdout == b""
+    assert np.load(tmp_path / "d" / "1").tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdin", "/dev/fd/0"])
+def test_a_descriptor_is_read_and_gives_no_name(command, tmp_path, path):
+    np.save(tmp_path / "a.npy", np.arange(3))
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall((tmp_path / "a.npy").read_bytes())
+        command("convert", path, "b.npz", stdin=theirs)
+    assert np.load(tmp_path / "b.npz")["arr_0"].tolist() == [0, 1, 2]
+
+
+def test_the_path_of_a_descriptor_gives_all_of_its_file(command, tmp_path):
+    with open(tmp_path / "a.npy", "w+b") as file:
+        np.save(file, np.arange(3))
+        file.flush()
+        assert command("show", "/dev/stdin", stdin=file) == "[0 1 2]\n"
 
 
 def test_a_pipe_gets_no_progress_bar(shell, tmp_path):
