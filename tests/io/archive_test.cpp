@@ -182,6 +182,16 @@ TEST_F(Archives, ShardsHoldWholeTensorsAndMergeAgain) {
   }
 }
 
+TEST_F(Archives, OtherFilesOfAnEarlierSaveStayButAreNotRead) {
+  const Archive earlier{{"a", ones({4})}, {"b", ones({4})}};
+  save(folder / "m.safetensors", earlier);
+  save(folder / "m.safetensors", earlier, {.shard_size = 1});
+  save(folder / "m.safetensors", Archive{{"c", ones({4})}}, {.shard_size = 1});
+  EXPECT_EQ(load_archive(folder / "m.safetensors.index.json").names(), Names({"c"}));
+  EXPECT_EQ(load_archive(folder / "m-00002-of-00002.safetensors").names(), Names({"b"}));
+  EXPECT_EQ(load_archive(folder / "m.safetensors").names(), earlier.names());
+}
+
 TEST_F(Archives, AnIndexStaysInItsFolderAndMustFitItsShards) {
   sample("a.safetensors");
   const auto index = [&](const std::string& name, const std::string& file) {
