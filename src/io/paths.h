@@ -1,4 +1,3 @@
-// What a path stands for.
 #pragma once
 
 #include <string>
@@ -8,6 +7,7 @@
 
 namespace plica::io {
 
+// Runs `work`, and puts the operation and the path before any error.
 template <class Work>
 auto naming_the_file(const char* operation, const std::string& path, const Work& work) {
   return in_context([&] { return fmt::format("{} {}", operation, in_quotes(path)); },

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/fail.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "io/foreign.h"
 #include "io/input.h"
@@ -81,6 +82,7 @@ Archive read_shard(const fs::path& folder, const std::string& name, const LoadOp
 
 }  // namespace
 
+// Before the brace may come spaces, a byte-order mark, and the null bytes of UTF-16.
 bool is_shard_index(std::string_view head) {
   const std::size_t first = head.find_first_not_of(
       std::string_view(" \t\r\n\0\xEF\xBB\xBF\xFE\xFF", is_utf16(head) ? 10 : 8));
@@ -88,7 +90,7 @@ bool is_shard_index(std::string_view head) {
 }
 
 Archive read_shards(const MappedFile& index, const std::string& path, const LoadOptions& options) {
-  const fs::path folder = fs::path(path).has_parent_path() ? fs::path(path).parent_path() : ".";
+  const fs::path folder = folder_of(path);
   std::map<fs::path, Archive> shards;
   Archive all = Stored::empty_archive(kSafetensorsFormat);
   for (const auto& [name, file] : weight_map_in(index)) {
