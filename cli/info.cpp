@@ -1,5 +1,7 @@
 #include "info.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
