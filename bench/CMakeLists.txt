@@ -3,6 +3,7 @@ plica_require(nlohmann_json)
 
 add_executable(plica_bench device_peers.cpp layouts.cpp)
 plica_set_warnings(plica_bench)
+target_compile_options(plica_bench PRIVATE -O1)  # What it times is in libraries.
 target_link_libraries(plica_bench PRIVATE plica_oracle CLI11::CLI11 nlohmann_json::nlohmann_json
   OpenCL::OpenCL)
 

@@ -117,6 +117,8 @@ int run_diff(const Arguments& arguments) {
 }
 
 int run_show(const Arguments& arguments) {
+  if (arguments.levels && !arguments.png)
+    throw UsageError("--range is for a picture; add --png FILE");
   if (!arguments.png)
     return print_each(arguments, [](const Tensor& tensor) { return to_string(tensor) + '\n'; });
   Meter meter;

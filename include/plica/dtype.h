@@ -21,8 +21,8 @@ using BFloat16 = SmallFloat<std::uint16_t, 8>;
 using Float8E4M3FN = SmallFloat<std::uint8_t, 4>;
 using Float8E5M2 = SmallFloat<std::uint8_t, 5>;
 
-/// Every element type, as X(constant, name, C++ type, kind).
-#define PLICA_FOR_EACH_DTYPE(X)                                 \
+// Every element type, as X(constant, name, C++ type, kind).
+#define PLICA_DETAIL_FOR_EACH_DTYPE(X)                          \
   X(bool_, "bool", bool, Bool)                                  \
   X(int8, "int8", std::int8_t, Signed)                          \
   X(int16, "int16", std::int16_t, Signed)                       \
@@ -44,18 +44,18 @@ using Float8E5M2 = SmallFloat<std::uint8_t, 5>;
 /// An element type. Each is also a constant of this namespace: `plica::float32`, `plica::bool_`.
 enum class DType : std::uint8_t {
 #define PLICA_X(constant, ...) constant,
-  PLICA_FOR_EACH_DTYPE(PLICA_X)
+  PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)
 #undef PLICA_X
 };
 
 #define PLICA_X(constant, ...) inline constexpr DType constant = DType::constant;
-PLICA_FOR_EACH_DTYPE(PLICA_X)
+PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)
 #undef PLICA_X
 
 /// Every element type.
 inline constexpr DType kDTypes[] = {
 #define PLICA_X(constant, ...) constant,
-    PLICA_FOR_EACH_DTYPE(PLICA_X)
+    PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)
 #undef PLICA_X
 };
 
@@ -65,7 +65,7 @@ enum class Kind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex };
 /// The family of `dtype`.
 constexpr Kind kind(DType dtype) {
 #define PLICA_X(constant, text, Type, family) Kind::family,
-  constexpr Kind kKinds[] = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
+  constexpr Kind kKinds[] = {PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)};
 #undef PLICA_X
   return kKinds[static_cast<int>(dtype)];
 }
@@ -73,7 +73,7 @@ constexpr Kind kind(DType dtype) {
 /// The bytes in one element.
 constexpr int itemsize(DType dtype) {
 #define PLICA_X(constant, text, Type, family) sizeof(Type),
-  constexpr int kSizes[] = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
+  constexpr int kSizes[] = {PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)};
 #undef PLICA_X
   return kSizes[static_cast<int>(dtype)];
 }
@@ -94,7 +94,7 @@ consteval int dtype_number() {
        Kind::family == (std::is_signed_v<T> ? Kind::Signed : Kind::Unsigned))) { \
     return static_cast<int>(constant);                                           \
   }
-  PLICA_FOR_EACH_DTYPE(PLICA_X)
+  PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)
 #undef PLICA_X
   return -1;
 }

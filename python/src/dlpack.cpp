@@ -66,7 +66,8 @@ nb::object capsule_of(nb::handle object) {
     options["stream"] = dlpack::kDefaultStream;
   }
   try {
-    return object.attr("__dlpack__")("max_version"_a = IntPair(Versioned::kMajor, Versioned::kMinor), **options);
+    return object.attr("__dlpack__")(
+        "max_version"_a = IntPair(Versioned::kMajor, Versioned::kMinor), **options);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }

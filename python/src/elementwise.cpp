@@ -41,7 +41,7 @@ void settle_huge_integers(Operation operation, std::initializer_list<nb::handle>
 // As in NumPy it is a view, and the imaginary part of a real tensor cannot be written.
 Tensor part_of(const Tensor& self, Index part) {
   if (kind(self.dtype()) == Kind::Complex)
-    return self.bitcast(plan::real_type(self.dtype()))[{ellipsis, part}];
+    return self.bitcast(real_type(self.dtype()))[{ellipsis, part}];
   return part == 0 ? self
                    : scalar_tensor("imag", 0, self.dtype(), self.device())
                          .astype(self.dtype())

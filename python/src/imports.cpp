@@ -1,6 +1,7 @@
 #include "imports.h"
 
 #include "base/fail.h"
+#include "base/kinds.h"
 #include "buffers.h"
 #include "dlpack.h"
 #include "dtypes.h"
@@ -41,8 +42,8 @@ nb::object read_numbers(nb::handle object, DType dtype) {
     }
     return read_again();
   }
-  const bool whole = kind(dtype) == Kind::Signed || kind(dtype) == Kind::Unsigned;
-  if (!whole || letter.find_first_of("iuf") != 0 || nb::cast<Index>(array.attr("size")) == 0)
+  if (!is_integer(dtype) || letter.find_first_of("iuf") != 0 ||
+      nb::cast<Index>(array.attr("size")) == 0)
     return array;
   (*ScalarArg{array.attr("min")()}).to(dtype);
   const Scalar highest = *ScalarArg{array.attr("max")()};

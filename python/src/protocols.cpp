@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/kinds.h"
 #include "base/text.h"
 #include "bindings.h"
 #include "dtypes.h"
@@ -31,8 +32,7 @@ nb::object number(const Tensor& self, PyTypeObject& type) {
 }
 
 nb::object as_index(const Tensor& self) {
-  if (self.ndim() > 0 ||
-      (kind(self.dtype()) != Kind::Signed && kind(self.dtype()) != Kind::Unsigned)) {
+  if (self.ndim() > 0 || !is_integer(self.dtype())) {
     fail<TypeError>("only an integer of shape () is an index, not {} {}", name(self.dtype()),
                     to_string(self.shape()));
   }

@@ -11,12 +11,14 @@
 #include <limits>
 #include <type_traits>
 
+#include "base/kinds.h"
+
 namespace plica {
 
 template <class T>
 inline constexpr bool kIsComplex = kind(dtype_of<T>) == Kind::Complex;
 template <class T>
-inline constexpr bool kIsSmallFloat = kind(dtype_of<T>) == Kind::Float && sizeof(T) < sizeof(float);
+inline constexpr bool kIsSmallFloat = is_small_float(dtype_of<T>);
 
 // Calls `visitor.template operator()<T>()` with the C++ type of `dtype`.
 template <class Visitor>
@@ -25,7 +27,7 @@ decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
 #define PLICA_X(constant, text, Type, family) \
   case constant:                              \
     return visitor.template operator()<Type>();
-    PLICA_FOR_EACH_DTYPE(PLICA_X)
+    PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)
 #undef PLICA_X
   }
   __builtin_unreachable();

@@ -24,7 +24,7 @@ template struct SmallFloat<std::uint8_t, 5>;
 
 std::string_view name(DType dtype) {
 #define PLICA_X(constant, text, ...) text,
-  static constexpr std::string_view kNames[] = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
+  static constexpr std::string_view kNames[] = {PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)};
 #undef PLICA_X
   return kNames[static_cast<int>(dtype)];
 }

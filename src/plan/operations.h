@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/kinds.h"
+
 // A row is X(name, arity, takes, gives, kernel, whole, real, complex, description).
 //
 // The three formulas are for bools and integers, floats, and complex numbers, or `none`. They are
@@ -191,18 +193,6 @@ constexpr const Definition& definition(Operation operation) {
 
 constexpr int arity(Operation operation) {
   return operation == Operation::cast ? 1 : definition(operation).arity;
-}
-
-constexpr bool is_integer(DType type) {
-  return kind(type) == Kind::Signed || kind(type) == Kind::Unsigned;
-}
-constexpr bool is_small_float(DType type) {
-  return kind(type) == Kind::Float && itemsize(type) < 4;
-}
-
-// The type of a complex number's parts. Any other type is its own.
-constexpr DType real_type(DType type) {
-  return type == complex64 ? float32 : type == complex128 ? float64 : type;
 }
 
 constexpr DType result_of(Operation operation, DType type) {

@@ -33,8 +33,8 @@ using namespace symbolic;
 
 Dims Splice::apply(const Dims& shape) const {
   if (axis < 0 || count < 0 || axis > std::ssize(shape) || count > std::ssize(shape) - axis) {
-    fail<AxisError>("splice: shape {} has no {} axes from axis {} on", to_string(shape), count,
-                    axis);
+    fail<AxisError>("splice: shape {} has no run of length {} from axis {}; count axes from 0",
+                    to_string(shape), count, axis);
   }
   const Dim taken = product(std::span(shape).subspan(axis, count));
   const Dim given = checked_numel("reshape", dims);

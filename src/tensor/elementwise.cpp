@@ -90,7 +90,7 @@ std::optional<Tensor> compare_integers(Operation operation,
     return operands[i].tensor() != nullptr ? operands[i].tensor()->dtype()
                                            : default_type(operands[i].number());
   };
-  if (!plan::is_integer(type_of(0)) || !plan::is_integer(type_of(1))) return std::nullopt;
+  if (!is_integer(type_of(0)) || !is_integer(type_of(1))) return std::nullopt;
   for (std::size_t i = 0; i < 2; ++i) {
     const Tensor* const other = operands[1 - i].tensor();
     if (other == nullptr) continue;
@@ -126,7 +126,7 @@ std::optional<Tensor> simple_power(const std::vector<TensorOrScalar>& operands, 
   // A power of -0 is 0, and of minus infinity, infinity.
   if (exponent == 0.5 && kind(type) == Kind::Float)
     return where(isinf(base()), INFINITY, sqrt(base()) + 0);
-  if (plan::is_small_float(type)) return std::nullopt;  // Each product would be rounded.
+  if (is_small_float(type)) return std::nullopt;  // Each product would be rounded.
   if (exponent == 3.0) return square(base()) * base();
   return exponent == 4.0 ? std::optional(square(square(base()))) : std::nullopt;
 }
@@ -179,7 +179,7 @@ Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
     work.operands.push_back(
         operand_for(row.name, operands[i], i < conditions ? bool_ : type, frame));
   }
-  if (operation == Operation::nextafter && plan::is_small_float(type)) {
+  if (operation == Operation::nextafter && is_small_float(type)) {
     const auto small = [&](std::size_t i) {
       return Internals::tensor(std::move(work.operands[i])).astype(type);
     };
@@ -214,7 +214,7 @@ Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
   if (min && binds(*min, -1)) result = maximum(result, *min);
   if (max && binds(*max, 1)) result = minimum(result, *max);
   const bool keeps_type = kind(result.dtype()) == kind(x.dtype()) ||
-                          (plan::is_integer(result.dtype()) && plan::is_integer(x.dtype()));
+                          (is_integer(result.dtype()) && is_integer(x.dtype()));
   return result.astype(keeps_type ? x.dtype() : result.dtype());
 }
 

@@ -12,7 +12,7 @@ namespace plica {
 Tensor apply(plan::Operation operation, std::vector<TensorOrScalar> operands);
 
 // The type that a plan computes `type` in.
-constexpr DType working_type(DType type) { return plan::is_small_float(type) ? float32 : type; }
+constexpr DType working_type(DType type) { return is_small_float(type) ? float32 : type; }
 
 // `tensor` itself if it has that type.
 inline Tensor as_type(const Tensor& tensor, DType type) {

@@ -11,7 +11,8 @@ namespace plica {
 Operand allocate(const char* operation, Backend& backend, const Shape& shape, DType dtype,
                  Order order = Order::C);
 
-// Writes `value` to memory that nothing else reads or overlaps. The shapes are equal.
+// Writes `value` to memory that no other work reads, and that `value` overlaps at most element for
+// element. The shapes are equal.
 void write_unshared(const Operand& destination, const Operand& value);
 
 // Whether that would be a plain loop, with no plan.

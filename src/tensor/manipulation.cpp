@@ -89,7 +89,7 @@ Tensor repeat(const Tensor& x, Index repeats, std::optional<Index> axis) {
 }
 
 Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<Index> axis) {
-  if (!plan::is_integer(repeats.dtype())) {
+  if (!is_integer(repeats.dtype())) {
     fail<TypeError>("repeat: the counts are {}; they must be integers", name(repeats.dtype()));
   }
   if (repeats.size() == 1) return repeat(x, repeats.item<Index>(), axis);

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "plan/operations.h"
 #include "tensor/promotion.h"
 
 namespace plica {
@@ -19,7 +18,7 @@ DType sized(Kind family, int bytes) {
 
 // The bytes of the smallest float that holds the type, or each part of it.
 int float_bytes(DType type) {
-  return is_whole(type) ? std::min(2 * itemsize(type), 8) : itemsize(plan::real_type(type));
+  return is_whole(type) ? std::min(2 * itemsize(type), 8) : itemsize(real_type(type));
 }
 
 }  // namespace
@@ -59,7 +58,7 @@ DType result_type(DType a, DType b) {
 
 DType result_type(DType dtype, const Scalar& number) {
   const DType other = default_type(number);
-  if (rank_of_kind(other) <= rank_of_kind(dtype) || (plan::is_integer(dtype) && is_whole(other)))
+  if (rank_of_kind(other) <= rank_of_kind(dtype) || (is_integer(dtype) && is_whole(other)))
     return dtype;
   return kind(dtype) == Kind::Float ? result_type(dtype, complex64) : other;
 }

@@ -2,12 +2,9 @@
 
 #include <plica/scalar.h>
 
-namespace plica {
+#include "base/kinds.h"
 
-// Bool or an integer.
-constexpr bool is_whole(DType type) {
-  return kind(type) != Kind::Float && kind(type) != Kind::Complex;
-}
+namespace plica {
 
 // Bool, unsigned, signed, float and complex count up in that order.
 int rank_of_kind(DType type);

@@ -159,12 +159,12 @@ Tensor mean(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
 
 Tensor var(const Tensor& x, const AxesOrAll& axes, bool keepdims, double correction) {
   const Rows rows("var", x, axes, keepdims);
-  return as_type(working_variance(rows, correction), plan::real_type(mean_type(rows)));
+  return as_type(working_variance(rows, correction), real_type(mean_type(rows)));
 }
 
 Tensor std(const Tensor& x, const AxesOrAll& axes, bool keepdims, double correction) {
   const Rows rows("std", x, axes, keepdims);
-  return as_type(sqrt(working_variance(rows, correction)), plan::real_type(mean_type(rows)));
+  return as_type(sqrt(working_variance(rows, correction)), real_type(mean_type(rows)));
 }
 
 Tensor all(const Tensor& x, const AxesOrAll& axes, bool keepdims) {

@@ -83,8 +83,7 @@ Tensor linspace(Scalar start, Scalar stop, Index count, bool endpoint, std::opti
     const DType type = dtype.value_or(dtype_of<T>);
     return tabulate("linspace", count, type, device, [&](Index i) {
       const T value = i > 0 && i == gaps ? last : static_cast<double>(i) * pace + first;
-      if constexpr (std::is_same_v<T, double>)
-        return plan::is_integer(type) ? std::floor(value) : value;
+      if constexpr (std::is_same_v<T, double>) return is_integer(type) ? std::floor(value) : value;
       return value;
     });
   };

@@ -21,7 +21,7 @@ namespace {
 Tensor checked_indices(const char* operation, const Tensor& x, int axis, const Tensor& given) {
   Internals::claim(operation, x);
   check_same_device(operation, x, given);
-  if (!plan::is_integer(given.dtype())) {
+  if (!is_integer(given.dtype())) {
     fail<IndexError>("{}: the indices are {}; they must be integers", operation,
                      name(given.dtype()));
   }

@@ -70,6 +70,7 @@ def test_explain_follows_the_output_order(command):
         ("diff a.npy a.npy --rtol -1", 2, "negative"),
         ("diff a.npy absent.npy", 2, "cannot open"),
         ("show a.npy --png b.png --slice 0", 1, "a picture is (h, w)"),
+        ("show a.npy --range 0:1", 2, "add --png"),
         ("convert a.npy folder/b.npy", 1, 'save "folder/b.npy"'),
     ],
 )

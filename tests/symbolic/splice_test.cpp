@@ -24,7 +24,7 @@ TEST(Splice, BuildersSayWhichAxesChange) {
 
   EXPECT_FAILS(Reshape::coercion({2, 3}, {3, 2}), ValueError, "(2, 3) cannot be (3, 2)");
   EXPECT_FAILS(Reshape::whole({a, 6}, {a, 5}), ValueError, "6*a elements");
-  EXPECT_FAILS(Reshape::inner({a}, 2, {a}), AxisError, "has no 2 axes");
+  EXPECT_FAILS(Reshape::inner({a}, 2, {a}), AxisError, "no run of length 2");
   EXPECT_FAILS((Splice{-1, 1, {a}}).apply({a}), AxisError, "from axis -1");
 }
 

@@ -39,14 +39,14 @@ constexpr StepKernel kernel_for() {
 template <class From>
 StepKernel kernel_from(DType to) {
 #define PLICA_X(constant, text, Type, family) kernel_for<From, Type>(),
-  static constexpr StepKernel kKernels[] = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
+  static constexpr StepKernel kKernels[] = {PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)};
 #undef PLICA_X
   return kKernels[static_cast<int>(to)];
 }
 
 StepKernel select_cast_kernel(DType from, DType to) {
 #define PLICA_X(constant, text, Type, family) kernel_from<Type>,
-  static constexpr StepKernel (*kRows[])(DType) = {PLICA_FOR_EACH_DTYPE(PLICA_X)};
+  static constexpr StepKernel (*kRows[])(DType) = {PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)};
 #undef PLICA_X
   return kRows[static_cast<int>(from)](to);
 }

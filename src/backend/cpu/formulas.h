@@ -47,7 +47,7 @@ struct TypeOf;
   struct TypeOf<constant> {                   \
     using type = Type;                        \
   };
-PLICA_FOR_EACH_DTYPE(PLICA_X)
+PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)
 #undef PLICA_X
 
 template <plan::Operation kOperation, class Value>
@@ -76,7 +76,7 @@ struct Formula;
   struct Formula<plan::Operation::name> {                                                         \
     template <class A, class V>                                                                   \
     [[gnu::always_inline]] static auto of(A a, V b, V c) {                                        \
-      using T = typename TypeOf<plan::real_type(dtype_of<V>)>::type;                              \
+      using T = typename TypeOf<real_type(dtype_of<V>)>::type;                                    \
       T t, u;                                                                                     \
       if constexpr (std::is_integral_v<V>) {                                                      \
         using W = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;               \

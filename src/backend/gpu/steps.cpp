@@ -15,8 +15,6 @@ int exponent_bits(DType small_float) {
   return small_float == float8_e4m3fn ? 4 : 5;
 }
 
-using plan::is_small_float;
-using plan::real_type;
 
 std::string type_name(DType dtype) {
   if (kind(dtype) == Kind::Float) return dtype == float64 ? "double" : "float";
@@ -59,7 +57,7 @@ std::string convert_real(DType from, DType to, const std::string& bits) {
   if (from == to) return bits;
   const std::string number = number_of(from, bits);
   if (from == float64 && to == float16) return bits_of(to, "round_to_odd(" + number + ")");
-  const bool to_integer = kind(to) == Kind::Signed || kind(to) == Kind::Unsigned;
+  const bool to_integer = is_integer(to);
   return kind(from) == Kind::Float && to_integer ? saturated(to, number) : bits_of(to, number);
 }
 
