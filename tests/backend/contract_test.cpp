@@ -153,6 +153,30 @@ TEST_P(Contract, FullTilesStreamToAnyAlignment) {
   }
 }
 
+// Such moves stream with no stage if the destination is aligned, as it is for most of these seeds.
+TEST_P(Contract, WholeLinesStreamToAnyAlignment) {
+  cpu::Tuning streaming = cpu::tuning();
+  streaming.streaming_from = 0;
+  streaming.largest_tile = streaming.threads_from = Index{64} << 10;
+  const ScopedTuning tuning(streaming);
+  int direct = 0;
+  for (int seed = 0; seed < seeds(device() == Device() ? 30 : 5) && !HasFailure(); ++seed) {
+    Random random(seed);
+    const DType dtype = kOneOfEachSize[seed % 5];
+    const Index line = 64 / itemsize(dtype);
+    const Shape shape = seed % 2 == 0
+                            ? Shape{line * random.between(2, 6), random.between(64, 300), 1}
+                            : Shape{random.between(20, 50), 12, line * random.between(1, 3)};
+    SCOPED_TRACE(fmt::format("seed {}: {} {}", seed, name(dtype), to_string(shape)));
+    const Input input(random, device(), shape, dtype);
+    const Oracle oracle = Oracle::numbered(shape).flip({seed / 2 % 2}).permute({1, 0, 2});
+    const Tensor moved = input.tensor.flip({seed / 2 % 2}).permute({1, 0, 2});
+    direct += explain(moved).find("in whole lines") != std::string::npos ? 1 : 0;
+    check_assign(random, moved, expected_values(input, oracle), oracle.shape, nullptr);
+  }
+  EXPECT_EQ(direct > 0, device() == Device());
+}
+
 TEST_P(Contract, ShortChainsReachEveryKernel) {
   std::map<std::string, int> seen;
   std::vector<std::string> kernels = {

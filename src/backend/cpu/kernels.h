@@ -30,7 +30,9 @@ struct Flow {
 // Runs the turns of a move. It reads and writes unaligned memory, writes only the move's own bytes,
 // and reads only between bytes that the move needs.
 using MoveKernel = void (*)(const Move& move, const std::byte* from, std::byte* to, Flow& flow);
-MoveKernel move_kernel(const Move& move);
+MoveKernel move_kernel(const Move& move, bool streams);
+// Whether the move is a transpose whose kernel loads and stores whole cache lines.
+bool turns_whole_lines(const Move& move);
 
 // Runs a step on `count` adjacent elements, which may be unaligned. The result may lie exactly on
 // an operand, unless the step is a cast.

@@ -82,6 +82,7 @@ struct Move {
   std::vector<Index> to_rows;
   std::vector<Pick> picks;
   bool shares_loads = false;  // All picks take their bytes from the same blocks.
+  bool streams = false;  // It writes whole lines, and is to bypass the cache if they are aligned.
   const char* purpose = "";
 };
 
@@ -95,6 +96,9 @@ Move prepare_move(Box box, Index itemsize);
 Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize);
 // The move for a box of contiguous rows that are to bypass the cache.
 Move prepare_stream(Box box, Index itemsize);
+
+// Whether the move's kernel stores only whole cache lines, given a target that starts one.
+bool writes_whole_lines(const Move& move);
 
 // The bytes that a block has in a row, and the number of its outer axes, which break that row.
 struct Row {

@@ -16,16 +16,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
-MoveKernel select_move_kernel(const Move& move) {
+MoveKernel select_move_kernel(const Move& move, bool streams) {
   switch (move.family) {
     case Family::kRows:
-      return rows_kernel(move.element);
+      return streams ? stream_rows : rows_kernel(move.element);
     case Family::kStream:
       return stream_rows;
     case Family::kFill:
       return fill_kernel(move.element);
     case Family::kTranspose:
-      return transpose_kernel(move);
+      return transpose_kernel(move, streams);
     case Family::kShuffle:
       return shuffle_kernel(move);
   }
@@ -41,9 +41,13 @@ HWY_AFTER_NAMESPACE();
 namespace plica::cpu {
 
 HWY_EXPORT(select_move_kernel);
+HWY_EXPORT(has_line_squares);
 HWY_EXPORT(target_name);
 
-MoveKernel move_kernel(const Move& move) { return HWY_DYNAMIC_DISPATCH(select_move_kernel)(move); }
+MoveKernel move_kernel(const Move& move, bool streams) {
+  return HWY_DYNAMIC_DISPATCH(select_move_kernel)(move, streams);
+}
+bool turns_whole_lines(const Move& move) { return HWY_DYNAMIC_DISPATCH(has_line_squares)(move); }
 const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 void finish_streaming() { hwy::FlushStream(); }
 

@@ -1,6 +1,8 @@
 // The units of regions are the bytes of their tiles. A tile belongs to the share in which it
 // starts.
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 
 #include "backend/cpu/job.h"
 #include "backend/cpu/tiled_region.h"
@@ -9,13 +11,28 @@
 namespace plica::cpu {
 namespace {
 
+// Only a run knows whether its output starts a cache line, so a region may be prepared in two
+// ways. Both have the same tiles.
+struct Tilings {
+  Tilings(const plan::Region& region, bool large)
+      : usual(region, large ? Stores::kStreamed : Stores::kCached, tuning()) {
+    if (!large || !usual.is_staged()) return;
+    if (!direct.emplace(region, Stores::kDirect, tuning()).streams_directly()) direct.reset();
+  }
+
+  const TiledRegion& best() const { return direct ? *direct : usual; }
+
+  TiledRegion usual;
+  std::optional<TiledRegion> direct;
+};
+
 class RegionsJob final : public Job {
  public:
   RegionsJob(const plan::Regions& regions, const plan::Pass& planned, bool large) : Job(planned) {
     streams = large;
     regions_.reserve(regions.size());
     for (const plan::Region& region : regions) {
-      const TiledRegion& tiled = regions_.emplace_back(region, streams, tuning());
+      const TiledRegion& tiled = regions_.emplace_back(region, large).usual;
       starts_.push_back(units);
       units = checked_add("copy", units, checked_mul("copy", tiled.tiles(), tiled.tile_bytes()));
       scratch_bytes = std::max(scratch_bytes, tiled.scratch_bytes());
@@ -25,27 +42,29 @@ class RegionsJob final : public Job {
 
   void run(Range share, std::span<const Buffer> slots, std::byte* scratch,
            Flow& flow) const override {
+    std::byte* const output = slots[pass.output].host();
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(output) % kCacheLine == 0;
     std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
     for (; r < regions_.size() && starts_[r] < share.end; ++r) {
-      const TiledRegion& region = regions_[r];
+      const TiledRegion& region = is_aligned ? regions_[r].best() : regions_[r].usual;
       const auto tile_at = [&](Index unit) {
         return std::clamp<Index>(ceil_div(unit - starts_[r], region.tile_bytes()), 0,
                                  region.tiles());
       };
       const Range tiles{tile_at(share.begin), tile_at(share.end)};
-      if (tiles.size() > 0) region.run(tiles, slots, slots[pass.output].host(), scratch, flow);
+      if (tiles.size() > 0) region.run(tiles, slots, output, scratch, flow);
     }
   }
 
   std::string describe_region(std::size_t region) const override {
-    return regions_[region].describe();
+    return regions_[region].best().describe();
   }
   std::string describe_part(std::size_t region, std::size_t part) const override {
-    return regions_[region].describe_part(part);
+    return regions_[region].best().describe_part(part);
   }
 
  private:
-  std::vector<TiledRegion> regions_;
+  std::vector<Tilings> regions_;
   std::vector<Index> starts_;
 };
 

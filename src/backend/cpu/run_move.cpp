@@ -1,5 +1,7 @@
 #include "backend/cpu/run_move.h"
 
+#include <cstdint>
+
 namespace plica::cpu {
 namespace {
 
@@ -15,7 +17,8 @@ void run_loops(const Move& move, MoveKernel kernel, std::size_t depth, const std
 }  // namespace
 
 void run_move(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
-  run_loops(move, move_kernel(move), 0, from + move.start.from, to + move.start.to, flow);
+  const bool streams = move.streams && reinterpret_cast<std::uintptr_t>(to) % kCacheLine == 0;
+  run_loops(move, move_kernel(move, streams), 0, from + move.start.from, to + move.start.to, flow);
 }
 
 }  // namespace plica::cpu

@@ -14,6 +14,9 @@
 namespace plica::cpu {
 namespace {
 
+// A transpose that streams directly is faster without prefetches if it reads rows this long.
+constexpr Index kFollowedBytes = 1024;
+
 // Every shape in which a block meets the tiles: along each axis as its first, middle or last tile.
 std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Shape& tile) {
   std::vector<Shape> shapes = {{}};
@@ -33,11 +36,12 @@ std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Sh
 
 }  // namespace
 
-TiledRegion::TiledRegion(const plan::Region& region, bool streaming, const Tuning& tuning)
-    : region_(region), itemsize_(region.parts[0].program.written()), streaming_(streaming) {
+TiledRegion::TiledRegion(const plan::Region& region, Stores stores, const Tuning& tuning)
+    : region_(region), itemsize_(region.parts[0].program.written()), stores_(stores) {
   const MainRead main = main_read(region);
   tile_ = choose_tile(region, main, tuning);
-  route_ = choose_route(region, main, tile_, streaming);
+  if (stores != Stores::kDirect)
+    route_ = choose_route(region, main, tile_, stores == Stores::kStreamed);
   target_strides_ = route_.stops.empty() ? region.box.tracks[plan::kDestination].strides
                                          : route_.stops[0].strides;
 
@@ -76,18 +80,42 @@ TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shap
   box.tracks[plan::kDestination].strides = target_strides_;
   for (Track& track : box.tracks) track.offset = 0;
   Piece piece{sizes, {}};
-  if (part.program.steps.empty()) {
-    piece.work = route_.streams_rows && copies_long_rows(part) ? prepare_stream(box, itemsize_)
-                                                               : prepare_move(box, itemsize_);
-  } else {
+  bool is_followed = false;
+  if (!part.program.steps.empty()) {
     piece.work.emplace<Computation>(part.program, box, route_.streams_rows);
+  } else {
+    Move& move = piece.work.emplace<Move>(route_.streams_rows && copies_long_rows(part)
+                                              ? prepare_stream(box, itemsize_)
+                                              : prepare_move(box, itemsize_));
+    move.streams = stores_ == Stores::kDirect && writes_whole_lines(move);
+    // The hardware fetches long rows by itself, if they are read without a pause.
+    is_followed = route_.streams_rows ||
+                  (move.streams && std::ssize(move.to_rows) * move.element >= kFollowedBytes);
   }
-  // The hardware fetches long rows by itself, if they are read without a pause.
-  const bool pauses = !route_.streams_rows || !part.program.steps.empty();
-  if (streaming_ && pauses && product(sizes) >= product(tile_) / kMinorShare) {
+  if (stores_ != Stores::kCached && !is_followed &&
+      product(sizes) >= product(tile_) / kMinorShare) {
     piece.fetches = fetches_for(box, part.program);
   }
   return piece;
+}
+
+const TiledRegion::Piece& TiledRegion::largest_piece(std::size_t part) const {
+  return *std::ranges::max_element(pieces_[part], {},
+                                   [](const Piece& p) { return product(p.sizes); });
+}
+
+bool TiledRegion::streams_directly() const {
+  const Track& destination = region_.box.tracks[plan::kDestination];
+  for (std::size_t i = 0; i < tile_.size(); ++i) {
+    if (counts_[i] > 1 && tile_[i] * destination.strides[i] % kCacheLine != 0) return false;
+  }
+  for (std::size_t p = 0; p < pieces_.size(); ++p) {
+    const auto* const move = std::get_if<Move>(&largest_piece(p).work);
+    if (move == nullptr || !move->streams ||
+        destination.at(region_.parts[p].start) % kCacheLine != 0)
+      return false;
+  }
+  return true;
 }
 
 Index TiledRegion::tile_bytes() const { return product(tile_) * itemsize_; }
@@ -179,13 +207,13 @@ void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* out
 }
 
 std::string TiledRegion::describe() const {
+  const char* const way = stores_ == Stores::kDirect ? ", in whole lines" : "";
   return fmt::format("{} of {}{}", counted(tiles_, "tile", "tiles"), to_string(tile_),
-                     route_.has_stage ? ", staged" : "");
+                     route_.has_stage ? ", staged" : way);
 }
 
 std::string TiledRegion::describe_part(std::size_t part) const {
-  const Piece& piece =
-      *std::ranges::max_element(pieces_[part], {}, [](const Piece& p) { return product(p.sizes); });
+  const Piece& piece = largest_piece(part);
   const auto* const move = std::get_if<Move>(&piece.work);
   const std::string text =
       move != nullptr ? cpu::describe(*move) : std::get<Computation>(piece.work).describe();

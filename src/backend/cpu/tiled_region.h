@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <variant>
@@ -14,13 +15,22 @@
 
 namespace plica::cpu {
 
+enum class Stores : std::uint8_t {
+  kCached,
+  kStreamed,  // From a stage, unless the rows are long.
+  kDirect,    // Streamed by the moves themselves, where they write whole cache lines.
+};
+
 // A region cut into tiles, with a move prepared for each shape in which a part meets a tile. The
 // parts write the first stop of the route, or else the destination.
 class TiledRegion {
  public:
   // `region` must outlive this.
-  TiledRegion(const plan::Region& region, bool streaming, const Tuning& tuning);
+  TiledRegion(const plan::Region& region, Stores stores, const Tuning& tuning);
 
+  bool is_staged() const { return route_.has_stage; }
+  // Whether nearly all is streamed directly, if the output starts a cache line.
+  bool streams_directly() const;
   Index tiles() const { return tiles_; }
   // The bytes that one tile writes, at most.
   Index tile_bytes() const;
@@ -55,6 +65,7 @@ class TiledRegion {
     Move move;
   };
 
+  const Piece& largest_piece(std::size_t part) const;
   std::vector<Leg> prepare_legs(std::size_t stop) const;
   Piece prepare_piece(const plan::Part& part, const Shape& sizes) const;
   Meeting meet(std::size_t part, const Indices& tile) const;
@@ -69,7 +80,7 @@ class TiledRegion {
   Index tiles_;
   Route route_;
   Strides target_strides_;  // Those of the first stop, or else of the destination.
-  bool streaming_;
+  Stores stores_;
   bool looks_ahead_ = false;
   Index computing_bytes_ = 0;
   std::vector<std::vector<Piece>> pieces_;

@@ -20,6 +20,26 @@ namespace plica::cpu::HWY_NAMESPACE {
 template <Index kElement>
 inline constexpr Index kStripBytes = std::min<Index>(kElement, 4) * 192;
 
+#if HWY_TARGET != HWY_SCALAR
+// Vectors of bytes, as lanes that an interleave moves whole.
+template <Index kElement, class Bytes>
+using LanesOf = hn::Repartition<hwy::UnsignedFromSize<std::min<Index>(kElement, 8)>, Bytes>;
+
+// Transposes the square in each block of these rows. Each perfect shuffle moves one bit of the row
+// number into the column number.
+template <Index kSide, class D>
+HWY_INLINE void transpose_blocks(D d, hn::Vec<D>* rows) {
+  _Pragma("GCC unroll 4") for (Index done = 1; done < kSide; done *= 2) {
+    hn::Vec<D> mixed[kSide];
+    _Pragma("GCC unroll 8") for (Index k = 0; k < kSide / 2; ++k) {
+      mixed[2 * k] = hn::InterleaveLower(d, rows[k], rows[k + kSide / 2]);
+      mixed[2 * k + 1] = hn::InterleaveUpper(d, rows[k], rows[k + kSide / 2]);
+    }
+    _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) rows[k] = mixed[k];
+  }
+}
+#endif
+
 // Transposes `kSquares` squares whose rows are a block long. The squares lie one above the other in
 // the source, and side by side in the destination.
 template <Index kElement, Index kSquares>
@@ -34,21 +54,13 @@ HWY_INLINE void transpose_squares(const std::byte* from, const Index* from_rows,
   }
 #else
   const hn::FixedTag<std::uint8_t, kBlock * kSquares> bytes;
-  const hn::Repartition<hwy::UnsignedFromSize<std::min<Index>(kElement, 8)>, decltype(bytes)> d;
+  const LanesOf<kElement, decltype(bytes)> d;
   hn::Vec<decltype(d)> rows[kSide];
   _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) {
     rows[k] = hn::BitCast(
         d, load_blocks(bytes, from + from_rows[k], from + from_rows[(kSquares - 1) * kSide + k]));
   }
-  // Each perfect shuffle moves one bit of the row number into the column number.
-  _Pragma("GCC unroll 4") for (Index done = 1; done < kSide; done *= 2) {
-    hn::Vec<decltype(d)> mixed[kSide];
-    _Pragma("GCC unroll 8") for (Index k = 0; k < kSide / 2; ++k) {
-      mixed[2 * k] = hn::InterleaveLower(d, rows[k], rows[k + kSide / 2]);
-      mixed[2 * k + 1] = hn::InterleaveUpper(d, rows[k], rows[k + kSide / 2]);
-    }
-    _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) rows[k] = mixed[k];
-  }
+  transpose_blocks<kSide>(d, rows);
   _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) {
     hn::StoreU(hn::BitCast(bytes, rows[k]), bytes, lanes(to + to_rows[k]));
   }
@@ -124,11 +136,83 @@ void transpose(const Move& move, const std::byte* from, std::byte* to, Flow& flo
   flow.ahead = ahead;
 }
 
-template <Index kElement = kBlock>
-MoveKernel transpose_kernel(const Move& move) {
-  if constexpr (kElement > 1) {
-    if (move.element < kElement) return transpose_kernel<kElement / 2>(move);
+#if HWY_MAX_BYTES == 64
+// Where a vector is a cache line, a square of those loads and stores each line once, and so does
+// not mind rows that share the sets of the cache.
+template <Index kElement, bool kStreams>
+HWY_INLINE void transpose_line_square(const std::byte* from, const Index* from_rows, std::byte* to,
+                                      const Index* to_rows) {
+  constexpr Index kSide = kBlock / kElement;
+  const hn::ScalableTag<std::uint8_t> bytes;
+  const LanesOf<kElement, decltype(bytes)> d;
+  hn::Vec<decltype(d)> groups[4][kSide];
+  _Pragma("GCC unroll 4") for (auto& rows : groups) {
+    _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) {
+      rows[k] = hn::BitCast(d, hn::LoadU(bytes, lanes(from + *from_rows++)));
+    }
+    transpose_blocks<kSide>(d, rows);
   }
+  // Block `j` of group `g` becomes block `g` of row `j * kSide + k`.
+  _Pragma("GCC unroll 4") for (Index k = 0; k < kSide; ++k) {
+    const auto store = [&](auto line, Index row) HWY_ATTR {
+      if constexpr (kStreams) {
+        hn::Stream(hn::BitCast(bytes, line), bytes, lanes(to + to_rows[row]));
+      } else {
+        hn::StoreU(hn::BitCast(bytes, line), bytes, lanes(to + to_rows[row]));
+      }
+    };
+    const auto store_two = [&](auto even, auto odd, Index row) HWY_ATTR {
+      const hn::Repartition<std::uint64_t, decltype(bytes)> wide;
+      const auto a = hn::BitCast(wide, even);
+      const auto b = hn::BitCast(wide, odd);
+      store(hn::OddEvenBlocks(hn::SwapAdjacentBlocks(b), a), row);
+      store(hn::OddEvenBlocks(b, hn::SwapAdjacentBlocks(a)), row + kSide);
+    };
+    store_two(hn::ConcatLowerLower(d, groups[2][k], groups[0][k]),
+              hn::ConcatLowerLower(d, groups[3][k], groups[1][k]), k);
+    store_two(hn::ConcatUpperUpper(d, groups[2][k], groups[0][k]),
+              hn::ConcatUpperUpper(d, groups[3][k], groups[1][k]), 2 * kSide + k);
+  }
+}
+
+template <Index kElement, bool kStreams>
+void transpose_lines(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  constexpr Index kSide = kCacheLine / kElement;
+  const Index height = std::ssize(move.from_rows);
+  const Index width = std::ssize(move.to_rows);
+  const Index* const from_rows = move.from_rows.data();
+  const Index* const to_rows = move.to_rows.data();
+  Lookahead ahead = flow.ahead;
+  for (const Turn turn : move.turns) {
+    for (Index top = 0; top < height; top += kSide) {
+      const Index a = std::min(top, height - kSide);
+      for (Index left = 0; left < width; left += kSide) {
+        const Index b = std::min(left, width - kSide);
+        transpose_line_square<kElement, kStreams>(from + turn.from + b * kElement, from_rows + a,
+                                                  to + turn.to + a * kElement, to_rows + b);
+        ahead.progress(kSide * kCacheLine);
+      }
+    }
+  }
+  flow.ahead = ahead;
+}
+#endif
+
+inline bool has_line_squares(const Move& move) {
+  return HWY_MAX_BYTES == kCacheLine && move.family == Family::kTranspose &&
+         std::min(std::ssize(move.from_rows), std::ssize(move.to_rows)) * move.element >=
+             kCacheLine;
+}
+
+template <Index kElement = kBlock>
+MoveKernel transpose_kernel(const Move& move, [[maybe_unused]] bool streams) {
+  if constexpr (kElement > 1) {
+    if (move.element < kElement) return transpose_kernel<kElement / 2>(move, streams);
+  }
+#if HWY_MAX_BYTES == 64
+  if (has_line_squares(move))
+    return streams ? transpose_lines<kElement, true> : transpose_lines<kElement, false>;
+#endif
   // Strips write whole lines of the destination if that takes few rows of the source.
   constexpr Index kSide = kBlock / kElement;
   const Index height = std::ssize(move.from_rows);

@@ -14,7 +14,7 @@ Tuning for_this_machine() {
   return {
       .planned_from = 2048,
       .smallest_tile = std::clamp(cache_size(2) / 8, 16 * kKiB, 64 * kKiB),
-      .largest_tile = std::clamp(cache_size(2) * 3 / 8, 32 * kKiB, 384 * kKiB),
+      .largest_tile = std::clamp(cache_size(2) * 3 / 8, 32 * kKiB, 192 * kKiB),
       .longest_run = 4 * kKiB,
       // A larger cache is shared with more cores, or is the sum of slices that this one cannot use.
       .streaming_from = std::clamp(cache_size(3) / 4, 4096 * kKiB, 8192 * kKiB),
