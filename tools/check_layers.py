@@ -16,6 +16,7 @@ LAYERS = {
     "tensor": [
         "builders",
         "cuda",
+        "dlpack",
         "drawing",
         "manipulation",
         "math",

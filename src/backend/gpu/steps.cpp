@@ -15,7 +15,6 @@ int exponent_bits(DType small_float) {
   return small_float == float8_e4m3fn ? 4 : 5;
 }
 
-
 std::string type_name(DType dtype) {
   if (kind(dtype) == Kind::Float) return dtype == float64 ? "double" : "float";
   return fmt::format("{}{}", kind(dtype) == Kind::Signed ? 'i' : 'u', 8 * itemsize(dtype));
