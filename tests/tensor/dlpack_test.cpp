@@ -21,7 +21,7 @@ struct Producer {
   std::array<int, 7> numbers = {0, 1, 2, 3, 4, 5, 6};
   std::array<Index, 2> shape = {3, 2};
   std::array<Index, 2> strides = {1, 3};
-  DLManagedTensor managed{};
+  DLManagedTensor managed{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   int deleted = 0;
 };
 
