@@ -198,8 +198,9 @@ void transpose_lines(const Move& move, const std::byte* from, std::byte* to, Flo
 }
 #endif
 
+// A square of bytes has twice as many rows as there are registers, and is slower than strips.
 inline bool has_line_squares(const Move& move) {
-  return HWY_MAX_BYTES == kCacheLine && move.family == Family::kTranspose &&
+  return HWY_MAX_BYTES == kCacheLine && move.family == Family::kTranspose && move.element > 1 &&
          std::min(std::ssize(move.from_rows), std::ssize(move.to_rows)) * move.element >=
              kCacheLine;
 }
@@ -210,8 +211,10 @@ MoveKernel transpose_kernel(const Move& move, [[maybe_unused]] bool streams) {
     if (move.element < kElement) return transpose_kernel<kElement / 2>(move, streams);
   }
 #if HWY_MAX_BYTES == 64
-  if (has_line_squares(move))
-    return streams ? transpose_lines<kElement, true> : transpose_lines<kElement, false>;
+  if constexpr (kElement > 1) {
+    if (has_line_squares(move))
+      return streams ? transpose_lines<kElement, true> : transpose_lines<kElement, false>;
+  }
 #endif
   // Strips write whole lines of the destination if that takes few rows of the source.
   constexpr Index kSide = kBlock / kElement;
