@@ -49,7 +49,7 @@ std::vector<Device> devices();
 void synchronize();
 
 /// The threads that large CPU work uses: `PLICA_NUM_THREADS` if set, else one per core that this
-/// process may run on.
+/// process may run on, within its cgroup's CPU quota and `OMP_NUM_THREADS`.
 int num_threads();
 
 /// Overrides that number with one from 1 to 1024.

@@ -64,7 +64,8 @@ Device('cpu')
       "empty_pool", [] { without_gil(empty_pool); },
       "Gives the freed buffers that plica keeps for reuse back to the system.");
   module.def("num_threads", num_threads,
-             "The threads that large work uses: PLICA_NUM_THREADS, or else one per usable core.");
+             "The threads that large work uses: PLICA_NUM_THREADS, or else one per usable core, "
+             "within the cgroup's CPU quota and OMP_NUM_THREADS.");
   module.def(
       "set_num_threads", [](IntArg count) { set_num_threads(*count); }, "count"_a,
       "Sets the threads that large work uses, from 1 to 1024.");

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
+#include <sstream>
 #include <thread>
 
 #include "base/fail.h"
@@ -48,7 +50,21 @@ void use_all_usable_cores() {
 #endif
 }
 
+int default_threads(const CgroupLimits& limits) {
+  // The variable is other libraries' too, so a value that is no number is not ours to refuse.
+  Index asked = 0;
+  std::istringstream(environment_text("OMP_NUM_THREADS").value_or("")) >> asked;
+  const Index most = std::min<Index>(usable_cores(), limits.cores);
+  return static_cast<int>(asked > 0 ? std::min(asked, most) : most);
+}
+
 Index physical_memory() { return Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE); }
+
+Index memory_limit() {
+  static std::atomic<Index> limit = 0;  // It needs no lock, which a fork could leave held.
+  if (limit == 0) limit = std::min(physical_memory(), cgroup_limits().memory);
+  return limit;
+}
 
 Index cache_size(int level) {
 #ifdef _SC_LEVEL2_CACHE_SIZE

@@ -45,7 +45,7 @@ void* map_pages(Index bytes) {
 class HostPool final : public Pool {
   void* obtain(Index bytes) override { return map_pages(bytes); }
   void give_back(void* memory, Index bytes) noexcept override { munmap(memory, bytes); }
-  Index default_cap() const override { return std::min(kDefaultCap, physical_memory() / 8); }
+  Index default_cap() const override { return std::min(kDefaultCap, memory_limit() / 8); }
   Index largest() const override { return kLargestRequest; }
 };
 
@@ -64,8 +64,8 @@ Buffer allocate_host(Index bytes) {
     buffer = kPool->take(bytes);
   }
   if (buffer.base == nullptr) {
-    fail<MemoryError>("cannot allocate {}; this machine has {} of memory, so work in smaller parts",
-                      byte_count(bytes), byte_count(physical_memory()));
+    fail<MemoryError>("cannot allocate {}; this process may use {}, so work in smaller parts",
+                      byte_count(bytes), byte_count(memory_limit()));
   }
   return buffer;
 }

@@ -111,8 +111,9 @@ int num_threads() {
   const std::lock_guard lock(threads.mutex);
   if (threads.chosen > 0) return threads.chosen;
   if (threads.automatic == 0) {
-    threads.automatic = static_cast<int>(environment_number("PLICA_NUM_THREADS", 1, kMaxThreads)
-                                             .value_or(std::min(usable_cores(), kMaxThreads)));
+    const std::optional<Index> asked = environment_number("PLICA_NUM_THREADS", 1, kMaxThreads);
+    threads.automatic =
+        asked ? static_cast<int>(*asked) : std::min(default_threads(cgroup_limits()), kMaxThreads);
   }
   return threads.automatic;
 }

@@ -47,6 +47,30 @@ TEST(Threads, FollowTheEnvironmentAndRefuseNonsense) {
   EXPECT_FAILS(set_num_threads(0), ValueError, "use 1 to 1024");
 }
 
+TEST(Threads, FollowOpenMpsVariableBelowOurOwn) {
+  const auto with = [](const char* openmp, const char* ours) {
+    setenv("OMP_NUM_THREADS", openmp, 1);
+    setenv("PLICA_NUM_THREADS", ours, 1);
+    return num_threads();
+  };
+  EXPECT_IN_NEW_PROCESS([&] { return with("1", "") == 1; });
+  EXPECT_IN_NEW_PROCESS([&] { return with("1", "3") == 3; });
+}
+
+TEST(Threads, AreTheLeastThatCoresQuotaAndOpenMpsVariableAllow) {
+  const auto check = [] {
+    for (const char* const no_bound : {"", "0", "-1", "many", "100000"}) {
+      setenv("OMP_NUM_THREADS", no_bound, 1);
+      EXPECT_EQ(default_threads({}), usable_cores());
+      EXPECT_EQ(default_threads({.cores = 100000}), usable_cores());
+      EXPECT_EQ(default_threads({.cores = 1}), 1);
+    }
+    setenv("OMP_NUM_THREADS", " 1,8", 1);
+    return default_threads({}) == 1 && !::testing::Test::HasFailure();
+  };
+  EXPECT_IN_NEW_PROCESS(check);
+}
+
 TEST(Threads, AllTakePart) {
   set_num_threads(3);
   std::atomic<int> waiting = 3;
