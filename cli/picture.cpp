@@ -64,7 +64,7 @@ void write_png(const std::string& path, Tensor values, std::optional<Levels> lev
     // The cast saturates, and makes NaN black.
     const std::string bytes =
         encoded(round((values - black) / (white - black) * 255).astype(uint8).cpu().copy());
-    io::Workspace workspace({}, {}, 0);
+    Workspace workspace(SaveOptions().memory, {}, 0, nullptr);
     io::Output output(path, workspace);
     output.write(bytes);
     output.flush();

@@ -18,6 +18,7 @@ LAYERS = {
         "cuda",
         "dlpack",
         "drawing",
+        "fuse",
         "manipulation",
         "math",
         "opencl",

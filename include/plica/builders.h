@@ -51,11 +51,19 @@ Tensor eye(Index rows, std::optional<Index> columns = std::nullopt, Index offset
 
 /// Shares memory that is not plica's, read-only if the pointer is const. `data` is the element at
 /// index 0, and may be unaligned. `strides` are in elements, and row-major if empty. The tensor and
-/// its views hold `owner`; without one, the memory must outlive them.
+/// its views hold `owner`; without one, the memory must outlive them. Results of other operations
+/// do not depend on it, once they are outside `fuse`.
 Tensor from_memory(void* data, DType dtype, const Shape& shape, const Strides& strides = {},
                    std::shared_ptr<void> owner = nullptr);
 Tensor from_memory(const void* data, DType dtype, const Shape& shape, const Strides& strides = {},
                    std::shared_ptr<void> owner = nullptr);
+
+namespace detail {
+/// Lets the memory of a new tensor from `from_memory` count as plica's own whenever `test` says of
+/// its owner that nobody else can reach it. Any thread may call that, and it must stay true.
+void set_sole_holder_test(const Tensor& tensor, bool (*test)(const void* owner));
+Tensor empty_for_values(Index count, const Shape& shape, DType dtype, Order order);
+}  // namespace detail
 
 /// A vector that shares the memory of `values`, which must outlive it.
 template <Element T, std::size_t kExtent>
@@ -74,11 +82,9 @@ Tensor asarray(const std::vector<T>& values) {
 template <Element T>
 Tensor asarray(std::vector<T>&& values) {
   const auto owner = std::make_shared<std::vector<T>>(std::move(values));
-  return from_memory(owner->data(), dtype_of<T>, {std::ssize(*owner)}, {}, owner);
-}
-
-namespace detail {
-Tensor empty_for_values(Index count, const Shape& shape, DType dtype, Order order);
+  Tensor tensor = from_memory(owner->data(), dtype_of<T>, {std::ssize(*owner)}, {}, owner);
+  detail::set_sole_holder_test(tensor, [](const void* /*owner*/) { return true; });
+  return tensor;
 }
 
 /// A copy of `values`, which list the elements in `order`. Throws unless the counts agree.
@@ -87,7 +93,8 @@ template <class Sequence,
 Tensor from_array(const Sequence& values, const Shape& shape, Order order = Order::C,
                   Device device = {}) {
   const Tensor tensor = detail::empty_for_values(std::ssize(values), shape, dtype_of<T>, order);
-  T* next = tensor.mutable_data<T>();
+  const SharedMemory memory = tensor.share(true);
+  T* next = static_cast<T*>(memory.data);
   for (const auto& value : values) *next++ = value;
   return order == Order::C ? tensor.to(device) : tensor.transpose().to(device).transpose();
 }

@@ -10,7 +10,10 @@ namespace plica {
 
 namespace detail {
 class Backend;
-}
+/// Long work on the CPU calls `check` now and then, on the thread that asked for it. If that
+/// throws, the work stops and no tensor has changed.
+void set_interrupt_check(void (*check)());
+}  // namespace detail
 
 /// Where a tensor's memory lies and its work runs.
 class Device {

@@ -10,6 +10,7 @@
 #include <plica/dtype.h>
 #include <plica/error.h>
 #include <plica/files.h>
+#include <plica/fuse.h>
 #include <plica/layout.h>
 #include <plica/manipulation.h>
 #include <plica/math.h>

@@ -2,6 +2,7 @@
 
 #include <plica/device.h>
 #include <plica/dtype.h>
+#include <plica/fuse.h>
 #include <plica/layout.h>
 #include <plica/scalar.h>
 #include <plica/shape.h>
@@ -68,7 +69,7 @@ class Tensor {
   const Layout& layout() const { return layout_; }
   /// The strides in elements, or none unless one view of memory describes the tensor.
   std::optional<Strides> strides() const;
-  /// Whether the source is work that has not become memory.
+  /// Whether the source is work, or an opened file, and not memory.
   bool is_pending() const;
   /// Whether `assign` is allowed: the memory is writable, and no two indices share a position.
   bool is_writable() const;
@@ -158,6 +159,7 @@ class Tensor {
   /// The elements in row-major order, converted as by `astype`.
   template <Element T>
   std::vector<T> to_vector() const {
+    const Fuse scope;
     const Tensor values = cpu().astype(dtype_of<T>).copy();
     return std::vector<T>(values.data<T>(), values.data<T>() + size());
   }
@@ -168,7 +170,8 @@ class Tensor {
   const T* data() const {
     return static_cast<const T*>(pointer(dtype_of<T>, alignof(T), false));
   }
-  /// The same for writing. It counts as a write, made now.
+  /// The same for writing. plica cannot tell when the pointer's use ends, so from now on work on
+  /// this memory fuses only inside `fuse`. `share` has no such lasting cost.
   template <Element T>
   T* mutable_data() const {
     return static_cast<T*>(pointer(dtype_of<T>, alignof(T), true));
@@ -177,7 +180,8 @@ class Tensor {
   /// source is memory, and it is not just a part of a pending source.
   bool can_share() const;
   /// The tensor as strided memory of the CPU, writable if it can be and `for_writing` is set.
-  /// Unless `can_share()`, it is a read-only copy.
+  /// Unless `can_share()`, it is a read-only copy. Memory for writing counts as shared for as long
+  /// as its `owner` is held.
   SharedMemory share(bool for_writing = false) const;
 
   // Devices.

@@ -23,6 +23,7 @@ void bind_builders(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_transform_pickles(nb::module_& module);
 void bind_drawing(nb::module_& module);
+void bind_scheduling(nb::module_& module);
 void bind_files(nb::module_& module);
 
 }  // namespace plica::python

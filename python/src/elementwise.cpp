@@ -53,7 +53,7 @@ Tensor apply_to(Operation operation, std::initializer_list<nb::handle> objects) 
   settle_huge_integers(operation, objects, operands);
   const auto work = [&] { return apply(operation, std::move(operands)); };
   const bool may_evaluate = std::ranges::any_of(operands, [](const TensorOrScalar& operand) {
-    return operand.tensor() != nullptr && operand.tensor()->is_pending();
+    return operand.tensor() != nullptr && !is_short(*operand.tensor());
   });
   return may_evaluate ? without_gil(work) : work();
 }

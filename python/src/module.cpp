@@ -65,5 +65,6 @@ NB_MODULE(_core, module) {
   bind_transforms(module);
   bind_transform_pickles(module);
   bind_drawing(module);
+  bind_scheduling(module);
   bind_files(module);
 }

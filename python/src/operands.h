@@ -19,10 +19,10 @@ Tensor indices_for(const Tensor& indexed, nb::handle object);
 // The standard's `repeat`, with one count or an array of them.
 Tensor repeat_elements(const Tensor& x, nb::handle repeats, std::optional<Index> axis);
 
-// Making pending work evaluates an operand that is too deep in it, which takes long.
+// Making pending work may evaluate it: if its operand is shared memory, or too deep in such work.
 template <class Work>
 auto make_pending(const Tensor& operand, const Work& work) {
-  return operand.is_pending() ? without_gil(work) : work();
+  return work_on(operand, work);
 }
 
 }  // namespace plica::python

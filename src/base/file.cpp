@@ -48,14 +48,22 @@ std::string File::read_some(Index offset, Index count) const {
   return bytes;
 }
 
-void File::read(Index offset, Index count, void* into) const {
-  for (Index done = 0; done < count;) {
+Index File::read_up_to(Index offset, Index count, void* into) const {
+  Index done = 0;
+  while (done < count) {
     const ssize_t got =
         pread(descriptor_, static_cast<char*>(into) + done, count - done, offset + done);
-    if (got == 0) fail("a file shrank while it was read");
+    if (got == 0) break;
     if (got < 0 && errno != EINTR) fail_os("cannot read a file");
     done += std::max<ssize_t>(got, 0);
   }
+  return done;
+}
+
+void File::read(Index offset, Index count, void* into) const {
+  if (read_up_to(offset, count, into) == count) return;
+  check_unchanged();
+  fail_os("a file shrank while it was read", EIO);
 }
 
 void File::write(Index offset, Index count, const void* from) const {

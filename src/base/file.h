@@ -20,7 +20,7 @@ class File {
     std::swap(descriptor_, other.descriptor_);
     return *this;
   }
-  ~File();
+  virtual ~File();
 
   // An empty file without a name. An empty `folder` stands for `TMPDIR`, or else /var/tmp, which
   // unlike /tmp is seldom memory.
@@ -31,7 +31,10 @@ class File {
 
   // Up to `count` bytes from `offset`: fewer if the file ends.
   std::string read_some(Index offset, Index count) const;
+  Index read_up_to(Index offset, Index count, void* into) const;
   void read(Index offset, Index count, void* into) const;
+  // Throws if what was read cannot be trusted, because another program has changed the file.
+  virtual void check_unchanged() const {}
   void write(Index offset, Index count, const void* from) const;
   // Makes it at least `bytes` long, and throws now if the disk lacks the room.
   void reserve(Index bytes) const;

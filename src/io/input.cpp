@@ -86,7 +86,7 @@ Tensor take_by_reading(Input& input, std::optional<Index> count, const LoadOptio
     return from_memory(bytes->data(), uint8, {*count}, {}, bytes);
   }
   const auto file = std::make_shared<MappedFile>(
-      spool([&](Index most) { return input.read(most); }, count, options.progress));
+      std::move(*spool([&](Index most) { return input.read(most); }, count, options.progress)), "");
   return FileInput(file, {0, file->size()}).take(count, options);
 }
 
@@ -100,9 +100,9 @@ Opened open_input(const std::string& path, const Progress& progress) {
     const auto pipe = std::make_shared<PipeInput>(file, progress);
     return {nullptr, pipe, pipe->peek(kSniffedOfPipe)};
   }
-  const auto mapped = std::make_shared<MappedFile>(file);
+  const auto mapped = std::make_shared<MappedFile>(std::move(*file), path);
   return {mapped, std::make_shared<FileInput>(mapped, Range{0, mapped->size()}),
-          file->read_some(0, kSniffedBytes)};
+          mapped->file().read_some(0, kSniffedBytes)};
 }
 
 }  // namespace plica::io

@@ -12,7 +12,7 @@
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/stored.h"
-#include "io/stream/value_stream.h"
+#include "io/value_stream.h"
 #include "io/zip_source.h"
 
 namespace plica::io {

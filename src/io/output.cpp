@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/os_error.h"
-#include "io/stream/value_stream.h"
+#include "io/value_stream.h"
 
 namespace plica::io {
 namespace {
@@ -58,7 +58,7 @@ void Output::write(std::string_view bytes) {
 }
 
 void Output::write(const Tensor& values) {
-  ValueStream stream(values, workspace_, {file(), written_});
+  ValueStream stream(values, workspace_, {nullptr, written_, nullptr, file()});
   for (auto bytes = stream.next(); pipe_ && !bytes.empty(); bytes = stream.next()) {
     pipe_->write(bytes.data(), std::ssize(bytes));
   }

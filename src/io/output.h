@@ -1,12 +1,14 @@
 #pragma once
 
+#include <plica/files.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/output_file.h"
 #include "io/pipe.h"
-#include "io/stream/workspace.h"
+#include "runtime/blocks/workspace.h"
 
 namespace plica::io {
 

@@ -121,8 +121,8 @@ void save(const std::string& path, const Tensor& tensor, const SaveOptions& opti
     if (io::names_an_archive(path))
       fail("an archive holds tensors by name; give this one a name, or end the path in .npy");
     check_options(path, options);
-    io::Workspace workspace(options, io::scratch_folder_for(path),
-                            io::description_of(tensor.dtype(), tensor.shape()).bytes);
+    Workspace workspace(options.memory, io::scratch_folder_for(path),
+                        io::description_of(tensor.dtype(), tensor.shape()).bytes, options.progress);
     io::Output output(path, workspace);
     io::write_npy(output, tensor, options.order.value_or(Order::C));
     output.flush();
@@ -134,7 +134,7 @@ void save(const std::string& path, const Tensor& tensor, const SaveOptions& opti
 void save(const std::string& path, const Archive& archive, const SaveOptions& options) {
   io::naming_the_file("save", path, [&] {
     const Job job(path, archive, options);
-    io::Workspace workspace(options, io::scratch_folder_for(path), job.bytes);
+    Workspace workspace(options.memory, io::scratch_folder_for(path), job.bytes, options.progress);
     std::list<io::Output> outputs;
     for (const io::Shard& file : job.files) {
       io::Output& output = outputs.emplace_back(file.path, workspace);

@@ -5,7 +5,7 @@
 
 #include "base/shapes.h"
 #include "base/text.h"
-#include "io/stream/value_stream.h"
+#include "io/value_stream.h"
 #include "tensor/byte_order.h"
 
 namespace plica::io {
@@ -25,7 +25,7 @@ class Made final : public Stored {
 };
 
 bool has_odd_bools(const Tensor& bytes) {
-  Workspace workspace({.memory = Index{4} << 20}, {}, 0);
+  Workspace workspace(Index{4} << 20, {}, 0, nullptr);
   ValueStream stream(bytes, workspace);
   for (auto block = stream.next(); !block.empty(); block = stream.next()) {
     if (std::accumulate(block.begin(), block.end(), std::byte{0}, std::bit_or()) > std::byte{1})

@@ -12,6 +12,8 @@ namespace {
 // Pieces of a multiple of this length stay aligned.
 constexpr Index kRoundLength = 64;
 constexpr Index kTriedLengths = 1024;
+// In elements. Work can be interrupted only between tasks.
+constexpr Index kLargestTask = Index{1} << 28;
 
 bool is_folded(const Box& box, std::size_t axis) {
   return box.tracks[kDestination].strides[axis] == 0;
@@ -23,8 +25,9 @@ Index pieces_for(const Box& box, const Limits& limits) {
   Index adjacent = 1;
   for (std::size_t i = box.sizes.size(); i-- > 0 && !is_folded(box, i);) adjacent *= box.sizes[i];
   const Index tasks = results / std::min(adjacent, limits.fold_width);
+  const Index wanted = std::max(limits.fold_tasks / tasks, box.volume() / tasks / kLargestTask);
   return std::min({box.volume() / results / limits.shortest_fold,
-                   box.volume() / tasks / limits.smallest_task, limits.fold_tasks / tasks});
+                   box.volume() / tasks / limits.smallest_task, wanted});
 }
 
 // A length that leaves no rest spares a pass. Only pieces of the innermost axis must be round.

@@ -1,13 +1,19 @@
 #include "runtime/execute.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/cache.h"
+#include "runtime/blocks/plan_stream.h"
+#include "runtime/interrupts.h"
 
 namespace plica {
 namespace {
+
+// What work from files to memory may use, besides its result.
+constexpr Index kDefaultMemory = Index{256} << 20;
 
 // An entry weighs about as many kilobytes as it takes.
 using Executables = Cache<Executable, 32768>;
@@ -39,22 +45,30 @@ std::shared_ptr<const Executable> executable_for(Backend& backend, plan::Express
   return executable;
 }
 
-void execute(Backend& backend, plan::Expression expression, std::vector<Buffer> slots) {
+void execute(Backend& backend, plan::Expression expression, std::vector<Buffer>& slots,
+             Destination state) {
+  if (std::ranges::any_of(slots, &Buffer::file)) {
+    std::optional<Uninterrupted> whole;
+    if (state == Destination::kInUse) whole.emplace();
+    Workspace workspace(kDefaultMemory, {}, 0, nullptr);
+    PlanStream(backend, std::move(expression), slots, workspace).next();
+    return;
+  }
   const auto executable = executable_for(backend, std::move(expression));
   const std::vector<plan::Pass>& passes = executable->plan().passes;
-  if (passes.size() == 1) return executable->run_pass(0, slots);
-
   slots.resize(executable->plan().all_slots);
-  std::vector<std::size_t> last_use(slots.size(), 0);
+  SmallVector<std::size_t, 16> last_use(slots.size(), 0);
   for (std::size_t p = 0; p < passes.size(); ++p) {
     for (const int input : passes[p].inputs) last_use[input] = p;
   }
+  std::optional<Uninterrupted> whole;
   for (std::size_t p = 0; p < passes.size(); ++p) {
     Buffer& output = slots[passes[p].output];
-    if (output.base == nullptr) output = backend.allocate(passes[p].bytes());
+    if (state == Destination::kInUse && passes[p].output == 0 && !whole) whole.emplace();
+    if (!output.is_placed()) output = backend.allocate(passes[p].bytes());
     executable->run_pass(p, slots);
     for (const int input : passes[p].inputs) {
-      if (last_use[input] == p) slots[input] = {};
+      if (last_use[input] == p && input >= executable->plan().slots) slots[input] = {};
     }
   }
 }

@@ -11,8 +11,12 @@ namespace plica {
 
 std::shared_ptr<const Executable> executable_for(Backend& backend, plan::Expression expression);
 
-// `slots` holds the expression's memory.
-void execute(Backend& backend, plan::Expression expression, std::vector<Buffer> slots);
+// Once the writing of a destination that is in use has begun, it is not interrupted.
+enum class Destination : std::uint8_t { kFresh, kInUse };
+
+// `slots` holds the expression's memory and files, and is used up.
+void execute(Backend& backend, plan::Expression expression, std::vector<Buffer>& slots,
+             Destination state);
 
 void forget_executables();
 

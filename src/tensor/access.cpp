@@ -65,20 +65,30 @@ Buffer first_element(const Operand& operand) {
   return operand.source->memory.shifted(operand.layout.offset() * itemsize(operand.dtype));
 }
 
+// The source is exposed until the last copy of the result goes.
+std::shared_ptr<void> writable_export(const std::shared_ptr<Source>& source) {
+  ++source->exports;
+  return {source.get(), [source](Source* /*same*/) { --source->exports; }};
+}
+
 }  // namespace
 
 bool is_shareable(const Operand& operand) {
-  return is_strided(operand) && !is_part_of_pending(operand);
+  return is_strided(operand) && !is_part_of_pending(operand) && !is_file(*operand.source);
 }
 
 SharedBuffer share_buffer(const Tensor& tensor, bool for_writing) {
   Operand self = Internals::operand("share", tensor);
   const bool copies = !is_shareable(self);
-  const bool writable = for_writing && !copies && tensor.is_writable();
   if (copies) self = copy_of_part(self);
-  if (writable) prepare_write(self);
   materialize(*self.source);
-  return {first_element(self), self.layout.top().strides(), writable};
+  SharedBuffer shared{first_element(self), self.layout.top().strides(), false};
+  if (copies || !for_writing) return shared;
+  // Some consumers write whether or not they are told that they may.
+  shared.first.owner = writable_export(self.source);
+  shared.writable = tensor.is_writable();
+  prepare_write(self);
+  return shared;
 }
 
 SharedMemory by_address(SharedBuffer shared) {
@@ -115,6 +125,7 @@ void Tensor::assign(const Tensor& values) const {
 void detail::update(const char* operation, Binary function, const Tensor& target,
                     const TensorOrScalar& other) {
   check_writable(operation, target);
+  const Fuse scope;
   {
     const Tensor trial = function(target, other);
     if (trial.shape() != target.shape()) {
@@ -138,7 +149,7 @@ void detail::update(const char* operation, Binary function, const Tensor& target
   } else {
     prepare_write(destination);
   }
-  write_unshared(destination, Internals::operand(operation, function(target, safe)));
+  overwrite(destination, Internals::operand(operation, function(target, safe)));
 }
 
 void Tensor::assign(Scalar value) const {
@@ -178,8 +189,12 @@ void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) cons
   if (!is_strided(self)) {
     fail("{}: no strides describe this tensor; call contiguous() first", operation);
   }
+  if (is_file(*self.source)) {
+    fail("{}: the tensor is an opened file; call contiguous() to read it", operation);
+  }
   if (for_writing) {
     check_writable(operation, *this);
+    ++self.source->exports;  // For good, as nothing tells when the pointer's use ends.
     prepare_write(self);
   } else if (is_part_of_pending(self)) {
     fail("data: this is a part of a pending tensor; call contiguous() to compute that part");

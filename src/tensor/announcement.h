@@ -13,7 +13,7 @@ namespace plica {
 class Announcement {
  public:
   Announcement(SourcesLock& lock, Reading reading)
-      : lock_(lock), entry_(lock->readings.insert(lock->readings.end(), std::move(reading))) {}
+      : lock_(lock), entry_(lock->readings.insert(lock->readings.end(), reading)) {}
   Announcement(const Announcement&) = delete;
   Announcement& operator=(const Announcement&) = delete;
   ~Announcement() {
@@ -30,16 +30,18 @@ class Announcement {
 };
 
 // Runs `change`, which may unlock, as the only thread that changes `source`, if that is still
-// pending.
+// pending. While it is unlocked, a signal handler on this thread may change the source first.
 template <class Change>
 void change_pending(Source& source, Change change) {
   SourcesLock lock;
   lock->reading_ended.wait(lock, [&] {
-    return std::ranges::find(lock->readings, &source, &Reading::replaces) == lock->readings.end();
+    return std::ranges::none_of(lock->readings, [&](const Reading& other) {
+      return other.replaces == &source && other.thread != std::this_thread::get_id();
+    });
   });
   if (!source.pending) return;
-  const Announcement announcement(lock, {{}, &source});
-  change(lock, *source.pending);
+  const Announcement announcement(lock, {nullptr, &source});
+  change(lock);
 }
 
 }  // namespace plica

@@ -2,6 +2,7 @@
 #include "tensor/builders.h"
 
 #include <cstdint>
+#include <set>
 #include <utility>
 
 #include "base/checked.h"
@@ -10,6 +11,7 @@
 #include "layout/reach.h"
 #include "tensor/evaluate.h"
 #include "tensor/scalars.h"
+#include "tensor/sources.h"
 
 namespace plica {
 namespace {
@@ -50,11 +52,35 @@ Tensor build_like(const char* operation, const Tensor& model, const std::optiona
 Tensor borrow(void* data, DType dtype, const Shape& shape, const Strides& strides,
               std::shared_ptr<void> owner, bool read_only) {
   Layout layout = layout_at("from_memory", data, dtype, shape, strides);
-  auto source = std::make_shared<Source>(Backend::of(Device()), Buffer{data, 0, std::move(owner)});
+  auto source = Source::borrowed(Backend::of(Device()), Buffer{data, 0, std::move(owner)});
   return Internals::tensor({std::move(source), std::move(layout), dtype}, read_only);
 }
 
 }  // namespace
+
+Tensor opened_bytes(const std::shared_ptr<const OpenedFile>& file, Range bytes) {
+  Buffer place{nullptr, bytes.begin, std::const_pointer_cast<OpenedFile>(file), file.get()};
+  auto source = std::make_shared<Source>(Backend::of(Device()), std::move(place));
+  return Internals::tensor({std::move(source), Layout({bytes.size()}), uint8}, true);
+}
+
+std::vector<std::shared_ptr<const OpenedFile>> files_read_by(const Tensor& tensor) {
+  const Operand top = Internals::operand("save", tensor);
+  std::set<std::shared_ptr<const OpenedFile>> files;
+  std::vector<const Source*> sources = {top.source.get()};
+  std::set<const Source*> seen;
+  const SourcesLock lock;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const Source& source = *sources[i];
+    if (source.memory.file != nullptr)
+      files.insert(std::static_pointer_cast<const OpenedFile>(source.memory.owner));
+    if (!source.pending || !source.pending->reads_file) continue;
+    for (const Operand& operand : source.pending->operands) {
+      if (seen.insert(operand.source.get()).second) sources.push_back(operand.source.get());
+    }
+  }
+  return {files.begin(), files.end()};
+}
 
 Layout borrowed_layout(const char* operation, const Shape& shape, const Strides& strides) {
   if (!strides.empty()) return strided_layout(operation, shape, strides);
@@ -118,6 +144,10 @@ Tensor from_memory(void* data, DType dtype, const Shape& shape, const Strides& s
 Tensor from_memory(const void* data, DType dtype, const Shape& shape, const Strides& strides,
                    std::shared_ptr<void> owner) {
   return borrow(const_cast<void*>(data), dtype, shape, strides, std::move(owner), true);
+}
+
+void detail::set_sole_holder_test(const Tensor& tensor, bool (*test)(const void* owner)) {
+  Internals::claim("from_memory", tensor).source->is_sole_holder = test;
 }
 
 Tensor detail::empty_for_values(Index count, const Shape& shape, DType dtype, Order order) {

@@ -2,12 +2,22 @@
 
 #include <plica/builders.h>
 
+#include <vector>
+
+#include "base/opened_file.h"
+
 namespace plica {
 
 // The order that a tensor made from `model` keeps.
 inline Order order_like(const Tensor& model) {
   return model.is_col_major() && !model.is_row_major() ? Order::F : Order::C;
 }
+
+// These bytes of a file as read-only uint8. They are read when they are needed, and never kept.
+Tensor opened_bytes(const std::shared_ptr<const OpenedFile>& file, Range bytes);
+
+// The opened files under a tensor, each once.
+std::vector<std::shared_ptr<const OpenedFile>> files_read_by(const Tensor& tensor);
 
 // The layout of memory that a caller describes: row-major if there are no strides.
 Layout borrowed_layout(const char* operation, const Shape& shape, const Strides& strides);

@@ -3,6 +3,7 @@
 namespace plica {
 
 Tensor with_bytes_swapped(const Tensor& tensor) {
+  const Fuse scope;
   const DType dtype = tensor.dtype();
   const Index numbers = kind(dtype) == Kind::Complex ? 2 : 1;
   const Index width = itemsize(dtype) / numbers;

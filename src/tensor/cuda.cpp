@@ -39,8 +39,8 @@ Tensor borrow(void* data, Device device, DType dtype, const Shape& shape, const 
     neighbour.check_reaches(operation, first + positions.end * size - 1);
   }
   // Kernels take a buffer's base as aligned.
-  auto source = std::make_shared<Source>(Backend::of(device),
-                                         Buffer{first - residue, residue, std::move(owner)});
+  auto source =
+      Source::borrowed(Backend::of(device), Buffer{first - residue, residue, std::move(owner)});
   return Internals::tensor({std::move(source), std::move(layout), dtype}, read_only);
 }
 

@@ -158,6 +158,7 @@ Shape broadcast_shapes(const char* operation, const Shape& a, const Shape& b) {
 }
 
 Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
+  const Fuse scope;
   const plan::Definition& row = plan::definition(operation);
   const Frame frame(row.name, operands);
   const Index size = checked_numel(row.name, frame.shape);
@@ -204,6 +205,7 @@ PLICA_FOR_EACH_OPERATION(PLICA_X)
 
 Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
             const std::optional<TensorOrScalar>& max) {
+  const Fuse scope;
   // A bound beyond all that the type can hold changes nothing.
   const auto binds = [&](const TensorOrScalar& bound, double side) {
     const Scalar& number = bound.number();

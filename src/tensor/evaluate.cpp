@@ -13,6 +13,7 @@
 #include "tensor/announcement.h"
 #include "tensor/demand.h"
 #include "tensor/evaluation.h"
+#include "tensor/fuse.h"
 
 namespace plica {
 namespace {
@@ -43,12 +44,12 @@ bool is_tiny_copy(const Operand& destination, const Operand& value) {
   const SourcesLock lock;
   const auto is_plain = [](const Operand& operand) {
     return operand.layout.depth() == 1 && !operand.parts && !operand.source->pending &&
-           &operand.source->backend == &cpu::backend();
+           operand.source->memory.file == nullptr && &operand.source->backend == &cpu::backend();
   };
   return is_plain(destination) && is_plain(value);
 }
 
-void write_unshared(const Operand& destination, const Operand& value) {
+void write_unshared(const Operand& destination, const Operand& value, Destination state) {
   if (value.layout.numel() == 0) return;
   if (is_tiny_copy(destination, value)) {
     return cpu::copy_views(value.layout.top(), value.source->memory.host(),
@@ -56,8 +57,8 @@ void write_unshared(const Operand& destination, const Operand& value) {
                            itemsize(value.dtype));
   }
   Evaluation evaluation(destination, value);
-  execute(destination.source->backend, std::move(evaluation.work.expression),
-          evaluation.work.slots);
+  execute(destination.source->backend, std::move(evaluation.work.expression), evaluation.work.slots,
+          state);
 }
 
 Operand strided_copy(const Operand& operand) {
@@ -84,11 +85,14 @@ Operand snapshot(const Operand& operand) {
 void materialize(Source& source) {
   std::unique_ptr<Pending> finished;
   Operand copy{};
-  change_pending(source, [&](SourcesLock& lock, const Pending& work) {
+  change_pending(source, [&](SourcesLock& lock) {
+    const Pending& work = *source.pending;
+    const auto [size, dtype] = std::pair(work.size, work.dtype);
     lock.unlock();
-    copy = allocate("evaluation", source.backend, {work.size}, work.dtype);
-    write_unshared(copy, {source.shared_from_this(), copy.layout, work.dtype});
+    copy = allocate("evaluation", source.backend, {size}, dtype);
+    write_unshared(copy, {source.shared_from_this(), copy.layout, dtype});
     lock.lock();
+    if (!source.pending) return;
     const std::vector<Reader> readers = lock->readers.readers_of(source);
     for (const ReaderIndex::Entry& entry : work.entries) lock->readers.erase(entry);
     source.memory = copy.source->memory;
@@ -133,6 +137,7 @@ std::shared_ptr<Source> defer(Pending work) {
     if (depth_of(operand) >= kMaxPendingDepth) materialize(*operand.source);
     work.depth = std::max(work.depth, depth_of(operand) + 1);
   }
+  const Fuse scope;
   work.entries.reserve(work.operands.size());
   auto source = std::make_shared<Source>(work.operands[0].source->backend, Buffer());
   source->pending = std::make_unique<Pending>(std::move(work));
@@ -146,14 +151,23 @@ std::shared_ptr<Source> defer(Pending work) {
     if (pending.is_move()) {
       pending.unit = std::min(pending.unit, common_unit(operand));
     }
+    const Source& read = *operand.source;
+    pending.may_be_exposed |= read.pending ? read.pending->may_be_exposed : read.is_exposed();
+    pending.reads_file |= read.pending ? read.pending->reads_file : read.memory.file != nullptr;
   }
+  if (pending.may_be_exposed) settle_later(source);
   return source;
 }
 
 std::optional<Buffer> memory_of(const Source& source) {
   const SourcesLock lock;
-  if (source.pending) return std::nullopt;
+  if (source.pending || source.memory.file != nullptr) return std::nullopt;
   return source.memory;
+}
+
+bool is_file(const Source& source) {
+  const SourcesLock lock;
+  return source.memory.file != nullptr;
 }
 
 bool is_part_of_pending(const Operand& operand) {

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "runtime/execute.h"
 #include "tensor/source.h"
 
 namespace plica {
@@ -13,7 +14,11 @@ Operand allocate(const char* operation, Backend& backend, const Shape& shape, DT
 
 // Writes `value` to memory that no other work reads, and that `value` overlaps at most element for
 // element. The shapes are equal.
-void write_unshared(const Operand& destination, const Operand& value);
+void write_unshared(const Operand& destination, const Operand& value,
+                    Destination state = Destination::kFresh);
+inline void overwrite(const Operand& destination, const Operand& value) {
+  write_unshared(destination, value, Destination::kInUse);
+}
 
 // Whether that would be a plain loop, with no plan.
 bool is_tiny_copy(const Operand& destination, const Operand& value);
@@ -35,8 +40,9 @@ void materialize(Source& source);
 // A source for `work`. Operands that are too deep in pending work are evaluated first.
 std::shared_ptr<Source> defer(Pending work);
 
-// The memory of `source`, or none while it is pending.
+// The memory of `source`, or none while it is pending, and for an opened file.
 std::optional<Buffer> memory_of(const Source& source);
+bool is_file(const Source& source);
 
 // Whether `operand` reads less than all of a source that is pending.
 bool is_part_of_pending(const Operand& operand);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -8,20 +9,24 @@
 
 namespace plica {
 
-// The work of writing `value` to `destination`. While it lives, writers wait for it, if it reads
-// their memory for pending work.
+// The work of writing `value` to `destination`. While it lives, writes do not reach what it reads.
 class Evaluation {
  public:
   // Declared first, so that its buffers are let go without the lock.
   Lowered work;
+  // Is called before a slot is moved to a snapshot.
+  std::function<void()> before_moving;
 
-  Evaluation(const Operand& destination, const Operand& value) {
-    work = lower(destination, value);
-    if (value.source->pending) announcement_.emplace(lock_, Reading{std::move(work.read), nullptr});
-    lock_.unlock();
-  }
+  Evaluation(const Operand& destination, const Operand& value);
+
+  // Returns once no evaluation reads these bytes. It waits for those of other threads. One of this
+  // thread has paused for a callback or a signal handler, and goes on from a snapshot.
+  static void make_way_for(const Footprint& written);
 
  private:
+  bool reads(const Footprint& written) const;
+  void move_away_from(const Footprint& written);
+
   SourcesLock lock_;
   std::optional<Announcement> announcement_;
 };

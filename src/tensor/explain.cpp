@@ -28,7 +28,10 @@ class Outline {
       add_views(operand.parts->layout.views(), indent);
     }
     const Pending* work = operand.source->pending.get();
-    if (work == nullptr) return line(indent, fmt::format("memory of {}", name(operand.dtype)));
+    if (work == nullptr) {
+      const char* const place = operand.source->memory.file != nullptr ? "a file" : "memory";
+      return line(indent, fmt::format("{} of {}", place, name(operand.dtype)));
+    }
     if (!shown_.insert(work).second) return line(indent, "pending, as above");
 
     const std::string inner = indent + "  ";

@@ -34,6 +34,7 @@ void check_joinable(const char* operation, const std::vector<Tensor>& tensors, i
 // Each row of the result takes from every tensor the elements from `axis` inwards.
 Tensor join_rows(const char* operation, const std::vector<Tensor>& tensors, int axis,
                  const Shape& shape) {
+  const Fuse scope;
   DType dtype = tensors[0].dtype();
   for (const Tensor& tensor : tensors) {
     if (tensor.dtype() != dtype)

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/checked.h"
+#include "base/fail.h"
 #include "base/overloaded.h"
 #include "layout/reach.h"
 #include "layout/units.h"
@@ -65,16 +66,24 @@ class Lowering {
 
   NodeId memory(const Operand& operand, Index position, int unit) {
     const Source& source = *operand.source;
-    result.read.push_back(footprint_of(operand));
+    if (source.is_lost) {
+      fail(
+          "this tensor has no values, because they could not be kept when its fuse scope ended; "
+          "make it again");
+    }
+    const Footprint read = footprint_of(operand);
     int slot = result.expression.slots;
     if (merges_) {
-      const Buffer& buffer = source.memory;
-      slot = slots_.try_emplace({buffer.base, buffer.offset + position * unit}, slot).first->second;
+      const auto [space, start] = place_of(source);
+      slot = slots_.try_emplace({space, start + position * unit}, slot).first->second;
     }
     if (slot == result.expression.slots) {
       result.slots.push_back(source.memory.shifted(position * unit));
+      result.read.push_back(read);
       ++result.expression.slots;
     }
+    Range& bytes = result.read[slot].bytes;
+    bytes = {std::min(bytes.begin, read.bytes.begin), std::max(bytes.end, read.bytes.end)};
     return add({plan::Memory{slot, source.constant}, 0, unit});
   }
 
@@ -239,6 +248,7 @@ int common_unit(const Operand& operand) {
 
 Place place_of(const Source& source) {
   const Buffer& memory = source.memory;
+  if (memory.file != nullptr) return {memory.file, memory.offset};
   if (!source.backend.facts().has_addresses) return {memory.base, memory.offset};
   return {nullptr, reinterpret_cast<std::intptr_t>(memory.base) + memory.offset};
 }
@@ -256,7 +266,7 @@ Lowered lower(const Operand& destination, const Operand& value) {
   Lowering lowering(demand_of(value));
   plan::Expression& expression = lowering.result.expression;
   expression.destination = lowering.operand(destination, unit);
-  lowering.result.read.clear();
+  lowering.result.read[0] = {};
   if (value.source->pending) lowering.merge_equal_nodes();
   expression.value =
       converts ? lowering.converted(value, destination.dtype, {0, value.layout.numel()}, unit)

@@ -13,7 +13,7 @@ namespace plica {
 struct Lowered {
   plan::Expression expression;
   std::vector<Buffer> slots;
-  std::vector<Footprint> read;
+  std::vector<Footprint> read;  // Of each slot.
 };
 
 // The work of writing `value`, converted if need be, to the memory of `destination`. They have the

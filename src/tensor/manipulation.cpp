@@ -105,7 +105,8 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<Index> axis)
     total = checked_add("repeat", total, count);
   }
   const Tensor indices = empty({total}, int64);
-  auto* next = indices.mutable_data<Index>();
+  const SharedMemory memory = indices.share(true);
+  auto* next = static_cast<Index*>(memory.data);
   for (Index i = 0; i < size; ++i) next = std::fill_n(next, counts[i], i);
   return take(x, indices.to(x.device()), axis);
 }

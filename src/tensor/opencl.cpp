@@ -42,7 +42,7 @@ Tensor from_buffer(_cl_mem* buffer, Device device, DType dtype, const Shape& sha
          to_string(layout), positions.begin, positions.end - 1, name(dtype),
          byte_count(borrowed.bytes));
   }
-  auto source = std::make_shared<Source>(Backend::of(device), std::move(borrowed.memory));
+  auto source = Source::borrowed(Backend::of(device), std::move(borrowed.memory));
   return Internals::tensor({std::move(source), layout, dtype}, borrowed.read_only);
 }
 

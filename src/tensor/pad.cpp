@@ -71,6 +71,7 @@ PadMode parse_pad_mode(std::string_view text) {
 }
 
 Tensor Tensor::pad(const Paddings& pairs, PadMode mode, Scalar value) const {
+  const Fuse scope;
   Operand self = Internals::operand("pad", *this);
   View padded = View(shape()).pad(pairs);
   const Shape result = padded.shape();

@@ -6,9 +6,9 @@
 namespace plica {
 
 bool has_pending_readers(const Tensor& tensor) {
-  if (!tensor.is_writable()) return false;
   const Operand operand = Internals::operand("assign", tensor);
   const SourcesLock lock;
+  if (!lock->readings.empty()) return true;
   if (operand.source->pending) return !lock->readers.readers_of(*operand.source).empty();
   return !lock->readers.readers_of(footprint_of(operand)).empty();
 }

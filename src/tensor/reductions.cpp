@@ -72,6 +72,7 @@ struct Rows {
 
   Tensor fold(Operation combine, DType type) const { return fold(combine, values, type); }
 
+  Fuse scope;  // The steps of one reduction fuse, whatever its operand.
   const char* operation;
   Shape original;
   Tensor values;

@@ -55,6 +55,7 @@ Tensor scanned(Operation combine, const Tensor& x) {
 
 Tensor cumulative(const char* operation, Operation combine, const Tensor& x,
                   std::optional<Index> axis, bool include_initial, std::optional<DType> dtype) {
+  const Fuse scope;
   Internals::claim(operation, x);
   if (!axis && x.ndim() > 1)
     fail("{}: shape {} has several axes; name one", operation, to_string(x.shape()));
@@ -108,6 +109,7 @@ Tensor cumulative_prod(const Tensor& x, std::optional<Index> axis, bool include_
 }
 
 Tensor diff(const Tensor& x, Index axis, Index n) {
+  const Fuse scope;
   const int line = checked_axis("diff", axis, x.ndim());
   if (n < 0) fail("diff: the order is {}; use 0 or more", n);
   Tensor result = x.astype(x.dtype());

@@ -45,6 +45,12 @@ double Operand::element_bytes() const {
   return static_cast<double>(without_broadcast(layout).numel()) * itemsize(dtype);
 }
 
+std::shared_ptr<Source> Source::borrowed(Backend& device, Buffer buffer) {
+  auto source = std::make_shared<Source>(device, std::move(buffer));
+  source->is_sole_holder = [](const void* /*owner*/) { return false; };
+  return source;
+}
+
 Source::~Source() {
   if (!pending) return;
   const SourcesLock lock;

@@ -4,6 +4,7 @@
 
 #include <plica/tensor.h>
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <variant>
@@ -45,6 +46,7 @@ struct Operand {
   // of pending work may overflow.
   double extent_bytes() const;
   double element_bytes() const;
+  double snapshot_bytes() const { return std::min(element_bytes(), extent_bytes()); }
 };
 
 // Operand 0 read through views of its row-major order. Padding reads operand 1.
@@ -103,6 +105,9 @@ struct Pending {
   }
 
   int depth = 1;
+  // Whether it may read exposed memory, itself or through other work. Only `fuse` allows that.
+  bool may_be_exposed = false;
+  bool reads_file = false;
   int unit = 1;  // The largest element that no bitcast among the operands cuts.
   std::vector<ReaderIndex::Entry> entries = {};  // One per operand.
 };
@@ -113,9 +118,22 @@ struct Source : std::enable_shared_from_this<Source> {
   Source& operator=(const Source&) = delete;
   ~Source();
 
+  // Memory that is not plica's.
+  static std::shared_ptr<Source> borrowed(Backend& device, Buffer buffer);
+
+  // Whether it can change without plica's seeing that.
+  bool is_exposed() const {
+    return exports > 0 || (is_sole_holder != nullptr && !is_sole_holder(memory.owner.get()));
+  }
+
   Backend& backend;
   Buffer memory;
   std::unique_ptr<Pending> pending;
+  std::atomic<Index> handles = 0;
+  std::atomic<Index> exports = 0;                       // Those that are writable.
+  bool (*is_sole_holder)(const void* owner) = nullptr;  // Only borrowed memory has one.
+  // It stands for an operand whose values could not be kept when `fuse` ended.
+  bool is_lost = false;
   // One value that never changes. It stays in the host's memory, and kernels get it as an argument.
   bool constant = false;
 };
@@ -123,7 +141,14 @@ struct Source : std::enable_shared_from_this<Source> {
 // What the handles to a source share, and `release` revokes.
 struct detail::Claim {
   Claim(std::shared_ptr<Source> claimed, bool only_reading)
-      : backend(claimed->backend), source(std::move(claimed)), read_only(only_reading) {}
+      : backend(claimed->backend), source(std::move(claimed)), read_only(only_reading) {
+    ++source->handles;
+  }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() {
+    if (source) --source->handles;
+  }
 
   Backend& backend;
   std::shared_ptr<Source> source;

@@ -6,22 +6,26 @@
 #include <list>
 #include <mutex>
 #include <new>
-#include <vector>
+#include <thread>
 
 #include "base/process_state.h"
 #include "tensor/reader_index.h"
 
 namespace plica {
 
+class Evaluation;
+
 // An evaluation that some thread is running for pending work. Writers to its memory wait for it.
 struct Reading {
-  std::vector<Footprint> footprints;
-  const Source* replaces;  // The source whose state it is about to change, if any.
+  Evaluation* evaluation;
+  const Source* replaces;  // Or else the source whose state it is about to change.
+  std::thread::id thread = std::this_thread::get_id();
 };
 
 struct Sources {
   void forget_other_threads() {
-    readings.clear();
+    readings.remove_if(
+        [](const Reading& each) { return each.thread != std::this_thread::get_id(); });
     new (&reading_ended) std::condition_variable();
   }
 

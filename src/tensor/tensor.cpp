@@ -45,7 +45,8 @@ Device Tensor::device() const { return claim_ ? claim_->backend.device() : Devic
 
 bool Tensor::is_pending() const {
   const SourcesLock lock;
-  return claim_ && claim_->source && claim_->source->pending;
+  return claim_ && claim_->source &&
+         (claim_->source->pending || claim_->source->memory.file != nullptr);
 }
 
 std::optional<Strides> Tensor::strides() const {
@@ -70,6 +71,7 @@ void Tensor::release() const {
   const SourcesLock lock;
   claim_->released = true;
   source.swap(claim_->source);
+  if (source) --source->handles;
 }
 
 }  // namespace plica

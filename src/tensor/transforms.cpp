@@ -44,6 +44,7 @@ Tensor moved(const char* operation, const Tensor& tensor, std::span<const BasicS
 
 Tensor applied(const char* operation, const Tensor& tensor,
                std::span<const BasicStep<Index>> steps) {
+  const Fuse scope;
   std::optional<Tensor> padded;
   while (true) {
     const Tensor& input = padded ? *padded : tensor;

@@ -8,7 +8,7 @@
 
 #include "tensor/announcement.h"
 #include "tensor/evaluate.h"
-#include "tensor/lower.h"
+#include "tensor/evaluation.h"
 
 namespace plica {
 namespace {
@@ -18,19 +18,21 @@ namespace {
 void detach(Source& reader, const std::vector<std::size_t>& operands, const Footprint& written) {
   bool evaluate = false;
   std::vector<std::pair<std::size_t, Operand>> swapped;
-  change_pending(reader, [&](SourcesLock& lock, Pending& work) {
+  change_pending(reader, [&](SourcesLock& lock) {
+    Pending& work = *reader.pending;
     double bytes = 0;
     for (const std::size_t i : operands) {
       const Operand& operand = work.operands[i];
       if (!footprint_of(operand).overlaps(written)) continue;  // Another writer came first.
       swapped.emplace_back(i, operand);
-      bytes += std::min(operand.element_bytes(), operand.extent_bytes());
+      bytes += operand.snapshot_bytes();
     }
-    evaluate = bytes >= work.bytes();
+    evaluate = bytes >= work.bytes() && !work.reads_file;
     if (evaluate) return;
     lock.unlock();
     for (auto& [index, operand] : swapped) operand = snapshot(operand);
     lock.lock();
+    if (!reader.pending) return;
     for (auto& [index, operand] : swapped) {
       std::swap(work.operands[index], operand);
       work.entries[index] =
@@ -52,7 +54,7 @@ bool is_cheaper_to_evaluate(const Source& source, const Footprint& written) {
       if (const Pending* const below = operand.source->pending.get()) {
         if (seen.insert(below).second) found.push_back(below);
       } else if (footprint_of(operand).overlaps(written)) {
-        bytes += std::min(operand.element_bytes(), operand.extent_bytes());
+        bytes += operand.snapshot_bytes();
       }
     }
   }
@@ -72,7 +74,7 @@ std::vector<std::shared_ptr<Source>> reductions_over(const Footprint& written) {
     const Pending& work = *source.pending;
     if (!std::holds_alternative<Reduction>(work.recipe)) {
       std::ranges::copy(lock->readers.readers_of(source), std::back_inserter(readers));
-    } else if (work.is_small_reduction()) {
+    } else if (work.is_small_reduction() && !work.reads_file) {
       reductions.push_back(source.weak_from_this().lock());
     }
   }
@@ -111,13 +113,7 @@ void prepare_write(const Operand& destination) {
   }
 
   // Evaluations that began before their sources were detached still read the old memory.
-  SourcesLock lock;
-  lock->reading_ended.wait(lock, [&] {
-    return std::ranges::none_of(lock->readings, [&](const Reading& reading) {
-      return std::ranges::any_of(reading.footprints,
-                                 [&](const Footprint& read) { return read.overlaps(written); });
-    });
-  });
+  Evaluation::make_way_for(written);
 }
 
 Operand prepare_write(const Operand& destination, Operand value) {
@@ -135,8 +131,7 @@ Operand prepare_write(const Operand& destination, Operand value) {
 void write(const Operand& destination, const Operand& value) {
   if (destination.layout.numel() == 0) return;
   const Operand safe = prepare_write(destination, value);
-  if (!memory_of(*safe.source) || !is_identical(safe, destination))
-    write_unshared(destination, safe);
+  if (!memory_of(*safe.source) || !is_identical(safe, destination)) overwrite(destination, safe);
 }
 
 }  // namespace plica

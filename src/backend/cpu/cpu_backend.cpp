@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -16,6 +17,7 @@
 #include "base/text.h"
 #include "runtime/environment.h"
 #include "runtime/host_memory.h"
+#include "runtime/interrupts.h"
 #include "runtime/threads.h"
 
 namespace plica::cpu {
@@ -62,14 +64,25 @@ void run_job(const Job& job, std::span<const Buffer> slots) {
     if (job.streams) finish_streaming();
   };
   const Index most = most_tasks(job);
-  if (most == 1) return run_share({0, job.units}, scratch_of(job.scratch_bytes));
-  const Index share = ceil_div(job.units, std::min(most, kTasksPerThread * num_threads()));
+  if (most == 1) {
+    pause_before(job.cost);
+    return run_share({0, job.units}, scratch_of(job.scratch_bytes));
+  }
+  const Index threads = num_threads();
+  const double rounds = std::ceil(job.cost / (kBytesBetweenPauses * static_cast<double>(threads)));
+  const Index round =
+      std::max(static_cast<Index>(std::ceil(static_cast<double>(job.units) / rounds)), threads);
   ScratchStack stack(job.scratch_bytes);
-  parallel_for(ceil_div(job.units, share), [&](Index task) {
-    Buffer scratch = stack.take();
-    run_share({task * share, std::min((task + 1) * share, job.units)}, scratch);
-    stack.give_back(std::move(scratch));
-  });
+  for (Index first = 0; first < job.units; first += round) {
+    pause_before(job.cost / rounds);
+    const Index count = std::min(round, job.units - first);
+    const Index share = ceil_div(count, std::min(most, kTasksPerThread * threads));
+    parallel_for(ceil_div(count, share), [&](Index task) {
+      Buffer scratch = stack.take();
+      run_share({first + task * share, first + std::min((task + 1) * share, count)}, scratch);
+      stack.give_back(std::move(scratch));
+    });
+  }
 }
 
 class CpuExecutable final : public Executable {

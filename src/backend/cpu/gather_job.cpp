@@ -4,6 +4,7 @@
 
 #include "backend/cpu/job.h"
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/line_reader.h"
 #include "backend/cpu/plain_copy.h"
 #include "base/shapes.h"
 #include "plan/follow.h"
@@ -18,13 +19,6 @@ constexpr Index kRegisterBytes = kBatch * itemsize(complex128);
 // A gathered element takes about as long as copying this many bytes.
 constexpr double kGatherCost = 64;
 
-// Strided memory.
-struct Place {
-  std::byte* first;
-  Index stride;
-  int itemsize;
-};
-
 class Gatherer {
  public:
   Gatherer(const plan::Expression& expression, std::span<const Buffer> slots)
@@ -36,33 +30,36 @@ class Gatherer {
     written = plan::follow(expression_, written, conversions);
     read.count = written.count;
     read = plan::follow(expression_, read, conversions);
-    const Place to = place_of(written);
-    Place from = place_of(read);
-    if (!conversions.empty()) {
-      read.count = std::min(read.count, kBatch);
-      move(from, {registers_.data(), from.itemsize, from.itemsize}, read.count);
-      std::byte* values = registers_.data();
-      std::byte* spare = values + kRegisterBytes;
-      const plan::Program program = plan::program_for({0, from.itemsize}, conversions);
-      for (const plan::Step& step : program.steps) {
-        cast_kernel(step.from, step.to)(values, nullptr, nullptr, spare, read.count);
-        std::swap(values, spare);
-      }
-      from = {values, to.itemsize, to.itemsize};
+    const int from_size = expression_.nodes[read.node].itemsize;
+    const int to_size = expression_.nodes[written.node].itemsize;
+    std::byte* const to = slot_of(written).host() + written.start * to_size;
+    const Index to_stride = written.count > 1 ? written.step * to_size : 0;
+    const auto fetch = [&](std::byte* into, Index stride) {
+      reader.copy(slot_of(read), read.start * from_size, read.count > 1 ? read.step * from_size : 0,
+                  into, stride, read.count, from_size);
+    };
+    if (conversions.empty()) {
+      fetch(to, to_stride);
+      return read.count;
     }
-    move(from, to, read.count);
+    read.count = std::min(read.count, kBatch);
+    std::byte* values = registers_.data();
+    std::byte* spare = values + kRegisterBytes;
+    fetch(values, from_size);
+    const plan::Program program = plan::program_for({0, from_size}, conversions);
+    for (const plan::Step& step : program.steps) {
+      cast_kernel(step.from, step.to)(values, nullptr, nullptr, spare, read.count);
+      std::swap(values, spare);
+    }
+    copy_line(values, to_size, to, to_stride, read.count, to_size);
     return read.count;
   }
 
- private:
-  Place place_of(const plan::Line& line) const {
-    const plan::Node& node = expression_.nodes[line.node];
-    return {slots_[std::get<plan::Memory>(node.op).slot].host() + line.start * node.itemsize,
-            line.count > 1 ? line.step * node.itemsize : 0, node.itemsize};
-  }
+  LineReader reader;
 
-  static void move(const Place& from, const Place& to, Index count) {
-    copy_line(from.first, from.stride, to.first, to.stride, count, to.itemsize);
+ private:
+  const Buffer& slot_of(const plan::Line& line) const {
+    return slots_[std::get<plan::Memory>(expression_.nodes[line.node].op).slot];
   }
 
   const plan::Expression& expression_;
@@ -86,6 +83,7 @@ class GatherJob final : public Job {
       const Index count = std::min(box.sizes.back() - index.back(), share.end - done);
       done += gatherer.copy(gather_.written_from(index, count), gather_.read_from(index, count));
     }
+    gatherer.reader.finish();
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/chunks.h"
 #include "backend/cpu/job.h"
+#include "backend/cpu/line_reader.h"
 #include "backend/cpu/plain_copy.h"
 #include "base/convert.h"
 
@@ -43,20 +44,28 @@ class PickJob final : public Job {
   void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/,
            Flow& /*flow*/) const override {
     const auto kernel = with_size(pass.itemsize, []<Index kBytes>() { return &pick<kBytes>; });
+    const Buffer& source = slots[pass.inputs[0]];
+    const Index from_stride = box_.tracks[1].strides.back();
+    const Index index_stride = box_.tracks[2].strides.back();
+    LineReader reader;
     Chunks::Cursor now = chunks_.at(share.begin);
     for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {
       const Index count = chunks_.shapes()[now.shape].back();
       std::byte* const to = slots[pass.output].host() + now.offsets[0];
-      const Stretch stretch{
-          slots[pass.inputs[0]].host() + now.offsets[1], box_.tracks[1].strides.back(),
-          slots[pass.inputs[1]].host() + now.offsets[2], box_.tracks[2].strides.back(), step_};
-      if (stretch.index_stride != 0) {
-        kernel(stretch, to, count);
+      const std::byte* const indices = slots[pass.inputs[1]].host() + now.offsets[2];
+      if (index_stride != 0 && source.file == nullptr) {
+        kernel({source.host() + now.offsets[1], from_stride, indices, index_stride, step_}, to,
+               count);
         continue;
       }
-      copy_line(stretch.from + load_element<Index>(stretch.indices) * step_, stretch.from_stride,
-                to, pass.itemsize, count, pass.itemsize);
+      const Index run = index_stride == 0 ? count : 1;
+      for (Index i = 0; i < count; i += run) {
+        const auto index = load_element<Index>(indices + i * index_stride);
+        reader.copy(source, now.offsets[1] + i * from_stride + index * step_, from_stride,
+                    to + i * pass.itemsize, pass.itemsize, run, pass.itemsize);
+      }
     }
+    reader.finish();
   }
 
  private:

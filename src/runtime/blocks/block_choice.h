@@ -3,16 +3,10 @@
 
 #include <span>
 
-#include "io/mapping.h"
 #include "plan/plan.h"
+#include "runtime/buffer.h"
 
-namespace plica::io {
-
-// Where a slot of a plan is. If it has a file, it is read and written there.
-struct Place {
-  Buffer memory;
-  Backing backing;
-};
+namespace plica {
 
 struct BlockChoice {
   Shape sizes;
@@ -20,11 +14,17 @@ struct BlockChoice {
 };
 
 // The shape with the longest runs whose results, and whose reads from files, each fit `room` bytes.
-// With `in_order`, it is one run of the region.
-BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Place> places,
-                         Index room, bool in_order);
+// With `in_order`, it is one run of the region. With `whole_lines`, it spans the last axis even if
+// that does not fit.
+struct BlockNeeds {
+  Index room;
+  bool in_order = false;
+  bool whole_lines = false;
+};
+BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
+                         BlockNeeds needs);
 
 // Beyond this a block gains nothing but longer runs, and progress is reported less often.
 inline constexpr Index kEnoughBytes = Index{8} << 20;
 
-}  // namespace plica::io
+}  // namespace plica

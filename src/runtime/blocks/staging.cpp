@@ -1,13 +1,14 @@
-#include "io/stream/staging.h"
+#include "runtime/blocks/staging.h"
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "base/shapes.h"
 #include "runtime/threads.h"
 
-namespace plica::io {
+namespace plica {
 namespace {
 
 // A disk would read a shorter gap anyway.
@@ -42,7 +43,7 @@ Index Staging::runs() const { return starts.volume(); }
 
 // Threads share the buffer's bytes. Each names its runs first, so that the disk has them all
 // queued.
-void Staging::read(Backing from, std::byte* buffer) const {
+void Staging::read(const Buffer& from, std::byte* buffer) const {
   parallel_for(ceil_div(bytes(), kBytesPerTask), [&](Index task) {
     const auto for_each_piece = [&](const auto& visit) {
       const Index end = std::min(bytes(), (task + 1) * kBytesPerTask);
@@ -58,9 +59,10 @@ void Staging::read(Backing from, std::byte* buffer) const {
     for_each_piece(
         [&](Range piece, std::byte* into) { from.file->read(piece.begin, piece.size(), into); });
   });
+  from.file->check_unchanged();
 }
 
-void Staging::write(const std::byte* buffer, Backing to) const {
+void Staging::write(const std::byte* buffer, const Buffer& to) const {
   Indices index(starts.sizes.size(), 0);
   do {
     to.file->write(to.offset + starts.tracks[0].at(index), run, buffer);
@@ -68,4 +70,4 @@ void Staging::write(const std::byte* buffer, Backing to) const {
   } while (next_index(index, starts.sizes));
 }
 
-}  // namespace plica::io
+}  // namespace plica

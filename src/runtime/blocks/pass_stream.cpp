@@ -1,14 +1,16 @@
-#include "io/stream/pass_stream.h"
+#include "runtime/blocks/pass_stream.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "backend/cpu/cpu_backend.h"
 #include "base/cache_line.h"
 #include "base/checked.h"
+#include "base/overloaded.h"
 #include "base/shapes.h"
+#include "runtime/interrupts.h"
 
-namespace plica::io {
+namespace plica {
 namespace {
 
 using plan::kDestination;
@@ -40,21 +42,55 @@ std::vector<plan::Part> parts_within(const plan::Region& region, const Indices& 
   return parts;
 }
 
+// The box of a fold, a scan or a pick, with its tracks in bytes.
+std::optional<plan::Part> only_part(const plan::Pass& pass) {
+  const auto of_elements = [&](Box box, SmallVector<plan::Read, 2> reads) {
+    box.tracks[kDestination] = box.tracks[kDestination].times(pass.itemsize);
+    for (std::size_t i = 0; i < reads.size(); ++i)
+      box.tracks[kFirstRead + i] = box.tracks[kFirstRead + i].times(reads[i].itemsize);
+    return plan::Part{std::move(box), {}, {std::move(reads), {}}};
+  };
+  using Result = std::optional<plan::Part>;
+  return std::visit(
+      Overloaded{
+          [&](const plan::Fold& fold) -> Result { return {{fold.box, {}, fold.program}}; },
+          [&](const plan::Scanned& scan) -> Result {
+            return of_elements(scan.box, {{pass.inputs[0], pass.itemsize}});
+          },
+          [&](const plan::Picked& pick) -> Result {
+            return of_elements(pick.box,
+                               {{pass.inputs[0], pass.itemsize}, {pass.inputs[1], sizeof(Index)}});
+          },
+          [](const auto& /*other*/) { return Result(); },
+      },
+      pass.work);
+}
+
+// The reverse of `of_elements`.
+Box in_elements(plan::Part part, int itemsize) {
+  for (std::size_t t = 0; t < part.box.tracks.size(); ++t) {
+    const int size = t == kDestination ? itemsize : part.program.reads[t - kFirstRead].itemsize;
+    part.box.tracks[t].offset /= size;
+    for (Index& stride : part.box.tracks[t].strides) stride /= size;
+  }
+  return std::move(part.box);
+}
+
 }  // namespace
 
-PassStream::PassStream(const plan::Pass& pass, std::span<const Place> places, Workspace& workspace,
-                       bool lasts)
-    : pass_(pass),
-      places_(places),
-      output_(places[pass.output]),
+PassStream::PassStream(Backend& host, const plan::Pass& pass, std::span<const Buffer> slots,
+                       Workspace& workspace, bool lasts)
+    : host_(host),
+      pass_(pass),
+      slots_(slots),
+      output_(slots[pass.output]),
       workspace_(workspace),
       lasts_(lasts) {
   if (const auto* const regions = std::get_if<plan::Regions>(&pass.work)) regions_ = *regions;
-  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work)) {
-    const Box& box = fold->box;
-    of_fold_.push_back({{box.sizes, {box.tracks[kDestination]}},
-                        {{box, Indices(box.sizes.size(), 0), fold->program}}});
-    regions_ = of_fold_;
+  if (std::optional<plan::Part> part = only_part(pass)) {
+    part->start = Indices(part->box.sizes.size(), 0);
+    own_.push_back({{part->box.sizes, {part->box.tracks[kDestination]}}, {*part}});
+    regions_ = own_;
   }
 }
 
@@ -63,11 +99,12 @@ PassStream::~PassStream() {
 }
 
 Index PassStream::work_of(const plan::Pass& pass) {
-  const auto* const fold = std::get_if<plan::Fold>(&pass.work);
-  return fold != nullptr ? fold->box.volume() : pass.size;
+  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work)) return fold->box.volume();
+  if (const auto* const scan = std::get_if<plan::Scanned>(&pass.work)) return scan->box.volume();
+  return pass.size;
 }
 
-bool PassStream::can_hand_out(const plan::Pass& pass, std::span<const Place> places, Index room) {
+bool PassStream::can_hand_out(const plan::Pass& pass, std::span<const Buffer> slots, Index room) {
   const auto* const regions = std::get_if<plan::Regions>(&pass.work);
   if (regions == nullptr) return std::holds_alternative<plan::Gather>(pass.work);
   Index end = 0;
@@ -77,23 +114,16 @@ bool PassStream::can_hand_out(const plan::Pass& pass, std::span<const Place> pla
     if (written.runs() > 1 || written.has_gaps || written.first != end) return false;
     end += written.run;
     const auto cost = [&](bool in_order) {
-      return choose_block(region, pass.itemsize, places, room, in_order).cost;
+      return choose_block(region, pass.itemsize, slots, {room, in_order}).cost;
     };
     excess += (cost(true) - cost(false)) * static_cast<double>(region.box.volume());
   }
   return excess <= kDetourCost * static_cast<double>(pass.bytes());
 }
 
-std::vector<Buffer> PassStream::memory_slots() const {
-  std::vector<Buffer> slots;
-  slots.reserve(places_.size());
-  for (const Place& place : places_) slots.push_back(place.memory);
-  return slots;
-}
-
 void PassStream::run(plan::Pass pass, std::span<const Buffer> slots) const {
   const auto count = static_cast<int>(slots.size());
-  cpu::backend().compile({count, count, {std::move(pass)}})->run_pass(0, slots);
+  host_.compile({count, count, {std::move(pass)}})->run_pass(0, slots);
 }
 
 PassStream::Step PassStream::next() {
@@ -102,15 +132,18 @@ PassStream::Step PassStream::next() {
     has_ended_ = true;
     return {};
   }
-  const auto has_file = [&](int slot) { return places_[slot].backing.file != nullptr; };
-  const bool is_in_memory =
-      !hands_out() && !has_file(pass_.output) && std::ranges::none_of(pass_.inputs, has_file);
+  const auto has_file = [&](int slot) { return slots_[slot].file != nullptr; };
   const auto* const gather = std::get_if<plan::Gather>(&pass_.work);
+  // The kernels of these two read files themselves, since no box says what they will need.
+  const bool stages_reads = std::holds_alternative<plan::Picked>(pass_.work)
+                                ? has_file(pass_.inputs[1])
+                                : gather == nullptr && std::ranges::any_of(pass_.inputs, has_file);
   Step step{work_of(pass_), {}};
-  if (is_in_memory || (gather == nullptr && regions_.empty())) {
-    run(pass_, memory_slots());
-    for (const int input : pass_.inputs) drop_pages(places_[input].memory);
+  if (output_.base != nullptr && !stages_reads) {
+    run(pass_, slots_);
   } else {
+    pause_before(static_cast<double>(kEnoughBytes));
+    const Uninterrupted block;  // It has its own copy of the slots, which a pause may move.
     step = gather != nullptr ? next_of_gather(*gather) : next_of_regions();
   }
   done_ += step.work;
@@ -121,8 +154,9 @@ PassStream::Step PassStream::next_of_regions() {
   const plan::Region& region = regions_.front();
   const Shape& whole = region.box.sizes;
   if (!has_block_) {
-    counts_ = block_ =
-        choose_block(region, pass_.itemsize, places_, workspace_.room(), hands_out()).sizes;
+    const BlockNeeds needs{workspace_.room(), hands_out(),
+                           std::holds_alternative<plan::Scanned>(pass_.work)};
+    counts_ = block_ = choose_block(region, pass_.itemsize, slots_, needs).sizes;
     for (std::size_t i = 0; i < whole.size(); ++i) counts_[i] = ceil_div(whole[i], block_[i]);
     index_ = Indices(whole.size(), 0);
   }
@@ -142,25 +176,47 @@ PassStream::Step PassStream::next_of_regions() {
   destination.offset = destination.at(start);
   const Staging written(sizes, destination, pass_.itemsize);
   std::vector<plan::Part> parts = parts_within(region, start, sizes);
-  std::vector<Buffer> slots = {output_.memory};
-  const bool is_staged = hands_out() || output_.backing.file != nullptr;
+  std::vector<Buffer> slots = {output_};
+  const bool is_staged = output_.base == nullptr;
+  const bool is_copy = own_.empty() && parts.size() == 1;
   if (is_staged) {
-    std::byte* const buffer = workspace_.next_results();
-    if (fold == nullptr && parts.size() == 1) {
-      if (const std::byte* const bytes = plain_copy(parts[0], written, buffer))
-        return deliver(product(sizes), written, bytes);
-    }
+    slots[0] = written.bytes() <= workspace_.room() ? Buffer{workspace_.next_results()}
+                                                    : host_.allocate(written.bytes());
+    std::byte* const buffer = slots[0].host();
+    if (const std::byte* const bytes = is_copy ? plain_copy(parts[0], written, buffer) : nullptr)
+      return deliver(product(sizes), written, bytes);
     if (written.has_gaps || accumulates) {
       workspace_.finish_writing();
-      written.read(output_.backing, buffer);
+      written.read(output_, buffer);
     }
-    slots[0] = {buffer, 0, nullptr};
     for (plan::Part& part : parts)
       part.box.tracks[kDestination] = {written.staged.at(part.start), written.staged.strides};
+  } else if (is_copy && written.runs() == 1 &&
+             slots_[parts[0].program.reads[0].slot].file != nullptr &&
+             plain_copy(parts[0], written, output_.host() + written.first) != nullptr) {
+    return {product(sizes), {}};
   }
   stage_reads(parts, slots);
+  run(pass_for(std::move(parts), Box{sizes, {destination}}.distinct(0), accumulates), slots);
+  if (!is_staged) return {product(sizes), {}};
+  const Step step = deliver(product(sizes), written, slots[0].host());
+  if (slots[0].owner) workspace_.finish_writing();
+  return step;
+}
 
-  plan::Pass pass{0, Box{sizes, {destination}}.distinct(0), pass_.itemsize, {}, {}};
+plan::Pass PassStream::pass_for(std::vector<plan::Part> parts, Index size, bool accumulates) const {
+  plan::Pass pass{0, size, pass_.itemsize, {}, {}};
+  for (const plan::Read& read : parts[0].program.reads) pass.inputs.push_back(read.slot);
+  if (const auto* const scan = std::get_if<plan::Scanned>(&pass_.work)) {
+    pass.work = plan::Scanned{scan->operation, scan->type, scan->source,
+                              in_elements(parts[0], pass.itemsize)};
+    return pass;
+  }
+  if (const auto* const pick = std::get_if<plan::Picked>(&pass_.work)) {
+    pass.work =
+        plan::Picked{pick->source, pick->indices, in_elements(parts[0], pass.itemsize), pick->step};
+    return pass;
+  }
   for (plan::Part& part : parts) {
     part.box.order_by(kDestination);
     part.box.fuse();
@@ -168,29 +224,31 @@ PassStream::Step PassStream::next_of_regions() {
     std::get<plan::Regions>(pass.work).push_back(
         {{part.box.sizes, {part.box.tracks[kDestination]}}, {part}});
   }
-  if (fold != nullptr) {
+  if (const auto* const fold = std::get_if<plan::Fold>(&pass_.work)) {
     parts[0].box.fuse_to_rows();
     pass.work =
         plan::Fold{fold->operation, fold->type, parts[0].box, parts[0].program, accumulates};
   }
-  run(std::move(pass), slots);
-  return is_staged ? deliver(product(sizes), written, slots[0].host()) : Step{product(sizes), {}};
+  return pass;
 }
 
 void PassStream::stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>& slots) const {
-  std::byte* free = workspace_.sources();
+  const bool picks = std::holds_alternative<plan::Picked>(pass_.work);
+  Index used = 0;
   for (plan::Part& part : parts) {
     for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
       plan::Read& read = part.program.reads[i];
-      const Place& place = places_[std::exchange(read.slot, static_cast<int>(slots.size()))];
-      slots.push_back(place.memory);
-      if (place.backing.file == nullptr) continue;
+      const Buffer& from = slots_[std::exchange(read.slot, static_cast<int>(slots.size()))];
+      slots.push_back(from);
+      if (from.file == nullptr || (picks && i == 0)) continue;
       Track& track = part.box.tracks[kFirstRead + i];
       const Staging staging(part.box.sizes, track, read.itemsize);
-      staging.read(place.backing, free);
-      slots.back() = {free, 0, nullptr};
+      slots.back() = used + staging.bytes() <= workspace_.room()
+                         ? Buffer{workspace_.sources() + used}
+                         : host_.allocate(staging.bytes());
+      staging.read(from, slots.back().host());
       track = staging.staged;
-      free += round_up(staging.bytes(), kCacheLine);
+      used += round_up(staging.bytes(), kCacheLine);
     }
   }
 }
@@ -201,57 +259,42 @@ const std::byte* PassStream::plain_copy(const plan::Part& part, const Staging& w
   if (!part.program.steps.empty() || written.has_gaps) return nullptr;
   const Staging read(part.box.sizes, part.box.tracks[kFirstRead], pass_.itemsize);
   if (read.staged != written.staged || read.bytes() != written.bytes()) return nullptr;
-  const Place& place = places_[part.program.reads[0].slot];
-  if (place.backing.file == nullptr)
-    return read.runs() == 1 ? place.memory.host() + read.first : nullptr;
-  read.read(place.backing, buffer);
+  const Buffer& from = slots_[part.program.reads[0].slot];
+  if (from.file == nullptr) return read.runs() == 1 ? from.host() + read.first : nullptr;
+  read.read(from, buffer);
   return buffer;
 }
 
-// A gather reads files through their mappings. Its steps are as long as add few pages, which then
-// go.
+// An output that is not memory is row-major.
 PassStream::Step PassStream::next_of_gather(const plan::Gather& gather) {
-  const Index room = workspace_.room();
   const Index count =
-      std::min({gather_step_, pass_.size - done_, std::min(room, kEnoughBytes) / pass_.itemsize});
-  const bool is_staged = hands_out() || output_.backing.file != nullptr;
-  std::vector<Buffer> slots = memory_slots();
-  slots[pass_.output] = is_staged ? Buffer{workspace_.next_results(), 0, nullptr}
-                                  : output_.memory.shifted(done_ * pass_.itemsize);
-  const Index before = resident_file_bytes();
+      std::min(pass_.size - done_, std::min(workspace_.room(), kEnoughBytes) / pass_.itemsize);
+  std::vector<Buffer> slots(slots_.begin(), slots_.end());
+  slots[pass_.output] = {workspace_.next_results()};
   run({pass_.output, count, pass_.itemsize, pass_.inputs,
        plan::Gather{{{count}, {{0, {1}}, {done_, {1}}}},
                     gather.destination,
                     gather.value,
                     gather.expression}},
       slots);
-  const Index added = resident_file_bytes() - before;
-  gather_step_ = added > room / 4    ? std::max<Index>(count / 2, 1)
-                 : added < room / 16 ? 2 * count
-                                     : count;
-  resident_ += added;
-  if (resident_ > room / 2) {
-    for (const int input : pass_.inputs) drop_pages(places_[input].memory);
-    resident_ = 0;
-  }
   const Staging written({count}, {done_ * pass_.itemsize, {pass_.itemsize}}, pass_.itemsize);
-  return is_staged ? deliver(count, written, slots[pass_.output].host()) : Step{count, {}};
+  return deliver(count, written, slots[pass_.output].host());
 }
 
 PassStream::Step PassStream::deliver(Index work, const Staging& written, const std::byte* bytes) {
   if (hands_out()) return {work, {bytes, static_cast<std::size_t>(written.run)}};
   // Blocks come in the order of the output, so what lies before this one is complete.
   const bool is_in_order =
-      written.first == flushed_ && written.runs() == 1 && !written.has_gaps && of_fold_.empty();
+      written.first == flushed_ && written.runs() == 1 && !written.has_gaps && own_.empty();
   const Index end = done_ + work == work_of(pass_)
                         ? pass_.bytes()
                         : written.first + (is_in_order ? written.run : 0);
   const Range complete{flushed_, std::max(flushed_, lasts_ ? end : 0)};
   flushed_ = complete.end;
-  if (lasts_ && is_in_order && output_.backing.offset + end >= kEnoughBytes)
-    workspace_.flush_behind(*output_.backing.file);
+  if (lasts_ && is_in_order && output_.offset + end >= kEnoughBytes)
+    workspace_.flush_behind(*output_.file);
   may_linger_ = lasts_ && workspace_.holds(bytes);
-  workspace_.write_behind(written.bytes(), [written, bytes, complete, to = output_.backing] {
+  workspace_.write_behind(written.bytes(), [written, bytes, complete, to = output_] {
     written.write(bytes, to);
     to.file->start_flushing({(to.offset + complete.begin) & -kFlushedTogether,
                              (to.offset + complete.end) & -kFlushedTogether});
@@ -259,4 +302,4 @@ PassStream::Step PassStream::deliver(Index work, const Staging& written, const s
   return {work, {}};
 }
 
-}  // namespace plica::io
+}  // namespace plica

@@ -1,22 +1,22 @@
-// What all the tensors of one `save` share.
+// The memory of work that runs in blocks. All the tensors of one `save` share it.
 #pragma once
-
-#include <plica/files.h>
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <future>
 #include <memory>
 
 #include "base/file.h"
 
-namespace plica::io {
+namespace plica {
 
 // Its memory is four equal rooms. Pages count as resident only once they are used, and unlike the
 // pool's they all go back to the system.
 class Workspace {
  public:
-  Workspace(const SaveOptions& options, std::filesystem::path folder, Index total);
+  using Report = std::function<void(Index done, Index total)>;
+  Workspace(Index memory, std::filesystem::path folder, Index total, Report progress);
 
   Index room() const { return room_; }
   // Two take turns: one is computed while the other is written.
@@ -50,7 +50,7 @@ class Workspace {
   Index room_;
   std::shared_ptr<std::byte> memory_;
   std::filesystem::path folder_;
-  Progress progress_;
+  Report progress_;
   Index done_ = 0;
   Index total_;
   Index turn_ = 0;
@@ -58,4 +58,4 @@ class Workspace {
   std::future<void> flushing_;
 };
 
-}  // namespace plica::io
+}  // namespace plica

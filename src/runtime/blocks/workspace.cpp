@@ -1,4 +1,4 @@
-#include "io/stream/workspace.h"
+#include "runtime/blocks/workspace.h"
 
 #include <sys/mman.h>
 
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "runtime/environment.h"
 
-namespace plica::io {
+namespace plica {
 namespace {
 
 constexpr Index kPage = 4096;
@@ -17,10 +17,10 @@ constexpr Index kWorthAThread = Index{256} << 10;
 
 }  // namespace
 
-Workspace::Workspace(const SaveOptions& options, std::filesystem::path folder, Index total)
-    : room_(std::min(options.memory, physical_memory()) / 4 / kPage * kPage),
+Workspace::Workspace(Index memory, std::filesystem::path folder, Index total, Report progress)
+    : room_(std::min(memory, physical_memory()) / 4 / kPage * kPage),
       folder_(std::move(folder)),
-      progress_(options.progress),
+      progress_(std::move(progress)),
       total_(total) {
   const Index bytes = 4 * room_;
   void* const mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
@@ -62,4 +62,4 @@ void Workspace::advance(Index bytes) {
   if (progress_) progress_(done_, total_);
 }
 
-}  // namespace plica::io
+}  // namespace plica

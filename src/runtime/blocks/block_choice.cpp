@@ -1,4 +1,4 @@
-#include "io/stream/block_choice.h"
+#include "runtime/blocks/block_choice.h"
 
 #include <algorithm>
 #include <optional>
@@ -6,9 +6,9 @@
 #include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/shapes.h"
-#include "io/stream/staging.h"
+#include "runtime/blocks/staging.h"
 
-namespace plica::io {
+namespace plica {
 namespace {
 
 // What starting a run costs, in bytes. Short writes meet in the system's cache before they reach
@@ -21,7 +21,7 @@ constexpr double kWorthGrowing = 0.95;
 
 // None if the block does not fit. Each part counts as if it filled as much of it as it can.
 std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, int itemsize,
-                              std::span<const Place> places, Index room) {
+                              std::span<const Buffer> slots, Index room) {
   const Staging written(sizes, region.box.tracks[plan::kDestination], itemsize);
   const auto cost = [](const Staging& staging, double start) {
     return static_cast<double>(staging.runs()) * (start + static_cast<double>(staging.run));
@@ -35,7 +35,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
     for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
       const plan::Read& read = part.program.reads[i];
       const Staging staging(within, part.box.tracks[plan::kFirstRead + i], read.itemsize);
-      if (places[read.slot].backing.file == nullptr) {
+      if (slots[read.slot].file == nullptr) {
         total += static_cast<double>(staging.runs()) * kMemoryStart;
         continue;
       }
@@ -50,23 +50,25 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
 }  // namespace
 
 // It doubles the axis that gains most, for as long as one fits.
-BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Place> places,
-                         Index room, bool in_order) {
+BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
+                         BlockNeeds needs) {
+  const auto [room, in_order, whole_lines] = needs;
   const Shape& whole = region.box.sizes;
   const auto is_large = [&](const Shape& sizes) {
     return product(sizes) >= kEnoughBytes / itemsize;
   };
   if (!is_large(whole)) {
-    if (const auto cost = cost_of(whole, region, itemsize, places, room)) return {whole, *cost};
+    if (const auto cost = cost_of(whole, region, itemsize, slots, room)) return {whole, *cost};
   }
   BlockChoice block{Shape(whole.size(), 1), std::numeric_limits<double>::max()};
+  if (whole_lines) block.sizes.back() = whole.back();
   while (true) {
     std::optional<BlockChoice> best;
     for (std::size_t axis = whole.size(); axis-- > 0;) {
       if (block.sizes[axis] == whole[axis]) continue;
       Shape wider = block.sizes;
       wider[axis] += std::min(wider[axis], whole[axis] - wider[axis]);
-      const std::optional<double> cost = cost_of(wider, region, itemsize, places, room);
+      const std::optional<double> cost = cost_of(wider, region, itemsize, slots, room);
       if (cost && (!best || *cost < best->cost)) best = {wider, *cost};
       if (in_order) break;
     }
@@ -75,4 +77,4 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
   }
 }
 
-}  // namespace plica::io
+}  // namespace plica

@@ -1,10 +1,10 @@
 // Bringing the bytes of a box between a file and a buffer, in few and long runs.
 #pragma once
 
-#include "io/mapping.h"
 #include "layout/box.h"
+#include "runtime/buffer.h"
 
-namespace plica::io {
+namespace plica {
 
 // The runs of a file that a track touches. In the buffer they lie one after the other.
 struct Staging {
@@ -14,8 +14,8 @@ struct Staging {
   Index runs() const;
   Index bytes() const { return runs() * run; }
 
-  void read(Backing from, std::byte* buffer) const;
-  void write(const std::byte* buffer, Backing to) const;
+  void read(const Buffer& from, std::byte* buffer) const;
+  void write(const std::byte* buffer, const Buffer& to) const;
 
   Index first;            // The lowest offset in the file.
   Index run;              // In bytes.
@@ -24,4 +24,4 @@ struct Staging {
   Track staged;           // The track, within the buffer.
 };
 
-}  // namespace plica::io
+}  // namespace plica

@@ -1,21 +1,22 @@
-// One pass of a plan, run block by block on the CPU's kernels.
+// One pass of a plan, run block by block on the host's kernels.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "io/stream/block_choice.h"
-#include "io/stream/staging.h"
-#include "io/stream/workspace.h"
+#include "runtime/backend.h"
+#include "runtime/blocks/block_choice.h"
+#include "runtime/blocks/staging.h"
+#include "runtime/blocks/workspace.h"
 
-namespace plica::io {
+namespace plica {
 
-// The output goes to its place. If that has neither memory nor a file, the blocks are handed out.
+// The output goes to its slot. If that has neither memory nor a file, the blocks are handed out.
 class PassStream {
  public:
   // `lasts` says that the output's file is to go to the disk.
-  PassStream(const plan::Pass& pass, std::span<const Place> places, Workspace& workspace,
-             bool lasts);
+  PassStream(Backend& host, const plan::Pass& pass, std::span<const Buffer> slots,
+             Workspace& workspace, bool lasts);
   PassStream(const PassStream&) = delete;
   PassStream& operator=(const PassStream&) = delete;
   ~PassStream();
@@ -23,7 +24,7 @@ class PassStream {
   // The elements that all steps go through.
   static Index work_of(const plan::Pass& pass);
   // Whether the pass can make its output from first to last, for less than a detour through a file.
-  static bool can_hand_out(const plan::Pass& pass, std::span<const Place> places, Index room);
+  static bool can_hand_out(const plan::Pass& pass, std::span<const Buffer> slots, Index room);
 
   struct Step {
     Index work;                         // 0 at the end.
@@ -32,13 +33,12 @@ class PassStream {
   Step next();
 
  private:
-  bool hands_out() const {
-    return output_.memory.base == nullptr && output_.backing.file == nullptr;
-  }
-  std::vector<Buffer> memory_slots() const;
+  bool hands_out() const { return !output_.is_placed(); }
   void run(plan::Pass pass, std::span<const Buffer> slots) const;
 
   Step next_of_regions();
+  // The pass's work on one block. The parts name their memory by its position in `slots`.
+  plan::Pass pass_for(std::vector<plan::Part> parts, Index size, bool accumulates) const;
   // Brings the reads into memory, and names them by their position in `slots`.
   void stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>& slots) const;
   const std::byte* plain_copy(const plan::Part& part, const Staging& written,
@@ -46,13 +46,14 @@ class PassStream {
   Step next_of_gather(const plan::Gather& gather);
   Step deliver(Index work, const Staging& written, const std::byte* bytes);
 
+  Backend& host_;
   const plan::Pass& pass_;
-  std::span<const Place> places_;
-  const Place& output_;
+  std::span<const Buffer> slots_;
+  const Buffer& output_;
   Workspace& workspace_;
   bool lasts_;
 
-  plan::Regions of_fold_;
+  plan::Regions own_;                      // The box of a pass that has no regions.
   std::span<const plan::Region> regions_;  // Those that are left.
   Shape block_;
   Shape counts_;
@@ -60,13 +61,10 @@ class PassStream {
   bool has_block_ = false;
 
   Index done_ = 0;
-  Index gather_step_ = 16;
-  Index resident_ = 0;
-
   Index flushed_ = 0;
   // Whether the last write may go on while the next tensor is begun.
   bool may_linger_ = false;
   bool has_ended_ = false;
 };
 
-}  // namespace plica::io
+}  // namespace plica

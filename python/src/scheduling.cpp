@@ -1,0 +1,44 @@
+// When work runs, and how it is stopped.
+#include <pthread.h>
+
+#include <vector>
+
+#include "base/fail.h"
+#include "bindings.h"
+#include "gil.h"
+
+namespace plica::python {
+namespace {
+
+// A thread that ends inside a scope must not compute as it goes, so these are never destroyed.
+thread_local std::vector<Fuse*> open_scopes;
+
+void exit_fuse() {
+  if (open_scopes.empty()) fail("fuse: this thread is in no scope; end one on its own thread");
+  const Fuse* const scope = open_scopes.back();
+  open_scopes.pop_back();
+  open_scopes.empty() ? without_gil([&] { delete scope; }) : delete scope;
+}
+
+// Python handles signals on its main thread alone, which after a fork is the one that forked.
+unsigned long main_thread = 0;
+
+void run_signal_handlers() {
+  if (PyThread_get_thread_ident() != main_thread || Py_IsInitialized() == 0) return;
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+}  // namespace
+
+void bind_scheduling(nb::module_& module) {
+  module.def("_enter_fuse", [] { open_scopes.push_back(new Fuse()); });
+  module.def("_exit_fuse", exit_fuse);
+
+  main_thread = nb::cast<unsigned long>(
+      nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+  detail::set_interrupt_check(run_signal_handlers);
+}
+
+}  // namespace plica::python

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+#include <utility>
+
+#include "base/file.h"
+
+namespace plica {
+
+// A regular file that is read for a long time, while other programs may change it. To replace or
+// remove its name changes nothing, since the descriptor keeps the old content.
+class OpenedFile final : public File {
+ public:
+  // `path` is for errors. If the file was changed within this tick of the system's clock, this
+  // waits for the next, so that any later change shows in the file's times.
+  OpenedFile(File file, std::string path);
+
+  const std::string& path() const { return path_; }
+  Index opened_size() const { return opened_.st_size; }
+  // The device and the inode.
+  std::pair<dev_t, ino_t> identity() const { return {opened_.st_dev, opened_.st_ino}; }
+  const struct stat& opened_status() const { return opened_; }
+
+  // Call it after reading. It throws `OSError`.
+  void check_unchanged() const override;
+
+ private:
+  struct stat status() const;
+
+  std::string path_;
+  struct stat opened_;
+};
+
+}  // namespace plica

@@ -1,0 +1,22 @@
+// Long work on the CPU pauses now and then, so that the program can stop it.
+#pragma once
+
+namespace plica {
+
+// Work that takes about as long as copying this many bytes lies between two pauses.
+inline constexpr double kBytesBetweenPauses = 1 << 29;
+
+// Announces work of that size. If a pause is due, it first calls the program's check, which may
+// throw. No kernel may be running for this thread, and the slots may have moved afterwards.
+void pause_before(double bytes);
+
+// While one lives, its thread does not pause.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+  ~Uninterrupted();
+};
+
+}  // namespace plica
