@@ -14,8 +14,10 @@ namespace plica {
 Tensor from_dlpack(DLManagedTensorVersioned* managed);
 Tensor from_dlpack(DLManagedTensor* managed);
 
-/// As `Tensor::share`, but a tensor on a CUDA device stays there. The flags say whether it is
-/// read-only and whether it is a copy. The caller must call its deleter.
+/// As `Tensor::share`, but a tensor on a CUDA device stays there. What PyTorch would crash on gives
+/// a read-only copy: a negative stride, unaligned elements, and read-only memory `for_writing`.
+/// The flags say whether it is read-only and whether it is a copy. The caller must call its
+/// deleter.
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const Tensor& tensor, bool for_writing = false);
 
 }  // namespace plica

@@ -18,6 +18,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from plica import _core
+from plica._fuse import fuse
 
 Shape = tuple[int, ...]
 
@@ -42,6 +43,8 @@ Leads = list[Lead | None]
 
 
 def apply(x: Any, steps: Sequence[tuple[str, Shape, Shape, Shape]]) -> Any:
+    if isinstance(x._meta, np.ma.MaskedArray):
+        raise TypeError("Transform: the chunks are MaskedArrays; use dask.array.ma.filled() first")
     if type(x._meta) is not np.ndarray:
         raise TypeError(f"Transform: the chunks are {type(x._meta).__name__}; make them NumPy's")
     _core.asarray(x._meta)  # It refuses the types that plica lacks.
@@ -152,7 +155,11 @@ def _shape_of(piece: Sequence[int], leads: Leads, whole: Shape) -> Shape:
 
 
 def _work(pads: list[tuple[int, int]], steps: list[Step], chunk: Any) -> Any:
-    x = _core.asarray(chunk)
+    with fuse():
+        return np.asarray(_moved(pads, steps, _core.asarray(chunk)).contiguous())
+
+
+def _moved(pads: list[tuple[int, int]], steps: list[Step], x: _core.Tensor) -> _core.Tensor:
     x = x.pad(pads) if any(map(any, pads)) else x
     for move, axes, sizes, shape in steps:
         if move == "push":
@@ -161,7 +168,7 @@ def _work(pads: list[tuple[int, int]], steps: list[Step], chunk: Any) -> Any:
             x = getattr(x, move)(axes)
         else:
             x = x.reshape(shape) if move == "splice" else x.expand(shape)
-    return np.asarray(x.contiguous())
+    return x
 
 
 def _chunkwise(x: Any, steps: list[Step]) -> Any:

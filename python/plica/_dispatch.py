@@ -44,7 +44,7 @@ def _call_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any])
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
     """A plain call on tensors and numbers stays pending. With an array in it, NumPy does the work.
 
-    Pending work would see later writes to that array, which a caller of NumPy does not expect.
+    The result then has the class that the array's owner expects, and keeps a mask or a unit.
     """
     plain = all(isinstance(x, _core.Tensor | complex | float | int | np.generic) for x in inputs)
     if plain and method == "__call__" and not kwargs and ufunc in _OURS:

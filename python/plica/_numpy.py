@@ -23,6 +23,12 @@ def _shared(a: Any) -> _core.Tensor | None:
         return None
 
 
+def _source(a: Any) -> Any:
+    """A container, such as an h5py dataset, is read once, and may make a copy for that."""
+    is_container = not hasattr(a, "__dlpack__") and hasattr(a, "__array__")
+    return np.asarray(a) if is_container and not isinstance(a, np.generic) else a
+
+
 def _may_cast(source: Any, target: Any, casting: Casting) -> bool:
     """Whether NumPy allows the cast, and plica gives the same result for every value."""
     if source is target and casting == "same_kind":
@@ -40,14 +46,15 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[A
     >>> plica.ascontiguousarray(np.arange(6).reshape(2, 3).T).flags.c_contiguous
     True
     """
+    a = _source(a)
     tensor = _shared(a)
     if tensor is not None and tensor.device != "cpu":
         tensor = a = tensor.cpu()
     if tensor is None or (dtype is not None and not _may_cast(tensor.dtype, dtype, "unsafe")):
         return np.ascontiguousarray(a, dtype)
     if dtype is not None and tensor.dtype != dtype:
-        tensor = tensor.astype(dtype)
-    elif tensor.is_row_major_contiguous:
+        return np.ascontiguousarray(_core.asarray(tensor, dtype, "C", copy=True))
+    if tensor.is_row_major_contiguous:
         return np.ascontiguousarray(a if isinstance(a, np.ndarray) else tensor)
     return np.ascontiguousarray(tensor.copy())
 
@@ -64,6 +71,7 @@ def copyto(
     >>> out[0]
     array([0., 3.], dtype=float32)
     """
+    src = _source(src)
     target, source = _shared(dst), _shared(src)
     if target is None or (isinstance(dst, np.ndarray) and not target.is_writable):
         np.copyto(dst, src, casting)  # type: ignore[arg-type]

@@ -187,9 +187,11 @@ std::vector<Subscript> KeyArgParser::parse(nb::handle object) {
 }
 
 IntTuple to_tuple(const Indices& integers) {
-  nb::list list;
-  for (const Index integer : integers) list.append(integer);
-  return nb::tuple(list);
+  auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(integers)));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (Index i = 0; i < std::ssize(integers); ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(integers[i]).release().ptr());
+  return tuple;
 }
 
 std::optional<IntTuple> to_tuple(const std::optional<Indices>& integers) {

@@ -14,6 +14,7 @@ void bind_layouts(nb::module_& module);
 TensorClass bind_tensor(nb::module_& module);
 void bind_moves(nb::module_& module, TensorClass& tensor);
 void bind_protocols(TensorClass& tensor);
+void bind_exports(nb::module_& module, TensorClass& tensor);
 void bind_elementwise(nb::module_& module, TensorClass& tensor);
 void bind_reductions(nb::module_& module, TensorClass& tensor);
 void bind_selection(nb::module_& module, TensorClass& tensor);

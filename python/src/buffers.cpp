@@ -4,13 +4,9 @@
 #include <bit>
 #include <memory>
 
-#include "base/checked.h"
-#include "base/fail.h"
-#include "dtypes.h"
-#include "gil.h"
+#include "exports.h"
 #include "ndarray.h"
 #include "owners.h"
-#include "tensor.h"
 #include "tensor/byte_order.h"
 
 namespace plica::python {
@@ -68,23 +64,6 @@ struct HeldBuffer {
   Py_buffer view{};
 };
 
-struct Export {
-  SharedMemory memory;
-  Shape shape;
-};
-
-// An array that NumPy made of a tensor needs only that tensor's owner, so a loop of round trips
-// does not pile up arrays.
-std::shared_ptr<void> owner_of(const std::shared_ptr<HeldBuffer>& held) {
-  nb::object base = nb::borrow(held->view.obj);
-  while (base && is_exactly_ndarray(base)) base = base.attr("base");
-  if (base && PyMemoryView_Check(base.ptr()) &&
-      nb::isinstance<Tensor>(nb::getattr(base, "obj", nb::none()))) {
-    return static_cast<const Export*>(PyMemoryView_GET_BUFFER(base.ptr())->internal)->memory.owner;
-  }
-  return unchained(held);
-}
-
 // Strides that are no multiple of the element, as in a field of records, are shared as bytes.
 Tensor share_buffer(const std::shared_ptr<HeldBuffer>& held, DType dtype) {
   const Py_buffer& view = held->view;
@@ -101,54 +80,15 @@ Tensor share_buffer(const std::shared_ptr<HeldBuffer>& held, DType dtype) {
   } else {
     for (Index& stride : strides) stride /= view.itemsize;
   }
+  const std::shared_ptr<void> returned = exported_owner(view.obj);
   const auto share = [&](auto* data) {
-    return from_memory(data, in_bytes ? uint8 : dtype, shape, strides, owner_of(held));
+    return from_memory(data, in_bytes ? uint8 : dtype, shape, strides,
+                       returned ? returned : std::shared_ptr<void>(unchained(held), view.obj));
   };
   const Tensor tensor =
       view.readonly != 0 ? share(static_cast<const void*>(view.buf)) : share(view.buf);
+  if (!returned && view.obj != nullptr) detail::set_sole_holder_test(tensor, is_out_of_reach);
   return in_bytes ? tensor.bitcast(dtype) : tensor;
-}
-
-void check_exportable(const Tensor& tensor, int flags) {
-  const auto asks = [&](int flag) { return (flags & flag) == flag; };
-  const bool rows = tensor.layout().top().is_contiguous(Order::C);
-  const bool columns = tensor.layout().top().is_contiguous(Order::F);
-  if (!is_numpy_type(tensor.dtype())) {
-    fail("buffers have no format for {}; use bitcast or astype", name(tensor.dtype()));
-  }
-  // Refusing sends NumPy to __array__, which knows whether its caller allows a copy.
-  if (!tensor.can_share()) fail("{}", why_not_shared(tensor));
-  if (((!asks(PyBUF_STRIDES) || asks(PyBUF_C_CONTIGUOUS)) && !rows) ||
-      (asks(PyBUF_F_CONTIGUOUS) && !columns) || (asks(PyBUF_ANY_CONTIGUOUS) && !rows && !columns)) {
-    fail("the tensor is not contiguous in the order asked for; call contiguous() first");
-  }
-  if (asks(PyBUF_WRITABLE) && !tensor.is_writable())
-    fail("the tensor is not writable; call copy() first");
-}
-
-void fill_buffer(const Tensor& tensor, Py_buffer& view, int flags) {
-  check_exportable(tensor, flags);
-  view.itemsize = itemsize(tensor.dtype());
-  view.len = checked_mul("buffer", tensor.size(), view.itemsize);
-  auto held = std::make_unique<Export>(
-      write_to(tensor, [&] { return Export{tensor.share(true), tensor.shape()}; }));
-  for (Index& stride : held->memory.strides) {
-    // Only an axis that is never stepped can overflow.
-    if (__builtin_mul_overflow(stride, view.itemsize, &stride)) stride = 0;
-  }
-  const bool shaped = (flags & PyBUF_ND) == PyBUF_ND;
-  const char* const format =
-      std::ranges::find(kFormats, tensor.dtype(), &Format::dtype)->code.data();
-  view.buf = held->memory.data;
-  view.readonly = held->memory.writable ? 0 : 1;
-  view.format = (flags & PyBUF_FORMAT) != 0 ? const_cast<char*>(format) : nullptr;
-  view.ndim = shaped ? tensor.ndim() : 1;
-  view.shape = shaped ? reinterpret_cast<Py_ssize_t*>(held->shape.data()) : nullptr;
-  view.strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES
-                     ? reinterpret_cast<Py_ssize_t*>(held->memory.strides.data())
-                     : nullptr;
-  view.suboffsets = nullptr;
-  view.internal = held.release();
 }
 
 }  // namespace
@@ -173,22 +113,8 @@ std::optional<Imported> import_buffer(nb::handle object) {
   return Imported{with_bytes_swapped(tensor), "its bytes are not in this machine's order"};
 }
 
-int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
-  view->obj = nullptr;
-  try {
-    if (!nb::inst_ready(self)) fail("the tensor was never initialised");
-    fill_buffer(*nb::inst_ptr<Tensor>(self), *view, flags);
-  } catch (const std::exception& error) {
-    const bool memory = dynamic_cast<const MemoryError*>(&error) != nullptr;
-    PyErr_SetString(memory ? PyExc_MemoryError : PyExc_BufferError, error.what());
-    return -1;
-  }
-  view->obj = Py_NewRef(self);
-  return 0;
-}
-
-void release_buffer(PyObject* /*self*/, Py_buffer* view) noexcept {
-  delete static_cast<Export*>(view->internal);
+const char* buffer_format(DType dtype) {
+  return std::ranges::find(kFormats, dtype, &Format::dtype)->code.data();
 }
 
 }  // namespace plica::python

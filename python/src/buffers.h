@@ -1,4 +1,4 @@
-// Python's buffer protocol, in both directions.
+// Python's buffer protocol: its formats, and the way in.
 #pragma once
 
 #include "imports.h"
@@ -8,7 +8,7 @@ namespace plica::python {
 // None if the object has no buffer of numbers.
 std::optional<Imported> import_buffer(nb::handle object);
 
-int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept;
-void release_buffer(PyObject* self, Py_buffer* view) noexcept;
+// Requires a type that NumPy has.
+const char* buffer_format(DType dtype);
 
 }  // namespace plica::python

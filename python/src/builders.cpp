@@ -14,11 +14,22 @@ using MaybeInts = std::optional<IntsArg>;
 
 Device device_or_cpu(const MaybeDevice& device) { return parsed(device).value_or(Device()); }
 
+// DLPack refuses with another error than the standard gives `asarray`.
+Imported import_for_asarray(nb::handle object, std::optional<DType> hint, bool may_copy) {
+  try {
+    return import_tensor(object, hint, may_copy);
+  } catch (const nb::python_error& error) {
+    if (may_copy || !error.matches(PyExc_BufferError)) throw;
+    fail("asarray: copy=False, but this {} does not share its memory: {}", type_of(object),
+         nb::str(error.value()).c_str());
+  }
+}
+
 Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevice device,
                  std::optional<bool> copy) {
   const std::optional<DType> wanted = parsed(dtype);
   const std::optional<Order> layout = parsed(order);
-  const Imported imported = import_tensor(object.object, wanted);
+  const Imported imported = import_for_asarray(object.object, wanted, copy != false);
   Tensor tensor = imported.tensor;
   const Device place = parsed(device).value_or(tensor.device());
   const DType type = wanted.value_or(tensor.dtype());
@@ -37,15 +48,19 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   }
   if (place != tensor.device()) {
     // The CPU converts, because it can compute with every type.
-    if (type != tensor.dtype()) tensor = moved_to(Device(), tensor).astype(type);
+    if (type != tensor.dtype()) {
+      tensor = moved_to(Device(), tensor);
+      tensor = work_on(tensor, [&] { return tensor.astype(type); });
+    }
     if (layout == Order::F) return moved_to(place, tensor.transpose()).contiguous().transpose();
     return moved_to(place, tensor).contiguous();
   }
-  // A copy is made now, because pending work would see later writes through the object.
-  const bool is_final = imported.not_shared != nullptr ? !tensor.is_pending() : copy != true;
+  const bool is_final =
+      imported.not_shared != nullptr ? !tensor.is_pending() && tensor.is_writable() : copy != true;
   if (is_final && ordered && type == tensor.dtype()) return tensor;
   const Order kept = order_like(tensor);
   return work_on(tensor, [&] {
+    const Fuse scope;
     return (type == tensor.dtype() ? tensor : tensor.astype(type)).copy(layout.value_or(kept));
   });
 }

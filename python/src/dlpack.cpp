@@ -3,15 +3,18 @@
 
 #include <nanobind/stl/pair.h>
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <utility>
 
 #include "base/fail.h"
 #include "bindings.h"
+#include "callers.h"
 #include "gil.h"
+#include "meaning.h"
 #include "owners.h"
 #include "tensor.h"
-#include "tensor/access.h"
 #include "tensor/dlpack.h"
 
 namespace plica::python {
@@ -47,31 +50,56 @@ nb::object capsule_for(dlpack::Owned<Managed> managed) {
 }
 
 template <class Managed>
-std::optional<Tensor> consume(nb::handle capsule, bool writable) {
+std::optional<Imported> consume(nb::handle capsule, bool writable) {
   Managed* const managed = array_in<Managed>(capsule.ptr());
   if (managed == nullptr) return std::nullopt;
   PyCapsule_SetName(capsule.ptr(), kUsedName<Managed>);
   const auto release = [](Managed* held) { release_in_python([&] { dlpack::Delete()(held); }); };
-  return dlpack::borrow(*managed, unchained(std::shared_ptr<Managed>(managed, release)), writable);
+  Imported imported{
+      dlpack::borrow(*managed, unchained(std::shared_ptr<Managed>(managed, release)), writable)};
+  if constexpr (std::is_same_v<Managed, Versioned>) {
+    if ((managed->flags & Versioned::kIsCopied) != 0) imported.not_shared = "it gave a copy";
+  }
+  return imported;
 }
 
-nb::object capsule_of(nb::handle object) {
+nb::object capsule_of(nb::handle object, DLPackRequest request) {
   if (PyCapsule_CheckExact(object.ptr())) return nb::borrow(object);
   if (!nb::hasattr(object, "__dlpack__")) {
     fail<TypeError>("from_dlpack: {} has no __dlpack__; use asarray", type_of(object));
   }
+  const int place = nb::hasattr(object, "__dlpack_device__")
+                        ? nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]))
+                        : dlpack::kCpu;
+  nb::dict old_options;
+  if (dlpack::is_cuda(place)) old_options["stream"] = dlpack::kDefaultStream;
   nb::dict options;
-  if (nb::hasattr(object, "__dlpack_device__") &&
-      dlpack::is_cuda(nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0])))) {
-    options["stream"] = dlpack::kDefaultStream;
+  if (request.on_cpu) {
+    options["dl_device"] = dlpack::place_of(Device());
+  } else {
+    options.update(old_options);
   }
+  options["max_version"] = IntPair(Versioned::kMajor, Versioned::kMinor);
+  if (!request.may_copy) options["copy"] = false;
   try {
-    return object.attr("__dlpack__")(
-        "max_version"_a = IntPair(Versioned::kMajor, Versioned::kMinor), **options);
+    return object.attr("__dlpack__")(**options);
   } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_TypeError)) throw;
+    const bool will_not_move = request.on_cpu && request.may_copy && dlpack::is_cuda(place) &&
+                               error.matches(PyExc_BufferError);
+    if (!will_not_move && !error.matches(PyExc_TypeError)) throw;
   }
-  return object.attr("__dlpack__")(**options);  // The producer predates DLPack 1.0.
+  // Then plica moves it. Or the producer predates DLPack 1.0.
+  return request.on_cpu ? capsule_of(object, {.may_copy = request.may_copy})
+                        : object.attr("__dlpack__")(**old_options);
+}
+
+// Whether the elements fill their memory, in some order of the axes. Requires strides.
+bool is_compact(const Tensor& tensor) {
+  const Strides strides = tensor.layout().top().strides();
+  Axes order;
+  for (int axis = 0; axis < tensor.ndim(); ++axis) order.push_back(axis);
+  std::ranges::sort(order, std::greater(), [&](Index axis) { return strides[axis]; });
+  return tensor.permute(order).layout().top().is_contiguous(Order::C);
 }
 
 std::intptr_t stream_number(nb::handle stream, Device device) {
@@ -99,10 +127,17 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
   const std::intptr_t consumer = stream_number(stream, target);
   const bool versioned = max_version && max_version->first >= 1;
   std::string obstacle;
-  if (target != self.device() || !is_shareable(Internals::operand("__dlpack__", self))) {
+  if (target != self.device() || !dlpack::has_strided_memory(self)) {
     obstacle = why_not_shared(self, target);
+  } else if (const char* const hazard = dlpack::hazard_of(self)) {
+    obstacle = fmt::format("{}, which not every consumer survives; call copy() first", hazard);
   } else if (!versioned && !self.is_writable()) {
     obstacle = "the tensor is read-only, which DLPack before 1.0 cannot say";
+  } else if (copy != false && dlpack::is_in_read_only_memory(self)) {
+    obstacle = "PyTorch would write to read-only memory";
+  } else if (!versioned && is_called_from("jax") && !is_compact(self)) {
+    // It cannot write, so a copy loses nothing. It would for another consumer of that version.
+    obstacle = "JAX takes no gaps";
   }
   if (!obstacle.empty() && copy == false) fail<Refusal>("__dlpack__: copy=False, but {}", obstacle);
 
@@ -113,7 +148,7 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
         write_to(exported, [&] { return dlpack::lend<Legacy>(exported, true, consumer); }));
   }
   // A write to a copy that nobody asked for would silently miss the tensor.
-  const bool for_writing = !copies || copy == true;
+  const bool for_writing = copies ? copy == true : self.is_writable();
   auto managed =
       write_to(exported, [&] { return dlpack::lend<Versioned>(exported, for_writing, consumer); });
   if (copies) managed->flags |= Versioned::kIsCopied;
@@ -122,22 +157,23 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
 
 }  // namespace
 
-Imported import_dlpack(nb::handle object) {
+Imported import_dlpack(nb::handle object, DLPackRequest request) {
   const std::string type = type_of(object);
   // PyTorch exports a lazily negated tensor without its sign, and refuses a conjugated one.
   for (const auto& [flag, resolve] :
        {std::pair("is_neg", "resolve_neg"), {"is_conj", "resolve_conj"}}) {
     if (nb::hasattr(object, flag) && nb::bool_(object.attr(flag)())) {
-      return {import_dlpack(object.attr(resolve)()).tensor, "PyTorch has yet to apply its sign"};
+      return {import_dlpack(object.attr(resolve)(), request).tensor,
+              "PyTorch has yet to apply its sign"};
     }
   }
-  const nb::object capsule = capsule_of(object);
+  const nb::object capsule = capsule_of(object, request);
   if (!PyCapsule_CheckExact(capsule.ptr()))
     fail<Refusal>("from_dlpack: __dlpack__ of {} gave no capsule", type);
   // JAX's arrays are immutable, although its capsules do not say so.
   const bool writable = !type.starts_with("jax");
-  if (std::optional<Tensor> tensor = consume<Versioned>(capsule, writable)) return {*tensor};
-  if (std::optional<Tensor> tensor = consume<Legacy>(capsule, writable)) return {*tensor};
+  if (std::optional<Imported> imported = consume<Versioned>(capsule, writable)) return *imported;
+  if (std::optional<Imported> imported = consume<Legacy>(capsule, writable)) return *imported;
   fail<Refusal>("from_dlpack: {} gave no unused capsule of DLPack", type);
 }
 
@@ -153,13 +189,17 @@ void bind_dlpack(nb::module_& module, TensorClass& tensor) {
   module.def(
       "from_dlpack",
       [](nb::handle x, std::optional<DeviceArg> device, std::optional<bool> copy) {
-        const Imported imported = nb::isinstance<Tensor>(x) ? import_tensor(x) : import_dlpack(x);
+        const std::optional<Device> wanted = parsed(device);
+        if (nb::hasattr(x, "__dlpack__")) check_bare_numbers(x);
+        const Imported imported =
+            nb::isinstance<Tensor>(x)
+                ? import_tensor(x)
+                : import_dlpack(x, {.may_copy = copy != false, .on_cpu = wanted == Device()});
         if (imported.not_shared != nullptr && copy == false) {
           fail<Refusal>("from_dlpack: copy=False, but {}", imported.not_shared);
         }
         const Tensor& shared = imported.tensor;
-        if (const Device place = parsed(device).value_or(shared.device());
-            place != shared.device()) {
+        if (const Device place = wanted.value_or(shared.device()); place != shared.device()) {
           if (copy == false)
             fail<Refusal>("from_dlpack: copy=False, but {} is another device", place.name());
           return moved_to(place, shared);
@@ -168,6 +208,8 @@ void bind_dlpack(nb::module_& module, TensorClass& tensor) {
       },
       "x"_a, nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),
       R"(A tensor that shares the memory of any object with `__dlpack__`.
+
+`copy=False` raises BufferError rather than take a copy, be it the producer's.
 
 >>> plica.from_dlpack(np.arange(3))
 Tensor([0, 1, 2], dtype=int64)

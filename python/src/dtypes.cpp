@@ -18,6 +18,24 @@ bool equals(const DTypeObject& self, nb::handle other) {
   }
 }
 
+// A Dask array of tensors has plica's type but NumPy's functions. Unless that type passes for
+// NumPy's own, `np.isdtype` denies that it is a float, and so xarray does not skip NaN.
+PyObject* apparent_class(PyObject* self, void* /*closure*/) noexcept {
+  try {
+    if (nb::inst_ready(self) && is_numpy_type(nb::inst_ptr<DTypeObject>(self)->dtype))
+      return numpy_dtype(nb::inst_ptr<DTypeObject>(self)->dtype).type().inc_ref().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+    return nullptr;
+  } catch (const std::exception&) {
+    return PyErr_NoMemory();
+  }
+  return nb::handle(self).type().inc_ref().ptr();
+}
+
+PyGetSetDef dtype_getters[] = {{"__class__", apparent_class, nullptr, nullptr, nullptr}, {}};
+PyType_Slot dtype_slots[] = {{Py_tp_getset, dtype_getters}, {0, nullptr}};
+
 }  // namespace
 
 nb::module_ numpy() { return nb::module_::import_("numpy"); }
@@ -58,7 +76,7 @@ DType DTypeArgParser::parse(nb::handle object) {
 }
 
 void bind_dtypes(nb::module_& module) {
-  nb::class_<DTypeObject>(module, "DType", nb::is_final(),
+  nb::class_<DTypeObject>(module, "DType", nb::is_final(), nb::type_slots(dtype_slots),
                           R"(An element type, such as `plica.float32`.
 
 It equals NumPy's type of that name, and any function that takes one also takes those.
@@ -74,6 +92,17 @@ True
           "dtype", [](const DTypeObject& self) { return numpy_dtype(self.dtype); },
           nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"),
           "NumPy's dtype, through which NumPy's functions take this object.")
+      .def("__getattr__",
+           [](const DTypeObject& self, const nb::str& attribute) {
+             // With a shape beside its `dtype`, it would pass for an array.
+             const std::string_view text = attribute.c_str();
+             if (!is_numpy_type(self.dtype) || text.starts_with('_') || text == "shape" ||
+                 text == "ndim") {
+               throw nb::attribute_error(
+                   fmt::format("plica.{} has no {}", name(self.dtype), text).c_str());
+             }
+             return nb::getattr(numpy_dtype(self.dtype), attribute);
+           })
       .def("__eq__", equals, "other"_a.none())
       .def("__hash__",
            [](const DTypeObject& self) {

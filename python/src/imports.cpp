@@ -6,6 +6,7 @@
 #include "dlpack.h"
 #include "dtypes.h"
 #include "gil.h"
+#include "meaning.h"
 #include "ndarray.h"
 
 namespace plica::python {
@@ -57,24 +58,36 @@ bool is_numpy_array(nb::handle object) {
   return is_exactly_ndarray(object) || nb::isinstance(object, numpy().attr("ndarray"));
 }
 
+// For an object that gives an array when NumPy asks, which may be a masked one.
+Imported from_container(nb::handle object, bool may_copy) {
+  const nb::object array = may_copy
+                               ? numpy().attr("asanyarray")(object)
+                               : numpy().attr("array")(object, "copy"_a = false, "subok"_a = true);
+  check_bare_numbers(array);
+  // Not all heed the request. Memory that they do not hold is a copy.
+  const bool copied = !may_copy && is_held_once(array);
+  Imported imported = from_numpy(array);
+  if (copied) imported.not_shared = "it gives only a copy of its values";
+  return imported;
+}
+
 }  // namespace
 
-Imported import_tensor(nb::handle object, std::optional<DType> hint) {
+Imported import_tensor(nb::handle object, std::optional<DType> hint, bool may_copy) {
   if (nb::isinstance<Tensor>(object)) return {nb::cast<Tensor>(object)};
   if (std::optional<Tensor> shared = share_ordinary_ndarray(object)) return {std::move(*shared)};
+  check_bare_numbers(object);
   if (is_numpy_array(object)) return from_numpy(object);
   // NumPy's scalars have buffers too, but a date's holds bare bytes.
-  const bool numpy_scalar = nb::isinstance(object, numpy().attr("generic"));
-  if (!numpy_scalar) {
+  if (!is_numpy_scalar(object)) {
     if (std::optional<Imported> imported = import_buffer(object)) return std::move(*imported);
-    if (nb::hasattr(object, "__dlpack__")) return import_dlpack(object);
+    if (nb::hasattr(object, "__dlpack__")) return import_dlpack(object, {.may_copy = may_copy});
+    if (nb::hasattr(object, "__array__") || nb::hasattr(object, "__array_interface__"))
+      return from_container(object, may_copy);
   }
-
-  const bool has_memory = !numpy_scalar && (nb::hasattr(object, "__array__") ||
-                                            nb::hasattr(object, "__array_interface__"));
-  Imported imported = from_numpy(hint && !has_memory ? read_numbers(object, *hint)
-                                                     : numpy().attr("asarray")(object));
-  if (!has_memory) imported.not_shared = "it is a list or a scalar, which has no memory to share";
+  Imported imported =
+      from_numpy(hint ? read_numbers(object, *hint) : numpy().attr("asarray")(object));
+  imported.not_shared = "it is a list or a scalar, which has no memory to share";
   return imported;
 }
 

@@ -12,8 +12,9 @@ struct Imported {
 };
 
 // Lists and scalars must fit the type `hint`, if there is one. Data that must be converted is
-// pending.
-Imported import_tensor(nb::handle object, std::optional<DType> hint = std::nullopt);
+// pending. Unless `may_copy`, the object is asked to make no copy of its own.
+Imported import_tensor(nb::handle object, std::optional<DType> hint = std::nullopt,
+                       bool may_copy = true);
 
 // The same for an operand of work on `device`. A list or a scalar has no device of its own, and
 // goes there.

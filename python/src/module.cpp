@@ -56,6 +56,7 @@ NB_MODULE(_core, module) {
   TensorClass tensor = bind_tensor(module);
   bind_moves(module, tensor);
   bind_protocols(tensor);
+  bind_exports(module, tensor);
   bind_elementwise(module, tensor);
   bind_reductions(module, tensor);
   bind_selection(module, tensor);

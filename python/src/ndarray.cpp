@@ -38,6 +38,7 @@ struct NumpyArray {
   int flags;
 };
 
+constexpr int kOwnsData = 0x4;
 constexpr int kWritable = 0x400;
 
 // By NumPy's numbers, up to `long double`.
@@ -53,6 +54,21 @@ void let_go(PyObject* array) {
   release_in_python([=] { Py_DECREF(array); });
 }
 
+// Another thread may be running. It can trade a weak reference for a strong one or the reverse, so
+// the count is read on both sides of the list of those.
+bool has_one_reference(PyObject* object) {
+#ifdef Py_GIL_DISABLED
+  // The count is split between threads, and its parts cannot be read at one moment.
+  return false;
+#else
+  const auto is_one = [&] { return __atomic_load_n(&object->ob_refcnt, __ATOMIC_ACQUIRE) == 1; };
+  const Py_ssize_t offset = Py_TYPE(object)->tp_weaklistoffset;
+  auto** const weak = reinterpret_cast<PyObject**>(reinterpret_cast<char*>(object) + offset);
+  return is_one() && (offset == 0 || __atomic_load_n(weak, __ATOMIC_ACQUIRE) == nullptr) &&
+         is_one();
+#endif
+}
+
 }  // namespace
 
 bool is_exactly_ndarray(nb::handle object) {
@@ -66,6 +82,30 @@ bool is_exactly_ndarray(nb::handle object) {
   }
   known = type;
   return true;
+}
+
+bool is_numpy_scalar(nb::handle object) {
+  static std::atomic<PyTypeObject*> generic = nullptr;  // It lives as long as the process.
+  if (generic == nullptr) {
+    generic = reinterpret_cast<PyTypeObject*>(nb::module_::import_("numpy").attr("generic").ptr());
+  }
+  return PyObject_TypeCheck(object.ptr(), generic.load()) != 0;
+}
+
+nb::handle base_of(nb::handle array) { return fields_of(array).base; }
+
+bool is_held_once(nb::handle object) {
+  for (; is_exactly_ndarray(object); object = base_of(object)) {
+    if (!has_one_reference(object.ptr())) return false;
+    if (!base_of(object)) return (fields_of(object).flags & kOwnsData) != 0;
+  }
+  return (PyByteArray_CheckExact(object.ptr()) || PyBytes_CheckExact(object.ptr())) &&
+         has_one_reference(object.ptr());
+}
+
+bool is_out_of_reach(const void* object) {
+  auto* const raw = static_cast<PyObject*>(const_cast<void*>(object));
+  return PyBytes_CheckExact(raw) || is_held_once(raw);
 }
 
 std::optional<Tensor> share_ordinary_ndarray(nb::handle array) {
@@ -92,8 +132,11 @@ std::optional<Tensor> share_ordinary_ndarray(nb::handle array) {
     return from_memory(data, dtype, std::span(fields.shape, fields.ndim), strides,
                        std::shared_ptr<void>(array.inc_ref().ptr(), let_go));
   };
-  return (fields.flags & kWritable) != 0 ? share(static_cast<void*>(fields.data))
-                                         : share(static_cast<const void*>(fields.data));
+  std::optional<Tensor> tensor = (fields.flags & kWritable) != 0
+                                     ? share(static_cast<void*>(fields.data))
+                                     : share(static_cast<const void*>(fields.data));
+  detail::set_sole_holder_test(*tensor, is_out_of_reach);
+  return tensor;
 }
 
 }  // namespace plica::python

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "bindings.h"
+#include "exports.h"
 #include "gil.h"
 #include "tensor.h"
 
@@ -27,17 +28,19 @@ Tensor duplicate(const Tensor& self) {
   return work_on(self, [&] { return self.copy(order_of(self)); });
 }
 
-nb::tuple reduce(const Tensor& self, int protocol) {
-  const Order order = order_of(self);
+nb::object out_of_band(const Tensor& self, Order order) {
   const Tensor rows = reversed_if(order, self);
   const Tensor flat =
       (rows.is_row_major_contiguous() && rows.can_share() ? rows : copy_on(Device(), rows))
           .reshape({self.size()});
-  const nb::object bytes =
-      nb::cast(flat.bitcast(uint8).reshape({self.size() * itemsize(self.dtype())}));
-  const nb::object buffer = protocol >= kOutOfBandProtocol
-                                ? nb::module_::import_("pickle").attr("PickleBuffer")(bytes)
-                                : nb::object(nb::bytes(bytes));
+  const Tensor bytes = flat.bitcast(uint8).reshape({self.size() * itemsize(self.dtype())});
+  return nb::module_::import_("pickle").attr("PickleBuffer")(memoryview_of(bytes));
+}
+
+nb::tuple reduce(const Tensor& self, int protocol) {
+  const Order order = order_of(self);
+  const nb::object buffer =
+      protocol >= kOutOfBandProtocol ? out_of_band(self, order) : bytes_of(self, order);
   return nb::make_tuple(nb::module_::import_("plica._pickle").attr("load"),
                         nb::make_tuple(buffer, name(self.dtype()), to_tuple(self.shape()),
                                        order == Order::F ? "F" : "C"));

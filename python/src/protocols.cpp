@@ -5,10 +5,8 @@
 #include "base/kinds.h"
 #include "base/text.h"
 #include "bindings.h"
-#include "dtypes.h"
 #include "gil.h"
-#include "imports.h"
-#include "tensor.h"
+#include "shuffles.h"
 #include "tensor/print.h"
 
 namespace plica::python {
@@ -39,28 +37,6 @@ nb::object as_index(const Tensor& self) {
   return item(self);
 }
 
-nb::object to_numpy(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
-  const bool shareable = self.can_share();
-  if (copy == false && !shareable) fail("asarray: copy=False, but {}", why_not_shared(self));
-  const Tensor memory = copy == true || !shareable ? copy_on(Device(), self) : self;
-  const DType type = self.dtype();
-  const nb::object exporter =
-      nb::cast(is_numpy_type(type) ? memory : memory.bitcast(bits_of(type)));
-  const nb::object view = nb::steal(PyMemoryView_FromObject(exporter.ptr()));
-  if (!view) throw nb::python_error();
-  nb::object array = numpy().attr("asarray")(view);
-  if (!is_numpy_type(type)) array = array.attr("view")(numpy_dtype(type));
-  // A write to a copy that nobody asked for would silently miss the tensor.
-  if (!shareable && copy != true) array.attr("setflags")("write"_a = false);
-  if (dtype.is_none()) return array;
-  return numpy().attr("asarray")(array, dtype, "copy"_a = copy == false ? copy : std::nullopt);
-}
-
-nb::object to_list(const Tensor& self) {
-  return to_numpy(is_numpy_type(self.dtype()) ? self : self.astype(float32), nb::none(), true)
-      .attr("tolist")();
-}
-
 nb::object dispatcher(const char* name) {
   return nb::module_::import_("plica._dispatch").attr(name);
 }
@@ -84,7 +60,12 @@ bool truth(const Tensor& self) {
 }  // namespace
 
 void bind_protocols(TensorClass& tensor) {
-  tensor.def("__len__", length)
+  tensor
+      .def("__len__",
+           [](const Tensor& self) {
+             shuffles::note_length(self);
+             return length(self);
+           })
       .def("__iter__",
            [](nb::pointer_and_handle<Tensor> self) {
              length(*self.p);
@@ -137,18 +118,12 @@ void bind_protocols(TensorClass& tensor) {
              const nb::object shown = self.ndim() == 0 ? item(self) : nb::cast(to_string(self));
              return nb::str(shown.attr("__format__")(format));
            })
-      .def("__array__", to_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
-           nb::sig("def __array__(self, dtype: numpy.typing.DTypeLike | None = None, copy: bool | "
-                   "None = None) "
-                   "-> numpy.typing.NDArray[typing.Any]"))
       .def("item", item, nb::sig("def item(self) -> typing.Any"),
            R"(The only element, as a Python number.
 
 >>> plica.arange(5)[-1].item()
 4
-)")
-      .def("tolist", to_list, nb::sig("def tolist(self) -> typing.Any"),
-           "The elements as nested lists of Python numbers.");
+)");
 }
 
 }  // namespace plica::python

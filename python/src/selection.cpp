@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "bindings.h"
 #include "operands.h"
+#include "shuffles.h"
 #include "tensor.h"
 #include "tensor/take.h"
 
@@ -56,6 +57,29 @@ Tensor index_by_arrays(const Tensor& self, nb::handle key) {
   });
 }
 
+bool has_ellipsis(nb::handle key) {
+  if (!nb::isinstance<nb::tuple>(key)) return key.is(Py_Ellipsis);
+  const auto items = nb::borrow<nb::tuple>(key);
+  return std::any_of(items.begin(), items.end(),
+                     [](nb::handle item) { return item.is(Py_Ellipsis); });
+}
+
+// One element as a value of its own. Where a copy would run a kernel, it stays pending.
+Tensor value_of(const Tensor& element) {
+  if (!element.is_pending() && element.device() == Device())
+    return work_on(element, [&] { return element.copy(); });
+  return without_gil([&] { return element.astype(element.dtype()); });
+}
+
+nb::object get_item(const Tensor& self, KeyArg key) {
+  if (has_arrays(key.object)) return nb::cast(index_by_arrays(self, key.object));
+  Tensor view = self.index(*key);
+  if (view.ndim() == 0 && !has_ellipsis(key.object)) return nb::cast(value_of(view));
+  nb::object result = nb::cast(std::move(view));
+  shuffles::note_read(self, key.object, result);
+  return result;
+}
+
 using TensorTuple = nb::typed<nb::tuple, Tensor, nb::ellipsis>;
 TensorTuple tuple_of(const std::vector<Tensor>& tensors) { return nb::tuple(nb::cast(tensors)); }
 
@@ -68,13 +92,8 @@ Tensor repeat_elements(const Tensor& x, nb::handle repeats, std::optional<Index>
 
 void bind_selection(nb::module_& module, TensorClass& tensor) {
   tensor
-      .def(
-          "__getitem__",
-          [](const Tensor& self, KeyArg key) {
-            return has_arrays(key.object) ? index_by_arrays(self, key.object) : self.index(*key);
-          },
-          "key"_a.none(),
-          nb::sig("def __getitem__(self, key: typing.Any, /) -> plica._core.Tensor"))
+      .def("__getitem__", get_item, "key"_a.none(),
+           nb::sig("def __getitem__(self, key: typing.Any, /) -> plica._core.Tensor"))
       .def(
           "__setitem__",
           [](const Tensor& self, KeyArg key, TensorArg values) {
@@ -83,7 +102,8 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
                   "index: writing through an array of indices is not offered; use slices, or "
                   "where()");
             }
-            assign(self.index(*key), values.object);
+            const Tensor destination = self.index(*key);
+            assign(destination, shuffles::to_write(self, key.object, values.object));
           },
           "key"_a.none(), "values"_a.none());
   module.def(

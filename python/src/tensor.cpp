@@ -4,16 +4,12 @@
 #include "base/checked.h"
 #include "base/fail.h"
 #include "bindings.h"
-#include "buffers.h"
 #include "dtypes.h"
 #include "gil.h"
+#include "imports.h"
 
 namespace plica::python {
 namespace {
-
-PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-                       {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
-                       {0, nullptr}};
 
 void bind_properties(TensorClass& tensor) {
   tensor.def_prop_ro("shape", [](const Tensor& self) { return to_tuple(self.shape()); })
@@ -70,7 +66,7 @@ std::string why_not_shared(const Tensor& tensor, Device with) {
 
 TensorClass bind_tensor(nb::module_& module) {
   TensorClass tensor(
-      module, "Tensor", nb::type_slots(slots), nb::is_weak_referenceable(), nb::is_final(),
+      module, "Tensor", nb::is_weak_referenceable(), nb::is_final(),
       R"(A layout over shared memory or pending work. `asarray` and the builders make one.
 
 Layout operations copy nothing; `copy`, `contiguous` and `assign` move the data once.

@@ -13,7 +13,7 @@
 namespace plica::python {
 namespace {
 
-// The sizes take any name, so all other arguments are positional only.
+// The sizes take any name, so the array and the pattern are positional only.
 std::string signature(const char* name, const char* result) {
   return fmt::format(
       "def {}(x: plica._core.Tensor | numpy.typing.ArrayLike | "
@@ -26,7 +26,7 @@ bool is_dask_array(nb::handle x) {
          nb::hasattr(x, "numblocks");
 }
 
-// A list of arrays is stacked without a copy. A nested list of numbers is one array.
+// A list of arrays is stacked. A nested list of numbers is one array.
 Tensor tensor_or_stack(nb::handle x) {
   const auto is_list = [](nb::handle object) {
     return nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
@@ -108,8 +108,16 @@ A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
 )doc");
   module.def(
       "reduce",
-      [](nb::handle x, std::string_view pattern, std::string_view reduction,
-         const nb::kwargs& keywords) {
+      [](nb::handle x, std::string_view pattern, const nb::args& rest, const nb::kwargs& keywords) {
+        // After a reduction that is given by position, its name is free for a size.
+        if (rest.size() > 1 || (rest.size() == 0 && !keywords.contains("reduction")))
+          fail<TypeError>("reduce: give one reduction after the pattern, such as \"sum\"");
+        const nb::object given = rest.size() == 1 ? rest[0] : keywords.attr("pop")("reduction");
+        std::string_view reduction;
+        if (!nb::try_cast(given, reduction)) {
+          fail<TypeError>("reduce: the reduction is a name such as \"sum\", not {}",
+                          type_of(given));
+        }
         return without_gil([&, values = tensor_or_stack(x), sizes = sizes_of(keywords)] {
           return reduce(values, pattern, reduction, sizes);
         });
@@ -160,8 +168,7 @@ void bind_applying(nb::class_<Transform>& transform) {
             }
             const Tensor tensor = tensor_or_stack(x);
             const auto apply = [&, sizes = sizes_of(keywords)] { return self(tensor, sizes); };
-            // Padding evaluates an operand that is too deep in pending work, which takes long.
-            return nb::cast(tensor.is_pending() ? without_gil(apply) : apply());
+            return nb::cast(make_pending(tensor, apply));
           },
           nb::sig("def __call__(self, x: plica._core.Tensor | numpy.typing.ArrayLike, /, "
                   "**sizes: int) -> plica._core.Tensor"),

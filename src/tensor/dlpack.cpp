@@ -74,10 +74,11 @@ Tensor tensor_over(const Array& array, std::shared_ptr<void> owner, bool writabl
                   : tensor_over<const void*>(array, std::move(owner));
 }
 
-SharedMemory share_with(const Tensor& tensor, bool for_writing, std::intptr_t stream) {
+// PyTorch ignores the read-only flag, so every loan counts as one for writing.
+SharedMemory share_with(const Tensor& tensor, std::intptr_t stream) {
   const auto* const gpu = cuda_of(tensor.device());
-  if (gpu == nullptr) return tensor.share(for_writing);
-  SharedMemory memory = cuda::share(tensor, for_writing);
+  if (gpu == nullptr) return tensor.share(true);
+  SharedMemory memory = cuda::share(tensor, true);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the standard passes a handle as a number.
   if (stream != kNoWaiting) gpu->precede(reinterpret_cast<CUstream_st*>(stream));
   memory.owner = ending_with(std::move(memory.owner), [gpu] { gpu->follow_all(); });
@@ -113,6 +114,25 @@ Tensor borrow(const Versioned& managed, std::shared_ptr<void> owner, bool writab
                      writable && (managed.flags & Versioned::kReadOnly) == 0);
 }
 
+bool has_strided_memory(const Tensor& tensor) {
+  return is_shareable(Internals::operand("to_dlpack", tensor));
+}
+
+const char* hazard_of(const Tensor& tensor) {
+  if (tensor.size() == 0) return nullptr;
+  for (const View::Axis& axis : tensor.layout().top().axes()) {
+    if (axis.size > 1 && axis.stride < 0) return "a stride is negative";
+  }
+  // Only memory that the CPU has borrowed can be unaligned.
+  if (tensor.device() != Device() || tensor.is_pending()) return nullptr;
+  const auto address = reinterpret_cast<std::uintptr_t>(tensor.share().data);
+  return address % itemsize(tensor.dtype()) != 0 ? "the elements are not aligned" : nullptr;
+}
+
+bool is_in_read_only_memory(const Tensor& tensor) {
+  return Internals::claim("to_dlpack", tensor).read_only;
+}
+
 template <class Managed>
 Owned<Managed> lend(const Tensor& tensor, bool for_writing, std::intptr_t stream) {
   struct Loan {
@@ -121,9 +141,13 @@ Owned<Managed> lend(const Tensor& tensor, bool for_writing, std::intptr_t stream
     SharedMemory memory;
   };
   const bool stays = tensor.device() == Device() || cuda_of(tensor.device()) != nullptr;
-  const bool copies = !stays || !is_shareable(Internals::operand("to_dlpack", tensor));
-  const auto [type, number] = place_of(stays ? tensor.device() : Device());
-  auto* const loan = new Loan{{}, tensor.shape(), share_with(tensor, for_writing, stream)};
+  const bool copies = !stays || !has_strided_memory(tensor) || hazard_of(tensor) != nullptr ||
+                      (for_writing && is_in_read_only_memory(tensor));
+  const Tensor lent = !stays ? tensor.cpu() : copies ? tensor.copy() : tensor;
+  const auto [type, number] = place_of(lent.device());
+  auto* const loan = new Loan{{}, lent.shape(), share_with(lent, stream)};
+  // A negative stride that is left is never stepped.
+  for (Index& stride : loan->memory.strides) stride = stride < 0 ? 1 : stride;
   Managed& managed = loan->managed;
   managed.array = {loan->memory.data,
                    type,
@@ -138,8 +162,8 @@ Owned<Managed> lend(const Tensor& tensor, bool for_writing, std::intptr_t stream
   if constexpr (std::is_same_v<Managed, Versioned>) {
     managed.major = Versioned::kMajor;
     managed.minor = Versioned::kMinor;
-    managed.flags =
-        (loan->memory.writable ? 0 : Versioned::kReadOnly) | (copies ? Versioned::kIsCopied : 0);
+    const bool writable = for_writing && !copies && loan->memory.writable;
+    managed.flags = (writable ? 0 : Versioned::kReadOnly) | (copies ? Versioned::kIsCopied : 0);
   }
   return Owned<Managed>(&managed);
 }

@@ -85,6 +85,13 @@ Place place_of(Device device);
 Tensor borrow(const Legacy& managed, std::shared_ptr<void> owner, bool writable = true);
 Tensor borrow(const Versioned& managed, std::shared_ptr<void> owner, bool writable = true);
 
+// Whether one view of memory, on any device, describes the tensor once it has been computed.
+bool has_strided_memory(const Tensor& tensor);
+// What about that memory would end a process in PyTorch, or null. Requires `has_strided_memory`.
+const char* hazard_of(const Tensor& tensor);
+// Unlike a broadcast, which is not writable either, such memory may fault when it is written.
+bool is_in_read_only_memory(const Tensor& tensor);
+
 // As `to_dlpack`. The consumer's `stream` waits for the values, and plica for the consumer before
 // it reuses their memory.
 template <class Managed>

@@ -24,11 +24,76 @@ def test_pytorch_shares_every_type_in_both_directions(name):
     assert x[0, 0].item() == 0
 
 
-def test_pytorch_takes_any_chain_after_contiguous():
+def test_pytorch_takes_a_chain():
     x = torch.rand(4, 30, 40, 3)
     t = plica.asarray(x).flip(2).permute(0, 3, 1, 2).pad([(0, 0), (0, 0), (1, 1), (2, 2)])
     expected = torch.nn.functional.pad(x.flip(2).permute(0, 3, 1, 2), (2, 2, 1, 1))
-    assert torch.equal(torch.from_dlpack(t.contiguous()), expected)
+    assert torch.equal(torch.from_dlpack(t), expected)
+
+
+def forms_of(name):
+    t = plica.arange(24).reshape(4, 6).astype(name).copy()
+    unaligned = np.frombuffer(bytearray(b"\0" + t.tobytes()), np.asarray(t).dtype, offset=1)
+    return {
+        "plain": t,
+        "turned": t.T,
+        "flipped": t.flip(1),
+        "flipped unit axis": t.flip(0)[:1],
+        "gaps": t[1:, ::2],
+        "column": t[:, 1:2],
+        "broadcast": t[0].expand(2, 6),
+        "flipped broadcast": t[0].flip().expand(2, 6),
+        "windows": t.window(1, 3),
+        "stack": t.T.reshape(-1),
+        "pending": t.roll(1),
+        "part": t.roll(1)[1:],
+        "element": t[1, 1],
+        "empty": t.flip()[:0],
+        "unaligned": plica.asarray(unaligned).reshape(4, 6),
+        "read-only": plica.asarray(t.tobytes()).reshape(24, t.itemsize).bitcast(name),
+    }
+
+
+TO_TORCH = [torch.asarray, torch.as_tensor, torch.tensor, torch.from_dlpack]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("convert", TO_TORCH)
+def test_pytorch_takes_any_tensor(convert, name):
+    for form, t in forms_of(name).items():
+        expected = (t.shape, getattr(torch, name), t.tolist())
+        x = convert(t)
+        assert (x.shape, x.dtype, x.tolist()) == expected, form
+        assert x.clone(memory_format=torch.contiguous_format).tolist() == t.tolist(), form
+        assert x.data_ptr() % t.itemsize == 0, form
+
+
+@pytest.mark.parametrize("convert", TO_TORCH)
+def test_a_write_through_pytorch_harms_no_file_and_no_constant(convert, tmp_path):
+    path, constant, frozen = tmp_path / "a.npy", bytes(5000), jnp.zeros(5000)
+    np.save(path, np.zeros(5000))
+    mapped = plica.asarray(np.load(path, mmap_mode="r"))
+    for t in [mapped, mapped[:1].expand(3), plica.asarray(constant), plica.asarray(frozen)]:
+        convert(t)[0] = 1
+        assert not t.any()
+    convert(plica.load(path, mmap=True))[0] = 1
+    assert not np.load(path).any()
+
+
+@pytest.mark.parametrize("convert", TO_TORCH)
+def test_a_write_through_pytorch_reaches_no_result(convert):
+    for view in [lambda t: t, lambda t: t.expand(2, 3), lambda t: t.window(0, 2)]:
+        t = plica.zeros(3)
+        before = t + 1
+        x = convert(view(t))
+        after = t + 1
+        x[(0,) * x.ndim] = 9
+        assert before.tolist() == after.tolist() == [1, 1, 1]
+
+
+def test_pytorch_and_jax_take_the_requests_of_from_dlpack():
+    for x in [torch.ones(2), jnp.ones(2)]:
+        assert plica.from_dlpack(x, device="cpu", copy=False).tolist() == [1, 1]
 
 
 def test_pytorchs_lazy_flags_are_never_misread():
@@ -73,8 +138,13 @@ def test_jax_shares_every_type_and_stays_immutable(name):
     assert back.unsafe_buffer_pointer() == np.asarray(mine).ctypes.data
 
 
-def test_jax_takes_any_view_through_numpy():
-    assert jnp.asarray(np.asarray(plica.arange(3).flip())).tolist() == [2, 1, 0]
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("convert", [jnp.from_dlpack, jnp.asarray])
+def test_jax_takes_any_tensor(convert, name):
+    jax.config.update("jax_enable_x64", True)
+    for form, t in forms_of(name).items():
+        x = convert(t)
+        assert (x.shape, x.dtype.name, x.tolist()) == (t.shape, name, t.tolist()), form
 
 
 def test_both_can_be_imported_after_plica():

@@ -106,9 +106,15 @@ def test_chains_of_moves(a, data):
 @given(arrays(min_side=1))
 def test_any_array_is_shared_in_both_directions(a):
     t = plica.asarray(a, copy=False)
-    exports = [np.asarray(t, copy=False), np.asarray(plica.from_dlpack(t.__dlpack__()))]
+    exports = [np.asarray(t, copy=False)]
+    through_dlpack = [np.asarray(plica.from_dlpack(t.__dlpack__()))]
     if a.dtype not in SMALL_FLOATS:
-        exports += [np.from_dlpack(t), np.asarray(memoryview(t)), np.asarray(plica.from_dlpack(a))]
+        exports += [np.asarray(t.data), np.asarray(plica.from_dlpack(a))]
+        through_dlpack.append(np.from_dlpack(t))
+    for b in through_dlpack:
+        assert_same(b, a)
+    if a.ctypes.data % a.itemsize == 0 and min(a.squeeze().strides, default=0) >= 0:
+        exports += through_dlpack
     for b in exports:
         assert_same(b, a)
         assert b.ctypes.data == a.ctypes.data

@@ -9,6 +9,7 @@ import distributed
 import numpy as np
 import plica
 import pytest
+import xarray
 
 PATCHIFY = plica.Transform("b (h p) (w q) c -> b h w (p q c)", p=4, q=4)
 
@@ -93,6 +94,32 @@ def test_what_cannot_work_is_refused_at_once():
         plica.reduce(x, "n ->", "sum")
     with pytest.raises(TypeError):
         plica.rearrange(x.astype(str), "n -> n")
+
+
+def test_masked_chunks_never_show_their_hidden_data():
+    x = da.from_array(np.ma.array([1, 100, 3], mask=[False, True, False]), 2)
+    unannounced = x.map_blocks(lambda chunk: chunk, meta=np.empty(0, int))
+    for use in [
+        lambda: plica.mean(x),
+        lambda: plica.asarray([x]),
+        lambda: plica.rearrange(x, "n -> n 1"),
+        lambda: plica.rearrange(unannounced, "n -> n 1").compute(),
+        lambda: x.map_blocks(plica.mean, dtype=float).compute(),
+    ]:
+        with pytest.raises(TypeError, match="filled"):
+            use()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["mean", "sum", "prod", "std", "var", "min", "max", "cumsum"])
+def test_xarray_skips_nan_in_a_chunked_tensor(name, dtype):
+    a = np.array([1, np.nan, 3, 5], dtype)
+    ours, theirs = (
+        getattr(xarray.DataArray(values, dims="x").chunk(2), name)().compute()
+        for values in [plica.asarray(a), a]
+    )
+    assert np.isfinite(np.asarray(ours.data)).all()
+    np.testing.assert_allclose(np.asarray(ours.data), theirs.data, 1e-6, strict=True)
 
 
 def test_a_cluster_works_beyond_its_memory_and_outlives_a_worker(tmp_path, build):

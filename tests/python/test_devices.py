@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+import types
 
 import numpy as np
 import plica
@@ -39,11 +40,13 @@ def test_numpy_gets_a_read_only_copy():
     with pytest.raises(ValueError, match=r"call cpu\(\) first"):
         np.asarray(t, copy=False)
     with pytest.raises(BufferError, match=r"call cpu\(\) first"):
-        memoryview(t)
+        memoryview(t.data)
     if DEVICE.startswith("opencl"):
         with pytest.raises(BufferError, match=r"call cpu\(\) first"):
             t.__dlpack__()
     assert np.from_dlpack(t, device="cpu").tolist() == [0, 1, 2]
+    producer = types.SimpleNamespace(__dlpack__=t.__dlpack__, __dlpack_device__=t.__dlpack_device__)
+    assert plica.from_dlpack(producer, device="cpu").tolist() == [0, 1, 2]
 
 
 def test_lists_and_scalars_go_to_the_device_but_arrays_do_not():

@@ -31,7 +31,7 @@ def cells(svg):
         lambda t: plica.stack([t, t.flip()], 1).tile((1, 2, 1)),
         lambda t: plica.maximum(t.T, t.T) + plica.zeros(3, t.dtype),
         lambda t: t[0].flip().expand(2, 4) * 1,
-        lambda t: t[1, 2],
+        lambda t: t[1, 2, ...],
         lambda t: t[:0],
     ],
 )
@@ -45,7 +45,7 @@ def test_each_cell_shows_where_it_came_from(chain):
 
 
 def test_several_sources_get_letters():
-    _, result = cells(plica.to_svg(plica.concat([np.zeros(2), np.zeros(1)])))
+    _, result = cells(plica.to_svg(plica.concat([plica.zeros(2), plica.zeros(1)])))
     assert [label for label, _ in result] == ["a0", "a1", "b0"]
 
 

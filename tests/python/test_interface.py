@@ -59,6 +59,15 @@ def test_types_and_devices_mix_with_their_names():
     assert plica.zeros(1, device="cpu").device == pickle.loads(pickle.dumps(plica.devices()[0]))
 
 
+def test_numpy_knows_the_kind_of_each_of_its_types():
+    for code in "?bBhHiIlLefdFD":
+        ours, theirs = plica.zeros(1, code).dtype, np.dtype(code)
+        assert isinstance(ours, plica.DType)
+        assert (ours.kind, ours.type) == (theirs.kind, theirs.type)
+        for kind in ["bool", "integral", "real floating", "complex floating", theirs]:
+            assert np.isdtype(ours, kind) == np.isdtype(theirs, kind)
+
+
 def test_builders_match_numpy():
     model = np.zeros((2, 3), np.int16, order="F")
     for name, arguments in [

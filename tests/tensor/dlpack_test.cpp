@@ -25,12 +25,12 @@ struct Producer {
   int deleted = 0;
 };
 
-TEST(DLPack, ATensorSharesTheMemoryUntilItsLastReaderHasGone) {
+TEST(DLPack, ATensorSharesTheMemoryUntilItsLastViewHasGone) {
   Producer producer;
   Tensor tensor = from_dlpack(producer.offer());
   tensor.set({0, 1}, 9);
   EXPECT_EQ(producer.numbers[4], 9);
-  tensor = tensor + 0;
+  tensor = tensor.reshape({6});
   EXPECT_EQ(producer.deleted, 0);
   EXPECT_EQ(values(tensor), Cells({1, 9, 2, 5, 3, 6}));
   tensor = Tensor();
@@ -64,6 +64,12 @@ TEST(DLPack, AnExportSaysWhetherItIsWritableAndACopy) {
   EXPECT_EQ(flags(turned, false), Versioned::kReadOnly);
   EXPECT_EQ(flags(turned.reshape({6}), true), Versioned::kReadOnly | Versioned::kIsCopied);
   EXPECT_EQ(flags(turned.to("opencl"), true), Versioned::kReadOnly | Versioned::kIsCopied);
+  EXPECT_EQ(flags(turned.flip({0}), true), Versioned::kReadOnly | Versioned::kIsCopied);
+  EXPECT_EQ(from_dlpack(to_dlpack(turned.flip({0}))).strides(), Strides({2, 1}));
+  EXPECT_EQ(flags(turned.flip({0}).shrink({{0, 1}, {0, 2}}), true), 0U);
+  const std::vector<Index> constant = {1, 2};
+  EXPECT_EQ(flags(asarray(constant), false), Versioned::kReadOnly);
+  EXPECT_EQ(flags(asarray(constant), true), Versioned::kReadOnly | Versioned::kIsCopied);
   from_dlpack(to_dlpack(turned, true)).assign(7);
   EXPECT_EQ(values(turned), Cells(6, 7));
 }
