@@ -1,4 +1,4 @@
-"""Reads the public API from the C++ headers, the Python package and the command's help."""
+"""Reads the public API from the C++ headers and the Python package."""
 
 import ast
 import re
@@ -27,11 +27,10 @@ GENERATE_LATEX = NO
 
 @dataclass(frozen=True)
 class Entry:
-    """A public name. An optional parameter has a `=`."""
+    """A public name."""
 
     group: str
     name: str
-    parameters: tuple[str, ...]
     declaration: str
     doc: str = ""
 
@@ -66,10 +65,6 @@ def cpp_member(scope: str, member: ElementTree.Element) -> Iterator[Entry]:
     if member.get("prot") != "public" or hidden:
         return
     full = (name if kind == "friend" else f"{scope}::{name}").removeprefix("plica::")
-    parameters = tuple(
-        text_of(each.find("type")) + ("=" if each.find("defval") is not None else "")
-        for each in member.findall("param")
-    )
     values = [each.findtext("name", "") for each in member.findall("enumvalue")]
     values = [each for each in values if not each.startswith("PLICA_")]
     initial = text_of(member.find("initializer"))
@@ -79,11 +74,8 @@ def cpp_member(scope: str, member: ElementTree.Element) -> Iterator[Entry]:
     if kind == "typedef":
         declaration = f"using {full} = {type_name}{rest}"
     elif kind == "enum":
-        declaration, parameters = (
-            f"enum class {full} {{{', '.join(values)}}}",
-            tuple(f"{each}=" for each in values),
-        )
-    yield Entry(header_of(member), full, parameters, declaration.strip(" ="), doc_of(member))
+        declaration = f"enum class {full} {{{', '.join(values)}}}"
+    yield Entry(header_of(member), full, declaration.strip(" ="), doc_of(member))
 
 
 def header_of(element: ElementTree.Element) -> str:
@@ -111,9 +103,7 @@ def cpp() -> list[Entry]:
                     found.append(
                         (
                             line_of(compound),
-                            Entry(
-                                header_of(compound), name, (), f"{kind} {name}", doc_of(compound)
-                            ),
+                            Entry(header_of(compound), name, f"{kind} {name}", doc_of(compound)),
                         )
                     )
                 for member in compound.iter("memberdef"):
@@ -128,23 +118,23 @@ def python_entries(node: ast.stmt, scope: str) -> Iterator[Entry]:
         return
     full, group = f"{scope}.{name}".lstrip("."), scope or "Functions"
     if not isinstance(node, ast.FunctionDef | ast.ClassDef):
-        yield Entry(scope or "Constants", full, (), full)
+        yield Entry(scope or "Constants", full, full)
         return
     doc = " ".join((ast.get_docstring(node) or "").split(">>>")[0].split())
     if isinstance(node, ast.ClassDef):
-        yield Entry(full, full, (), f"class {full}", doc)
+        yield Entry(full, full, f"class {full}", doc)
         for each in node.body:
             yield from python_entries(each, full)
     elif any(ast.unparse(each) == "property" for each in node.decorator_list):
-        yield Entry(group, full, (), full, doc)
+        yield Entry(group, full, full, doc)
     elif any(ast.unparse(each).endswith(".setter") for each in node.decorator_list):
-        yield Entry(group, f"{full} =", (), f"{full} = value")
+        yield Entry(group, f"{full} =", f"{full} = value")
     elif not any(each.arg.startswith("_") for each in node.args.args):
         for argument in ast.walk(node.args):
             if isinstance(argument, ast.arg):
                 argument.annotation = None
         listed = re.sub(r"^self(, /)?(, )?", "", ast.unparse(node.args))
-        yield Entry(group, full, tuple(filter(None, listed.split(", "))), f"{full}({listed})", doc)
+        yield Entry(group, full, f"{full}({listed})", doc)
 
 
 def python(package: Path, public: list[str]) -> list[Entry]:
@@ -161,38 +151,6 @@ def python(package: Path, public: list[str]) -> list[Entry]:
         if entry.name.split(".")[0] in public
     ]
     entries += [
-        Entry("Constants", name, (), name) for name in set(public) - {each.name for each in entries}
+        Entry("Constants", name, name) for name in set(public) - {each.name for each in entries}
     ]
     return sorted(entries, key=lambda each: (each.group, each.name))
-
-
-def command(program: Path) -> list[Entry]:
-    def listed(pattern: str, *words: str) -> list[str]:
-        text = subprocess.check_output([program, *words, "--help"], text=True)
-        return re.findall(pattern, text.split("Examples:")[0], re.MULTILINE)
-
-    return [
-        Entry(name, f"{name} {flag}", (), flag)
-        for name in listed(r"^  ([a-z]+)  ")
-        for flag in listed(r"^ +(?:-h, *)?(--[a-z-]+)", name)
-    ]
-
-
-def serves(current: tuple[str, ...], recorded: list[str]) -> bool:
-    """Whether every call with the `recorded` parameters works. After `*`, only names count."""
-
-    def split(parameters: list[str]) -> tuple[list[str], set[str]]:
-        star = parameters.index("*") if "*" in parameters else len(parameters)
-        return parameters[:star], set(parameters[star + 1 :])
-
-    (old, old_named), (new, new_named) = split(recorded), split(list(current))
-    added = [*new[len(old) :], *(new_named - old_named)]
-    kept = all(
-        now == then or now.startswith(then + "=") for then, now in zip(old, new, strict=False)
-    )
-    return (
-        len(new) >= len(old)
-        and kept
-        and old_named <= {*new_named, *added}
-        and all("=" in each or each.startswith("*") for each in added)
-    )
