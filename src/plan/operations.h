@@ -76,14 +76,16 @@
   X(less_equal, 2, kAny, kBool, kLoop, (a <= b), (a <= b), none, "Whether x1 <= x2")               \
   X(log, 1, kFloats, kSame, kHighway, none, (log(a)), (c_log(a)), "The natural logarithm")         \
   X(log10, 1, kFloats, kSame, kHighway, none, (log10(a)),                                          \
-    (a = c_log(a), t = log((T)10), c_make(c_real(a) / t, c_imag(a) / t)),                          \
+    (a = c_log(a), t = log((T)10),                                                                 \
+     c_make(x == 0 || y == 0 ? log10(fabs(x + y)) : c_real(a) / t, c_imag(a) / t)),                \
     "The logarithm to base 10")                                                                    \
   X(log1p, 1, kFloats, kSame, kHighway, none, (log1p(a)),                                          \
     (2 * hypot(x, y) < 1 ? c_make(log1p(x * (2 + x) + y * y) / 2, atan2(y, 1 + x))                 \
                          : c_log(c_make(1 + x, y))),                                               \
     "log(1 + x), precise near 0")                                                                  \
   X(log2, 1, kFloats, kSame, kHighway, none, (log2(a)),                                            \
-    (a = c_log(a), t = log((T)2), c_make(c_real(a) / t, c_imag(a) / t)),                           \
+    (a = c_log(a), t = log((T)2),                                                                  \
+     c_make(x == 0 || y == 0 ? log2(fabs(x + y)) : c_real(a) / t, c_imag(a) / t)),                 \
     "The logarithm to base 2")                                                                     \
   X(logaddexp, 2, kFloats, kSame, kScalar, none,                                                   \
     (a == b ? a + log((T)2) : (a > b ? a : b) + log1p(exp(-fabs(a - b)))), none,                   \
@@ -129,7 +131,9 @@
   X(subtract, 2, kNumbers, kSame, kLoop, ((W)a - (W)b), (a - b), (c_make(x - p, y - q)),           \
     "The difference")                                                                              \
   X(tan, 1, kFloats, kSame, kScalar, none, (tan(a)), (c_tan(a)), "The tangent")                    \
-  X(tanh, 1, kFloats, kSame, kHighway, none, (tanh(a)), (c_tanh(a)), "The hyperbolic tangent")     \
+  X(tanh, 1, kFloats, kSame, kHighway, none, /* Some devices never reach 1 */                      \
+    (fabs(a) >= (sizeof(T) == 4 ? 10 : 20) ? copysign((T)1, a) : tanh(a)), (c_tanh(a)),            \
+    "The hyperbolic tangent")                                                                      \
   X(trunc, 1, kAny, kSame, kLoop, (a), (trunc(a)), none, "x without its fraction")                 \
   X(where, 3, kAny, kSame, kLoop, (a ? b : c), (a ? b : c), (a ? b : c),                           \
     "x1 where the condition holds, and else x2")

@@ -131,6 +131,45 @@ std::optional<Tensor> simple_power(const std::vector<TensorOrScalar>& operands, 
   return exponent == 4.0 ? std::optional(square(square(base()))) : std::nullopt;
 }
 
+// Whether rounding to `type` would make a part of the number infinite, or 0.
+bool is_lost(const Scalar& number, DType type) {
+  if (is_whole(type) || real_type(type) == float64) return false;
+  const auto given = number.as<std::complex<double>>();
+  const auto held = number.to(type).as<std::complex<double>>();
+  const auto differ = [](double a, double b) { return a != b && (b == 0 || std::isinf(b)); };
+  return differ(given.real(), held.real()) || differ(given.imag(), held.imag());
+}
+
+// Where `type` would lose a number, the work is done in a wider one and only its result is rounded.
+std::optional<Tensor> keep_lost_number(Operation operation,
+                                       const std::vector<TensorOrScalar>& operands, DType type,
+                                       Device device) {
+  // These only choose among their operands, so it is the same whenever they round.
+  using enum Operation;
+  if (operation == where || operation == minimum || operation == maximum || operation == copysign)
+    return std::nullopt;
+  const char* const label = plan::definition(operation).name;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Scalar& number = operands[i].number();
+    if (operands[i].tensor() != nullptr || !is_lost(number, type)) continue;
+    if (operation == nextafter) {
+      if (i == 0) continue;
+      const Tensor from = as_type(*operands[0].tensor(), type);
+      return plica::nextafter(from, plica::copysign(INFINITY, number - from));
+    }
+    const DType wide =
+        type == float16 && !is_lost(number, float32) ? float32 : result_type(type, float64);
+    if (!device.supports(wide)) {
+      fail<TypeError>("{}: {} cannot hold {}, and {} has no {}; use a number within its range",
+                      label, name(type), to_string(number), device.name(), name(wide));
+    }
+    std::vector<TensorOrScalar> changed = operands;
+    changed[i] = scalar_tensor(label, number, wide, device);
+    return as_type(apply(operation, changed), plan::result_of(operation, type));
+  }
+  return std::nullopt;
+}
+
 // A step of float32 would round away, so this counts in the bits.
 Tensor next_small_float(const Tensor& from, const Tensor& to) {
   const Tensor bits = from.bitcast(int16);
@@ -169,6 +208,8 @@ Tensor apply(Operation operation, std::vector<TensorOrScalar> operands) {
   const std::size_t conditions = row.arity == 3 ? 1 : 0;
   const DType type = type_for(row, std::span(operands).subspan(conditions));
   check_supported(row.name, frame.device, {type});
+  if (std::optional<Tensor> result = keep_lost_number(operation, operands, type, frame.device))
+    return std::move(*result);
   if (operation == Operation::pow) {
     if (std::optional<Tensor> result = simple_power(operands, type)) return std::move(*result);
   }

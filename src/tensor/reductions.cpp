@@ -1,5 +1,6 @@
 #include <plica/reductions.h>
 
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -33,7 +34,7 @@ struct Rows {
       if (!reduced) order.push_back(axis);
       if (!reduced || keepdims) result.push_back(reduced ? 1 : x.dim(axis));
     }
-    const std::size_t kept = order.size();
+    kept = order.size();
     for (int axis = 0; axis < x.ndim(); ++axis) {
       if (has_axis(set, axis)) order.push_back(axis);
     }
@@ -76,6 +77,7 @@ struct Rows {
   const char* operation;
   Shape original;
   Tensor values;
+  std::size_t kept = 0;
   Index length = 0;
   Shape result;
   Shape spread;  // The result's, such that it broadcasts against `values`.
@@ -108,16 +110,53 @@ DType mean_type(const Rows& rows) {
 }
 
 // Small floats stay float32 until the end.
-Tensor working_mean(const Rows& rows) {
-  return rows.fold(Operation::add, working_type(mean_type(rows))) / rows.length;
+Tensor working_mean(const Rows& rows, const Tensor& terms) {
+  return rows.fold(Operation::add, terms, working_type(mean_type(rows))) / rows.length;
 }
 
-Tensor working_variance(const Rows& rows, double correction) {
-  const Tensor gap = rows.values - working_mean(rows).reshape(rows.spread);
-  const Tensor squares =
-      kind(gap.dtype()) == Kind::Complex ? square(real(gap)) + square(imag(gap)) : square(gap);
-  const double freedom = static_cast<double>(rows.length) - correction;
-  return rows.fold(Operation::add, squares, squares.dtype()) / (freedom > 0 ? freedom : NAN);
+// For each row, a power of two near its largest magnitude, and the reciprocal.
+template <class Float, class Bits>
+std::pair<Tensor, Tensor> units_of(const Rows& rows, const Tensor& values) {
+  using Limits = std::numeric_limits<Float>;
+  const Tensor largest = rows.fold(Operation::maximum, abs(values), dtype_of<Float>);
+  // From the bits, since a device's division may be inexact. Infinity has just the exponent's.
+  const Tensor bits = clip(largest, Limits::min(), 1 / Limits::min()).bitcast(dtype_of<Bits>) &
+                      std::bit_cast<Bits>(Limits::infinity());
+  return {bits.bitcast(dtype_of<Float>),
+          (2 * std::bit_cast<Bits>(Float{1}) - bits).bitcast(dtype_of<Float>)};
+}
+
+// The variance, or its root, in the working type. Where sums or squares could overflow or vanish,
+// each row is first scaled by a power of two, which changes no rounding.
+Tensor real_dispersion(const Rows& rows, double correction, bool root) {
+  const DType type = rows.values.dtype();
+  const auto plain = [&](const Tensor& terms) {
+    const Tensor gap = terms - working_mean(rows, terms).reshape(rows.spread);
+    const double freedom = static_cast<double>(rows.length) - correction;
+    const Tensor variance =
+        rows.fold(Operation::add, square(gap), gap.dtype()) / (freedom > 0 ? freedom : NAN);
+    return root ? sqrt(variance) : variance;
+  };
+  if (is_whole(type) || type == float16 || rows.length == 0) return plain(rows.values);
+  const Tensor wide = as_type(rows.values, working_type(type));
+  const auto [unit, inverse] = type == float64 ? units_of<double, std::uint64_t>(rows, wide)
+                                               : units_of<float, std::uint32_t>(rows, wide);
+  const Tensor result = plain(wide * inverse.reshape(rows.spread)) * unit;
+  return root ? result : result * unit;
+}
+
+Tensor dispersion(const Rows& rows, double correction, bool root) {
+  const DType type = real_type(mean_type(rows));
+  if (kind(rows.values.dtype()) != Kind::Complex)
+    return as_type(real_dispersion(rows, correction, root), type);
+  // The two parts are rows of their own, since they may need different scales.
+  Axes reduced(rows.values.ndim() - rows.kept, 0);
+  std::iota(reduced.begin(), reduced.end(), rows.kept);
+  const Tensor parts = real_dispersion({rows.operation, rows.values.bitcast(type), reduced, false},
+                                       correction, root);
+  const Tensor x = parts[{ellipsis, 0}];
+  const Tensor y = parts[{ellipsis, 1}];
+  return (root ? hypot(x, y) : x + y).reshape(rows.result);
 }
 
 }  // namespace
@@ -155,17 +194,15 @@ Tensor argmax(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
 
 Tensor mean(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
   const Rows rows("mean", x, axes, keepdims);
-  return as_type(working_mean(rows), mean_type(rows));
+  return as_type(working_mean(rows, rows.values), mean_type(rows));
 }
 
 Tensor var(const Tensor& x, const AxesOrAll& axes, bool keepdims, double correction) {
-  const Rows rows("var", x, axes, keepdims);
-  return as_type(working_variance(rows, correction), real_type(mean_type(rows)));
+  return dispersion({"var", x, axes, keepdims}, correction, false);
 }
 
 Tensor std(const Tensor& x, const AxesOrAll& axes, bool keepdims, double correction) {
-  const Rows rows("std", x, axes, keepdims);
-  return as_type(sqrt(working_variance(rows, correction)), real_type(mean_type(rows)));
+  return dispersion({"std", x, axes, keepdims}, correction, true);
 }
 
 Tensor all(const Tensor& x, const AxesOrAll& axes, bool keepdims) {

@@ -92,5 +92,58 @@ TEST_P(Contract, TranscendentalFunctionsKeepTheirErrorBound) {
   check_accuracy<double, std::uint64_t>(device(), stride);
 }
 
+// Arguments at which users know the result: those of the C library's that are whole numbers or the
+// argument itself.
+template <class T>
+std::vector<T> landmarks(std::string_view function) {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> all = {0, 1, 4, 9, 100, 1e-10F, 1e-20F, Limits::min(), Limits::infinity()};
+  if (function == "log2") {
+    for (T x = Limits::denorm_min(); std::isfinite(x); x *= 2) all.push_back(x);
+  } else if (function == "log10") {
+    for (int k = Limits::min_exponent10; k <= Limits::max_exponent10; ++k)
+      all.push_back(static_cast<T>(powl(10, k)));
+  } else if (function == "sin" || function == "cos") {
+    for (int k = 1; k < 400; ++k) all.push_back(static_cast<T>(k * std::numbers::pi_v<T> / 2));
+  }
+  for (std::size_t i = all.size(); i-- > 0;) all.push_back(-all[i]);
+  return all;
+}
+
+template <class T>
+void check_landmarks(Device device) {
+  for (const Function& function : kFunctions) {
+    const std::string_view label = function.name;
+    // Each costs a device a compilation.
+    if (device != Device() && label != "cos" && label != "log2" && label != "tanh") continue;
+    const std::vector<T> all = landmarks<T>(label);
+    const std::vector<T> got = function.ours(asarray(all).to(device)).template to_vector<T>();
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const auto right = static_cast<T>(function.exact(all[i]));
+      if (right != all[i] && (right != std::round(right) || std::fabs(right) > 2000)) continue;
+      EXPECT_EQ(got[i], right) << label << " of " << to_string(Scalar(all[i])) << " as "
+                               << name(dtype_of<T>);
+    }
+  }
+  if (device != Device()) return;
+  constexpr T kPi = std::numbers::pi_v<T>;
+  const Tensor ends = asarray(std::vector<T>{1, -1});
+  EXPECT_EQ(exp(ends).at<T>({0}), std::numbers::e_v<T>);
+  EXPECT_EQ(acos(ends).to_vector<T>(), (std::vector<T>{0, kPi}));
+  EXPECT_EQ(asin(ends).to_vector<T>(), (std::vector<T>{kPi / 2, -kPi / 2}));
+  EXPECT_EQ(atan(ends).to_vector<T>(), (std::vector<T>{kPi / 4, -kPi / 4}));
+}
+
+TEST_P(Contract, TranscendentalFunctionsAreExactAtTheirLandmarks) {
+  check_landmarks<float>(device());
+  check_landmarks<double>(device());
+}
+
+TEST_P(Contract, SineAndCosineNeverPassOne) {
+  const Tensor near = linspace(-1e-3, 1e-3, 201).reshape({-1, 1});
+  const Tensor x = (arange(400) * (std::numbers::pi / 2) + near).astype(float32).to(device());
+  EXPECT_EQ(max(maximum(abs(sin(x)), abs(cos(x)))).item<float>(), 1);
+}
+
 }  // namespace
 }  // namespace plica::testing

@@ -60,6 +60,16 @@ class SpiedDevice : public ::testing::Test {
   Device device;
 };
 
+TEST_F(SpiedDevice, NeedsNoFloat64ForExtremeValuesOfFloat32) {
+  for (const float size : {3e38F, 1e-30F}) {
+    const Tensor x = asarray(std::vector<float>{size, -size, size, -size}).to(device);
+    EXPECT_FLOAT_EQ(plica::std(x).item<float>(), size);
+    EXPECT_EQ(minimum(x, 1e300).at<float>({0}), size);
+    EXPECT_FAILS(x / 1e300, TypeError, "divide: float32 cannot hold 1e+300");
+  }
+  EXPECT_NEAR((full({1}, 60000, float16).to(device) / 100000).item<float>(), 0.6, 1e-3);
+}
+
 TEST(Device, IsListedAndFoundByName) {
   const Device device = test_device();
   EXPECT_THAT(devices(), ::testing::Contains(device));

@@ -93,6 +93,25 @@ def test_every_formula_agrees_with_numpy_on_a_device(name):
         check_function(name, dtypes[(turn + step) % len(dtypes)], DEVICE)
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"][:EFFORT])
+@pytest.mark.parametrize(
+    "name", ["sqrt", "exp", "log", "sinh", "cosh", "tanh", "asin", "acos", "acosh", "atanh"]
+)
+def test_complex_functions_on_a_device_take_huge_and_special_values(name, dtype):
+    limits = np.finfo(dtype)
+    top = float(limits.max)
+    parts = [0.0, top**-0.75, 1, 2, np.log(top) + 0.9, 2e9, 4 * top**0.5, top, np.inf]
+    parts = [np.nan, *parts, *(-part for part in parts)]
+    z = np.array([complex(a, b) for a in parts for b in parts], dtype)
+    ours = np.asarray(getattr(plica, name)(plica.asarray(z, device=DEVICE)))
+    right = np.asarray(getattr(plica, name)(z))  # The C library's.
+    floor = np.where(np.isfinite(right), 50 * limits.eps * abs(right / 2), 0) + limits.tiny
+    for a, b in [(ours.real, right.real), (ours.imag, right.imag)]:
+        # Where the other part is NaN, C leaves the sign open.
+        a, b = (np.where(np.isnan(right), abs(x), x) for x in (a, b))
+        assert z[~np.isclose(a, b, 50 * limits.eps, floor, equal_nan=True)].tolist() == []
+
+
 def test_types_are_promoted_as_in_numpy():
     for a, b in itertools.product(DTYPES, DTYPES):
         assert plica.result_type(a, b) == np.result_type(a, b), (a, b)
@@ -114,6 +133,54 @@ def test_small_floats_round_after_each_operation():
         t = plica.asarray(a)
         np.testing.assert_array_equal(t * t + t, a * a + a, strict=True)
     assert plica.sum(plica.ones(60000, plica.float16)).item() == 60000
+
+
+BINARY = [name for name in sorted(UFUNCS) if "dd->" in " ".join(getattr(np, name).types)]
+LOST = [("float16", 100000), ("float16", -1e-9), ("float16", 1e300), ("float32", 1e39)]
+LOST += [("float32", -1e-50), (ml_dtypes.bfloat16, -1e39), (ml_dtypes.bfloat16, 1e-44)]
+
+
+@pytest.mark.parametrize(("dtype", "number"), LOST)
+def test_a_number_neither_overflows_nor_vanishes_before_it_is_used(dtype, number):
+    limits = ml_dtypes.finfo(dtype)
+    a = np.array([0, 1, -3, 60000, limits.max, -limits.max, limits.tiny, np.inf, np.nan], dtype)
+    t, wide = plica.asarray(a), a.astype("float64")
+    for name in set(BINARY) - {"nextafter"}:
+        for order in (1, -1):
+            ours = np.asarray(getattr(plica, name)(*[t, number][::order]))
+            right = getattr(np, name)(*[wide, number][::order])
+            assert ours.dtype == (bool if right.dtype == bool else dtype), name
+            if name == "remainder" and ours.dtype == "float16" and order == -1:
+                continue  # It magnifies the rounding of the number to float32.
+            right = right.astype(ours.dtype).astype("float64")
+            np.testing.assert_allclose(
+                ours.astype("float64"), right, float(limits.eps), 0, True, name
+            )
+    towards = np.where(wide < number, np.inf, -np.inf).astype(dtype)
+    ours, right = np.asarray(plica.nextafter(t, number)), np.nextafter(a, towards)
+    np.testing.assert_array_equal(ours.astype("float64"), right.astype("float64"))
+
+
+@pytest.mark.parametrize("device", ["cpu", DEVICE])
+def test_a_number_is_rounded_first_only_where_it_fits(device):
+    t = plica.asarray([60000, 0], "float16", device=device)
+    assert_agrees(t / 100000, np.array([0.6, 0], "float16"), ulps=0)
+    assert (t < 1e-9).tolist() == [False, True]
+    t *= 1e-9
+    assert_agrees(t, np.array([6e-5, 0], "float16"), ulps=0)
+    z = plica.asarray([1e38j], "complex64", device=device)
+    assert_agrees(z / 1e39, np.array([0.1j], "complex64"))
+    a = np.array([0.1, 1e-7, 65504, 3], "float16")
+    for number in (0.1, 1e-7, 65519):
+        assert_agrees(plica.asarray(a, device=device) == number, a == number)
+        assert_agrees(plica.asarray(a, device=device) * number, a * number, ulps=0)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_logarithms_of_powers_are_exact(dtype):
+    z = plica.asarray([1, 8, -8, 2**29 * 1j, 1000, -1000j], dtype)
+    assert plica.log2(z).real.tolist()[:4] == [0, 3, 3, 29]
+    assert plica.log10(z).real.tolist()[4:] == [3, 3]
 
 
 def test_integers_compare_exactly_and_never_trap():
@@ -197,6 +264,34 @@ def test_reductions_of_nothing_and_of_nan():
     t = plica.asarray([2, np.nan, 9, np.nan, 0])
     assert (np.isnan(t.max().item()), t.argmax().item(), t.argmin().item()) == (True, 1, 1)
     assert plica.std([1.0, 2.0, 6.0], correction=1).item() == pytest.approx(7**0.5)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "device"),
+    [(dtype, "cpu") for dtype in (ml_dtypes.bfloat16, *DTYPES[-5:])] + [("float32", DEVICE)],
+)
+def test_variances_hold_over_the_whole_range(dtype, device):
+    limits = ml_dtypes.finfo(dtype)
+    top, least = float(limits.max), float(limits.smallest_subnormal)
+    sizes = [top, top**0.5 / 2, 1e18, 1, 1e-30, least**0.5 * 8, float(limits.tiny), least * 2, 0]
+    sizes = np.array([size for size in sizes if size <= top], limits.dtype)
+    signs = np.repeat([1, -1], 500) * (1j if np.dtype(dtype).kind == "c" else 1)
+    wide = sizes.astype("float64")
+    for count in (1, 500):
+        rows = (wide[:, None] * signs[500 - count : 500 + count]).astype(dtype)
+        t = plica.asarray(rows, device=device)
+        for ours, right in [(t.std(axis=1), wide), (t.T.var(axis=0), wide * wide)]:
+            right = right.astype(limits.dtype).astype("float64")
+            ours = np.asarray(ours).astype("float64")
+            np.testing.assert_allclose(ours, right, 8 * float(limits.eps))
+
+
+def test_variances_of_special_values_and_of_unlike_parts():
+    rows = plica.asarray([[1, np.inf], [np.nan, 1], [-np.inf, -np.inf]], "float32")
+    assert np.isnan(rows.std(axis=1).tolist()).all()
+    assert np.isnan(plica.std(plica.zeros(0, "float32")).item())
+    assert plica.std([1e300 + 1e-300j, 1e300 - 1e-300j]).item() == 1e-300
+    assert plica.var([1.0, 2.0, 3.0, 4.0]).item() == 1.25
 
 
 def test_products_of_floats_overflow_only_where_numpys_do():
@@ -300,7 +395,7 @@ def test_the_namespace_answers_the_standards_questions():
 
 def test_numpy_takes_tensors_among_its_arrays():
     a = np.arange(3.0)
-    t = plica.asarray(a.copy())
+    t = plica.asarray(a).copy()
     assert np.exp(t).is_pending
     assert (np.float32(2) * t).is_pending
     for result in (a + t, np.add(t, a), np.concatenate([t, a])[3:] * 2, np.dot(t, np.eye(3) * 2)):

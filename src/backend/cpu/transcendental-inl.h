@@ -1,5 +1,6 @@
 // Highway's mathematical functions, each within the range where it is accurate. The C library takes
-// the other elements one by one, so no result depends on its neighbours.
+// the other elements one by one, so no result depends on its neighbours. It also takes those whose
+// result may be a whole number that Highway misses, unless whole arrays of them are common.
 #if defined(PLICA_TRANSCENDENTAL_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef PLICA_TRANSCENDENTAL_INL_H_
 #undef PLICA_TRANSCENDENTAL_INL_H_
@@ -12,6 +13,7 @@
 
 #include <cstring>
 #include <limits>
+#include <numbers>
 
 #include "backend/cpu/formulas.h"
 
@@ -26,6 +28,17 @@ struct Attempt {
   M is_right;
 };
 
+// floor(log2(x)) of a positive, normal x. Its exponent's bits become the last digits of a float.
+template <class D, class V>
+HWY_INLINE V exponent_of(D d, V x) {
+  using Limits = std::numeric_limits<hn::TFromD<D>>;
+  const V base = hn::Set(d, 1 / Limits::epsilon());
+  const auto bits = hn::ShiftRight<Limits::digits - 1>(hn::BitCast(hn::RebindToUnsigned<D>(), x));
+  return hn::Sub(hn::Or(hn::BitCast(d, bits), base),
+                 hn::Add(base, hn::Set(d, Limits::max_exponent - 1)));
+}
+
+// Tests of `x` run beside the function and cost little. Those of its result cost far more.
 template <plan::Operation kOperation, class D, class V>
 HWY_INLINE auto attempt(D d, V x) {
   using T = hn::TFromD<D>;
@@ -38,44 +51,74 @@ HWY_INLINE auto attempt(D d, V x) {
   const auto up_to = [&](T high) HWY_ATTR { return hn::Le(hn::Abs(x), hn::Set(d, high)); };
   const T largest_exponent = sizeof(T) == 4 ? 88 : 706;
   const T below_one = 1 - Limits::epsilon();
+  // An odd function with slope 1 at 0 rounds to its argument there.
+  const auto or_tiny_argument = [&](V value) HWY_ATTR {
+    return hn::IfThenElse(up_to(sizeof(T) == 4 ? 0x1p-12 : 0x1p-27), x, value);
+  };
   if constexpr (kOperation == exp) {
+    V value = hn::Exp(d, x);
+    if constexpr (sizeof(T) == 8)
+      value = hn::IfThenElse(hn::Eq(x, hn::Set(d, 1)), hn::Set(d, std::numbers::e), value);
     // Highway gives 0 too early for subnormal results, which are rare; far below them it is right.
     const T vanishing = sizeof(T) == 4 ? -105 : -746;
-    return Outcome{hn::Exp(d, x),
-                   hn::Or(up_to(largest_exponent - 1), hn::Lt(x, hn::Set(d, vanishing)))};
+    return Outcome{value, hn::Or(up_to(largest_exponent - 1), hn::Lt(x, hn::Set(d, vanishing)))};
   } else if constexpr (kOperation == expm1) {
     return Outcome{hn::CopySign(hn::Expm1(d, x), x), up_to(largest_exponent)};
-  } else if constexpr (kOperation == log) {
-    return Outcome{hn::Log(d, x), within(Limits::min(), Limits::max())};
-  } else if constexpr (kOperation == log2) {
-    return Outcome{hn::Log2(d, x), within(Limits::min(), Limits::max())};
-  } else if constexpr (kOperation == log10) {
-    return Outcome{hn::Log10(d, x), within(Limits::min(), Limits::max())};
+  } else if constexpr (kOperation == log || kOperation == log2 || kOperation == log10) {
+    const V natural = hn::impl::Log<D, V, /*kAllowSubnormals=*/false>(d, x);
+    const auto is_normal = within(Limits::min(), Limits::max());
+    if constexpr (kOperation == log) {
+      return Outcome{natural, is_normal};
+    } else if constexpr (kOperation == log2) {
+      // Infinity has just the bits of the exponent.
+      const auto is_power = hn::Eq(x, hn::And(x, hn::Set(d, Limits::infinity())));
+      const V value = hn::Mul(natural, hn::Set(d, std::numbers::log2e_v<T>));
+      return Outcome{hn::IfThenElse(is_power, exponent_of(d, x), value), is_normal};
+    } else {
+      // The only whole result between the powers of two around x.
+      const V whole =
+          hn::Ceil(hn::Mul(exponent_of(d, x), hn::Set(d, std::numbers::ln2 / std::numbers::ln10)));
+      const V margin = hn::Mul(hn::Abs(whole), hn::Set(d, 4 * Limits::epsilon()));
+      const V value = hn::Mul(natural, hn::Set(d, std::numbers::log10e_v<T>));
+      return Outcome{value, hn::And(is_normal, hn::Ge(hn::Abs(hn::Sub(value, whole)), margin))};
+    }
   } else if constexpr (kOperation == log1p) {
     return Outcome{hn::Log1p(d, x), within(-below_one, 1e30F)};
   } else if constexpr (kOperation == sin || kOperation == cos) {
-    // Near a root, the rounding of the reduced argument shows.
-    const V value = kOperation == sin ? hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x))
-                                      : hn::Cos(d, x);
-    const auto is_clear = hn::Ge(hn::Abs(value), hn::Mul(hn::Abs(x), hn::Set(d, T{0x1p-18})));
-    return Outcome{value, hn::And(up_to(8192), is_clear)};
+    const V value = kOperation == sin ? hn::Sin(d, x) : hn::Cos(d, x);
+    // Near a root, the rounding of the reduced argument shows. A peak may miss 1 on either side.
+    const V least = hn::Mul(hn::Abs(x), hn::Set(d, T{0x1p-18}));
+    const V most = hn::IfThenElseZero(up_to(8192), hn::Set(d, 1 - 2 * Limits::epsilon()));
+    const auto is_below = [&](V bound) HWY_ATTR {
+      return hn::And(hn::Ge(hn::Abs(value), least), hn::Lt(hn::Abs(value), bound));
+    };
+    if constexpr (kOperation == sin) {
+      return Outcome{or_tiny_argument(value), is_below(most)};
+    } else {
+      const auto is_small = up_to(sizeof(T) == 4 ? 0x1p-9 : 0x1p-20);
+      const V series = hn::NegMulAdd(hn::Mul(x, hn::Set(d, 0.5)), x, hn::Set(d, 1));
+      return Outcome{hn::IfThenElse(is_small, series, value),
+                     is_below(hn::IfThenElse(is_small, hn::Set(d, 2), most))};
+    }
   } else if constexpr (kOperation == sinh) {
-    return Outcome{hn::Sinh(d, x), up_to(largest_exponent / 2)};
+    return Outcome{or_tiny_argument(hn::Sinh(d, x)), up_to(largest_exponent / 2)};
   } else if constexpr (kOperation == tanh) {
-    return Outcome{hn::Tanh(d, x), up_to(Limits::infinity())};
+    return Outcome{or_tiny_argument(hn::Tanh(d, x)), up_to(Limits::infinity())};
   } else if constexpr (kOperation == asin) {
     return Outcome{hn::Asin(d, x), up_to(1)};
   } else if constexpr (kOperation == acos) {
     return Outcome{hn::Acos(d, x), up_to(1)};
   } else if constexpr (kOperation == atan) {
-    return Outcome{hn::Atan(d, x), up_to(Limits::max())};
+    const V diagonal = hn::Mul(x, hn::Set(d, std::numbers::pi_v<T> / 4));
+    return Outcome{hn::IfThenElse(hn::Eq(hn::Abs(x), hn::Set(d, 1)), diagonal, hn::Atan(d, x)),
+                   up_to(Limits::max())};
   } else if constexpr (kOperation == asinh) {
-    return Outcome{hn::Asinh(d, x), up_to(Limits::max())};
+    return Outcome{or_tiny_argument(hn::Asinh(d, x)), up_to(Limits::max())};
   } else if constexpr (kOperation == acosh) {
     return Outcome{hn::Acosh(d, x), within(1, Limits::max())};
   } else {
     static_assert(kOperation == atanh);
-    return Outcome{hn::Atanh(d, x), up_to(below_one)};
+    return Outcome{or_tiny_argument(hn::Atanh(d, x)), up_to(below_one)};
   }
 }
 

@@ -77,8 +77,8 @@ FUNCTION c_number c_of(u128 bits) { return c_make(f64_of(low_half(bits)), f64_of
 FUNCTION u128 c_bits(c_number z) { return from_halves(f64_bits(z.re), f64_bits(z.im)); }
 )";
 
-// For either width, and for finite numbers. The inverse functions are Kahan's, which keep the signs
-// on their cuts.
+// For either width, with C's results for infinities and NaN. The inverse functions are Kahan's,
+// which keep the signs on their cuts.
 constexpr Definition kComplexDefinitions[] = {
     {"c_real", "FUNCTION c_part c_real(c_number z) { return z.re; }\n"},
     {"c_imag", "FUNCTION c_part c_imag(c_number z) { return z.im; }\n"},
@@ -91,12 +91,29 @@ constexpr Definition kComplexDefinitions[] = {
   return c_make((a.re + a.im * ratio) / scale, (a.im - a.re * ratio) / scale);
 }
 )"},
+    // Whether 1 is lost beside its square.
+    {"c_is_huge", R"(FUNCTION int c_is_huge(c_number z) {
+  return fabs(z.re) > 1e9f || fabs(z.im) > 1e9f;
+}
+)"},
+    // log(2 * abs(z)), without overflow.
+    {"c_log_twice", R"(FUNCTION c_part c_log_twice(c_number z) {
+  return log(hypot(z.re / 2, z.im / 2)) + log((c_part)4);
+}
+)"},
+    {"c_right_angle", R"(FUNCTION c_part c_right_angle(c_part sign) {
+  return copysign(acos((c_part)0), sign);
+}
+)"},
     {"c_exp", R"(FUNCTION c_number c_exp(c_number z) {
-  return c_make(exp(z.re) * cos(z.im), z.im == 0 ? z.im : exp(z.re) * sin(z.im));
+  if (isinf(z.re) && !isfinite(z.im)) return z.re < 0 ? c_make(0, 0) : c_make(z.re, z.im - z.im);
+  const c_part a = exp(z.re > 80 ? z.re / 2 : z.re), b = z.re > 80 ? a : 1;
+  return c_make(cos(z.im) * a * b, z.im == 0 ? z.im : sin(z.im) * a * b);
 }
 )"},
     {"c_log", R"(FUNCTION c_number c_log(c_number z) {
-  return c_make(log(hypot(z.re, z.im)), atan2(z.im, z.re));
+  const c_part size = hypot(z.re, z.im);
+  return c_make(isinf(size) ? c_log_twice(z) - log((c_part)2) : log(size), atan2(z.im, z.re));
 }
 )"},
     {"c_pow", R"(FUNCTION c_number c_pow(c_number a, c_number b) {
@@ -106,21 +123,40 @@ constexpr Definition kComplexDefinitions[] = {
 }
 )"},
     {"c_sqrt", R"(FUNCTION c_number c_sqrt(c_number z) {
-  const c_part root = sqrt(hypot(z.re / 2, z.im / 2) + fabs(z.re) / 2);
+  if (isinf(z.im)) return c_make(fabs(z.im), z.im);
+  const c_part scale = c_is_huge(z) ? 0.25f : 67108864.0f, back = c_is_huge(z) ? 2 : 0.0001220703125f;
+  const c_part root = sqrt((hypot(z.re * scale, z.im * scale) + fabs(z.re * scale)) / 2) * back;
   const c_part other = root == 0 ? 0 : fabs(z.im) / (2 * root);
   return z.re < 0 ? c_make(other, copysign(root, z.im)) : c_make(root, copysign(other, z.im));
 }
 )"},
+    // In these products a zero outweighs infinity and NaN, and only the result can overflow.
+    {"c_times_cosh", R"(FUNCTION c_part c_times_cosh(c_part t, c_part x) {
+  if (t == 0) return t;
+  return fabs(x) > 80 ? t * exp(fabs(x) / 2) / 2 * exp(fabs(x) / 2) : t * cosh(x);
+}
+)"},
+    {"c_times_sinh", R"(FUNCTION c_part c_times_sinh(c_part t, c_part x) {
+  if (x == 0) return x * copysign((c_part)1, t);
+  return t == 0 || fabs(x) > 80 ? c_times_cosh(t, x) * copysign((c_part)1, x) : t * sinh(x);
+}
+)"},
     {"c_sinh", R"(FUNCTION c_number c_sinh(c_number z) {
-  return c_make(sinh(z.re) * cos(z.im), z.im == 0 ? z.im : cosh(z.re) * sin(z.im));
+  if (isinf(z.re) && !isfinite(z.im)) return c_make(fabs(z.re), z.im - z.im);
+  return c_make(c_times_sinh(cos(z.im), z.re), c_times_cosh(sin(z.im), z.re));
 }
 )"},
     {"c_cosh", R"(FUNCTION c_number c_cosh(c_number z) {
-  return c_make(cosh(z.re) * cos(z.im), z.im == 0 ? z.im * z.re : sinh(z.re) * sin(z.im));
+  if (isinf(z.re) && !isfinite(z.im)) return c_make(fabs(z.re), z.im - z.im);
+  return c_make(c_times_cosh(cos(z.im), z.re), c_times_sinh(sin(z.im), z.re));
 }
 )"},
     {"c_tanh", R"(FUNCTION c_number c_tanh(c_number z) {
-  if (fabs(z.re) > 20) return c_make(copysign((c_part)1, z.re), 2 * sin(2 * z.im) * exp(-2 * fabs(z.re)));
+  if (isinf(z.re) && !isfinite(z.im)) return c_make(copysign((c_part)1, z.re), 0);
+  if (fabs(z.re) > 20 && isfinite(z.im))
+    return c_make(copysign((c_part)1, z.re), 4 * sin(z.im) * cos(z.im) * exp(-2 * fabs(z.re)));
+  if (z.re == 0) return c_make(z.re, tan(z.im));
+  if (z.re != z.re && z.im == 0) return z;
   const c_part t = tan(z.im), s = sinh(z.re), scale = 1 + (1 + t * t) * s * s;
   return c_make((1 + t * t) * cosh(z.re) * s / scale, t / scale);
 }
@@ -129,21 +165,35 @@ constexpr Definition kComplexDefinitions[] = {
     {"c_cos", "FUNCTION c_number c_cos(c_number z) { return c_cosh(c_times_i(z)); }\n"},
     {"c_tan", "FUNCTION c_number c_tan(c_number z) { return c_over_i(c_tanh(c_times_i(z))); }\n"},
     {"c_asin", R"(FUNCTION c_number c_asin(c_number z) {
+  if (c_is_huge(z)) return c_make(atan2(z.re, fabs(z.im)), copysign(c_log_twice(z), z.im));
+  if (z.re == 0) return c_make(z.re, asinh(z.im));
   const c_number a = c_sqrt(c_make(1 - z.re, -z.im)), b = c_sqrt(c_make(1 + z.re, z.im));
   return c_make(atan2(z.re, a.re * b.re - a.im * b.im), asinh(a.re * b.im - a.im * b.re));
 }
 )"},
     {"c_acos", R"(FUNCTION c_number c_acos(c_number z) {
+  if (c_is_huge(z)) return c_make(atan2(fabs(z.im), z.re), -copysign(c_log_twice(z), z.im));
+  if (z.re == 0) return c_make(c_right_angle(1), -asinh(z.im));
   const c_number a = c_sqrt(c_make(1 - z.re, -z.im)), b = c_sqrt(c_make(1 + z.re, z.im));
   return c_make(2 * atan2(a.re, b.re), asinh(b.re * a.im - b.im * a.re));
 }
 )"},
     {"c_acosh", R"(FUNCTION c_number c_acosh(c_number z) {
+  if (c_is_huge(z)) return c_make(c_log_twice(z), atan2(z.im, z.re));
+  if (z.re == 0) return c_make(asinh(fabs(z.im)), c_right_angle(z.im));
   const c_number a = c_sqrt(c_make(z.re - 1, z.im)), b = c_sqrt(c_make(z.re + 1, z.im));
   return c_make(asinh(a.re * b.re + a.im * b.im), 2 * atan2(a.im, b.re));
 }
 )"},
     {"c_atanh", R"(FUNCTION c_number c_atanh(c_number z) {
+  if (z.re == 0) return c_make(z.re, atan(z.im));
+  if (c_is_huge(z)) {
+    const c_part size = hypot(z.re / 2, z.im / 2);
+    if (isinf(size)) return c_make(copysign((c_part)0, z.re), z.im != z.im ? z.im : c_right_angle(z.im));
+    return c_make(z.re / 4 / size / size, c_right_angle(z.im) - z.im / 4 / size / size);
+  }
+  if (fabs(z.re) == 1 && z.im != 0 && fabs(z.im) < 1e-18f)
+    return c_make(z.re * (log((c_part)2) - log(fabs(z.im))) / 2, c_right_angle(z.im) / 2);
   const c_part x = fabs(z.re), y = z.im;
   return c_make(copysign(log1p(4 * x / ((1 - x) * (1 - x) + y * y)) / 4, z.re),
                 atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2);
