@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ostream>
 
 #include "base/shapes.h"
@@ -14,17 +15,35 @@ namespace {
 
 constexpr Index kMostElements = 1000;
 constexpr Index kEdgeItems = 3;
+constexpr Index kMostEnds = 1296;  // Those of four long axes.
+constexpr Index kShortSummary = 100;
 constexpr std::size_t kLineWidth = 75;
 
-// Keeps the two ends of every long axis.
-Tensor corners_of(Tensor tensor) {
+// How many indices of each axis a summary shows. The ends of every axis are NumPy's choice. Where
+// those are still too many, the outer axes keep just their first and last index, or only the first.
+Shape summary_shape(Shape shape) {
+  for (Index& size : shape) size = std::min(size, 2 * kEdgeItems);
+  if (product(shape) <= kMostEnds) return shape;
+  for (const Index kept : {2, 1}) {
+    for (std::size_t axis = 0; axis < shape.size() && product(shape) > kShortSummary; ++axis)
+      shape[axis] = std::min(shape[axis], kept);
+  }
+  return shape;
+}
+
+// How many of an axis's shown indices stand before the dots.
+Index head_of(Index shown) { return (shown + 1) / 2; }
+
+Tensor summary_of(Tensor tensor) {
+  const Shape shown = summary_shape(tensor.shape());
   for (int axis = 0; axis < tensor.ndim(); ++axis) {
-    if (tensor.dim(axis) <= 2 * kEdgeItems) continue;
+    if (tensor.dim(axis) == shown[axis]) continue;
     std::vector<Subscript> head(axis, Slice{});
     std::vector<Subscript> tail = head;
-    head.emplace_back(Slice{.stop = kEdgeItems});
-    tail.emplace_back(Slice{.start = -kEdgeItems});
-    tensor = concat({tensor.index(head), tensor.index(tail)}, axis);
+    head.emplace_back(Slice{.stop = head_of(shown[axis])});
+    tail.emplace_back(Slice{.start = -shown[axis] / 2});
+    tensor = shown[axis] == 1 ? tensor.index(head)
+                              : concat({tensor.index(head), tensor.index(tail)}, axis);
   }
   return tensor;
 }
@@ -55,13 +74,13 @@ class Printer {
   void add_block(std::size_t axis) {
     text_ += '[';
     for (Index i = 0; i < shown_[axis]; ++i) {
-      if (i == kEdgeItems && shown_[axis] < shape_[axis]) add_word(axis, "...");
       if (axis + 1 == shape_.size()) {
         add_word(axis, words_[next_++]);
       } else {
         add_word(axis, "");
         add_block(axis + 1);
       }
+      if (i + 1 == head_of(shown_[axis]) && shown_[axis] < shape_[axis]) add_word(axis, "...");
     }
     text_ += ']';
   }
@@ -75,7 +94,7 @@ class Printer {
         text_ += ' ';
       } else {
         text_.resize(text_.find_last_not_of(' ') + 1);
-        text_.append(std::max<std::size_t>(rank - axis - 1, 1), '\n');
+        text_.append(shown_[axis] == 1 ? 1 : std::max<std::size_t>(rank - axis - 1, 1), '\n');
         text_.append(style_.prefix.size() + axis + 1, ' ');
       }
     }
@@ -93,7 +112,7 @@ class Printer {
 std::string print(const Tensor& tensor, Style style) {
   Internals::claim("print", tensor);
   if (tensor.size() == 0) return fmt::format("{}[]", style.prefix);
-  return Printer(tensor, (tensor.size() > kMostElements ? corners_of(tensor) : tensor).cpu(), style)
+  return Printer(tensor, (tensor.size() > kMostElements ? summary_of(tensor) : tensor).cpu(), style)
       .print();
 }
 

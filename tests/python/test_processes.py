@@ -1,6 +1,7 @@
 """Threads, forks, imports and exits."""
 
 import multiprocessing
+import re
 import subprocess
 import sys
 import threading
@@ -95,6 +96,22 @@ time.sleep(0.05)
 """
     for _ in range(5):
         run_python(code)
+
+
+@pytest.mark.parametrize("shape", [(2,) * 30, (2,) * 62, (7,) * 20, (1, 3) * 32, (9,) * 5])
+def test_the_text_of_any_shape_is_short(shape):
+    t = plica.ones(1).expand(shape)
+    for text in (repr(t), str(t + 1)):
+        assert len(text) < 16000
+        assert "..." in text
+        assert text.count("[") == text.count("]")
+
+
+def test_a_short_text_keeps_the_first_and_last_indices_of_outer_axes():
+    a = np.arange(7**5).reshape((7,) * 5)
+    shown = [int(word) for word in re.findall(r"\d+", str(plica.asarray(a)))]
+    assert shown == a[::6, ::6, ::6, ::6, [0, 1, 2, 4, 5, 6]].ravel().tolist()
+    assert str(plica.asarray(a[0])) == str(a[0])
 
 
 def test_other_libraries_are_imported_only_on_demand():
