@@ -139,10 +139,8 @@ def python_entries(node: ast.stmt, scope: str) -> Iterator[Entry]:
 
 def python(package: Path, public: list[str]) -> list[Entry]:
     """`public` is the package's `__all__`."""
-    files = [
-        package / "_core.pyi",
-        *(package / f"_{each}.py" for each in ["drawing", "files", "numpy", "standard"]),
-    ]
+    modules = re.findall(r"^from plica\.(\w+)", (package / "__init__.py").read_text(), re.MULTILINE)
+    files = [package / ("_core.pyi" if each == "_core" else f"{each}.py") for each in modules]
     entries = [
         entry
         for file in files

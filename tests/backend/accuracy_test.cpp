@@ -99,7 +99,8 @@ std::vector<T> landmarks(std::string_view function) {
   using Limits = std::numeric_limits<T>;
   std::vector<T> all = {0, 1, 4, 9, 100, 1e-10F, 1e-20F, Limits::min(), Limits::infinity()};
   if (function == "log2") {
-    for (T x = Limits::denorm_min(); std::isfinite(x); x *= 2) all.push_back(x);
+    for (int k = Limits::min_exponent - Limits::digits; k < Limits::max_exponent; ++k)
+      all.push_back(std::ldexp(T{1}, k));
   } else if (function == "log10") {
     for (int k = Limits::min_exponent10; k <= Limits::max_exponent10; ++k)
       all.push_back(static_cast<T>(powl(10, k)));
