@@ -1,11 +1,13 @@
 plica_require(CLI11)
 plica_require(nlohmann_json)
 
-add_executable(plica_bench device_peers.cpp layouts.cpp)
+add_executable(plica_bench copy_limit.cpp device_peers.cpp layouts.cpp)
 plica_set_warnings(plica_bench)
 target_compile_options(plica_bench PRIVATE -O1)  # What it times is in libraries.
 target_link_libraries(plica_bench PRIVATE plica_oracle CLI11::CLI11 nlohmann_json::nlohmann_json
   OpenCL::OpenCL)
+set_source_files_properties(copy_limit.cpp PROPERTIES COMPILE_OPTIONS -O2)
+add_library(plica_copy_limit MODULE EXCLUDE_FROM_ALL copy_limit.cpp)  # For copy_limit.py.
 
 # Only on request. The peers are headers, so they get all that this machine's processor can do.
 find_package(Eigen3 QUIET NO_MODULE)

@@ -52,15 +52,29 @@ def is_near(result: Any, exact: Any, strictly: bool) -> bool:
     return result.shape == exact.shape and np.allclose(result, exact, tolerance, tolerance)
 
 
+def in_fuse(run: Callable[[], Any]) -> Callable[[], Any]:
+    def promised() -> Any:
+        with plica.fuse():
+            return run()
+
+    return promised
+
+
 def array_api_runs(function: Callable[..., Any], arrays: list[Any]) -> Runs:
-    """Each makes a new array. NumPy and PyTorch may leave it in any memory order."""
-    ours = [plica.asarray(a) for a in arrays]
+    """Each makes a new array. NumPy and PyTorch may leave it in any memory order.
+
+    "plica" works on its own memory. "default" and "fuse" work on NumPy's.
+    """
+    borrowed = [plica.asarray(a) for a in arrays]
+    own = [t.copy() for t in borrowed]
     torchs = [torch.from_numpy(a) for a in arrays]
     jaxs = [jax.numpy.asarray(a) for a in arrays]
     jitted = jax.jit(lambda *inputs: function(jax.numpy, *inputs))
     return {
-        "no pool": lambda: function(plica, *ours).copy(),
-        "plica": lambda: function(plica, *ours).copy(),
+        "no pool": lambda: function(plica, *own).contiguous(),
+        "plica": lambda: function(plica, *own).contiguous(),
+        "default": lambda: function(plica, *borrowed).contiguous(),
+        "fuse": in_fuse(lambda: function(plica, *borrowed).contiguous()),
         "JAX": lambda: jitted(*jaxs).block_until_ready(),
         "PyTorch": lambda: function(TORCH, *torchs),
         "NumPy": lambda: function(np, *arrays),

@@ -156,5 +156,6 @@ if __name__ == "__main__":
     jax.config.update("jax_enable_x64", True)
     versions = ", ".join(f"{each.__name__} {each.__version__}" for each in [torch, cupy, jax])
     print(f"{plica.Device('cuda').model}, {versions}")
-    for suite in [options.suite] if options.suite else suites:
-        suites[suite](options.name)
+    with plica.fuse():  # The operands are PyTorch's memory, and do not change.
+        for suite in [options.suite] if options.suite else suites:
+            suites[suite](options.name)

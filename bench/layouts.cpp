@@ -1,5 +1,5 @@
-// Times the chains of a workload file into existing memory, each beside a memcpy of as many bytes
-// on as many threads, or on a device beside its own copy and a naive kernel.
+// Times the chains of a workload file into existing memory, each beside the fastest plain copy of
+// as many bytes on as many threads, or on a device beside its own copy and a naive kernel.
 #include <fmt/core.h>
 #include <plica/plica.h>
 
@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "copy_limit.h"
 #include "device_peers.h"
 #include "runtime/threads.h"
 #include "support/oracle.h"
@@ -74,19 +75,21 @@ class Arena {
 
   // It holds random bytes when new.
   Tensor tensor(const Shape& shape, DType dtype) {
-    const Index words = Layout(shape).numel() * itemsize(dtype) / 8 + 1;
-    if (words > memory_.size()) {
+    const Index count = Layout(shape).numel();
+    const Index bytes = count * itemsize(dtype);
+    if (bytes > memory_.size()) {
       memory_ = Tensor();
-      memory_ = empty({words}, uint64);
-      std::generate_n(memory_.mutable_data<std::uint64_t>(), words, std::ref(random_));
+      memory_ = empty({(bytes / 8 + 1) * 8}, uint8);
+      // The memory is plica's alone again once this export has gone.
+      const SharedMemory shared = memory_.share(true);
+      std::generate_n(static_cast<std::uint64_t*>(shared.data), bytes / 8 + 1, std::ref(random_));
     }
-    const SharedMemory shared = memory_.share(true);
-    return from_memory(shared.data, dtype, shape, {}, shared.owner);
+    return memory_[Slice{0, bytes}].reshape({count, itemsize(dtype)}).bitcast(dtype).reshape(shape);
   }
 
  private:
   std::mt19937_64 random_;
-  Tensor memory_;
+  Tensor memory_ = empty({0}, uint8);
 };
 
 // Compares both ends of the result and a random sample of it with the oracle.
@@ -128,7 +131,7 @@ class Benchmark {
     fmt::print("Medians of {} rounds on {}\n{:<28} {:>7} {:>9} {:>9} {:>7} {:>6}{}\n",
                options_.rounds,
                on_cpu ? fmt::format("{} threads", num_threads()) : std::string(device_.model()),
-               "chain", "MB", "plica ms", on_cpu ? "memcpy ms" : "copy ms", "speed", "GB/s",
+               "chain", "MB", "plica ms", on_cpu ? "limit ms" : "copy ms", "speed", "GB/s",
                on_cpu ? "" : "  naive ms    gain");
     std::vector<double> shares;
     for (const Json& workload : Json::parse(file)) {
@@ -145,18 +148,32 @@ class Benchmark {
   }
 
  private:
-  // The milliseconds of the plain copy and of plica.
+  // The milliseconds of the fastest plain copy and of plica. plica runs after each way to copy, so
+  // that none finds its source in the cache.
   std::vector<double> race_on_cpu(const Json& steps, const Tensor& source, const Tensor& result,
                                   Index bytes) {
-    const auto* const from = plain_sources_.tensor({bytes}, uint8).data<std::uint8_t>();
-    auto* const to = plain_results_.tensor({bytes}, uint8).mutable_data<std::uint8_t>();
+    const SharedMemory from = plain_sources_.tensor({bytes}, uint8).share();
+    const SharedMemory to = plain_results_.tensor({bytes}, uint8).share(true);
     const Index threads = num_threads();
-    const auto copy_share = [&](Index thread) {
-      const Index begin = bytes * thread / threads;
-      std::memcpy(to + begin, from + begin, bytes * (thread + 1) / threads - begin);
-    };
-    return race(options_.rounds, {[&] { parallel_for(threads, copy_share); },
-                                  [&] { result.assign(apply_chain(source, steps)); }});
+    std::vector<std::function<void()>> contenders;
+    for (int way = 0; way < plica_copy_ways(); ++way) {
+      contenders.emplace_back([&, way] {
+        parallel_for(threads, [&](Index thread) {
+          plica_copy_share(way, static_cast<char*>(to.data), static_cast<const char*>(from.data),
+                           bytes, thread, threads);
+        });
+      });
+      std::memset(to.data, 0, bytes);
+      contenders.back()();
+      if (std::memcmp(to.data, from.data, bytes) != 0)
+        throw std::runtime_error("a plain copy is wrong");
+      contenders.emplace_back([&] { result.assign(apply_chain(source, steps)); });
+    }
+    const std::vector<double> times = race(options_.rounds, contenders);
+    std::vector<double> copies;
+    std::vector<double> ours;
+    for (std::size_t i = 0; i < times.size(); ++i) (i % 2 == 0 ? copies : ours).push_back(times[i]);
+    return {quantile(copies, 0), quantile(ours, 0.5)};
   }
 
   // The same, and those of the naive kernel, whose result must be plica's.
@@ -186,7 +203,7 @@ class Benchmark {
     }
     return times;
   }
-  // Prints one line of the table, and returns the chain's speed as a percentage of memcpy's.
+  // Prints one line of the table, and returns the chain's speed as a percentage of the copy's.
   double measure(const Json& workload) {
     const Json& steps = workload.at("ops");
     const DType dtype = parse_dtype(workload.at("dtype").get<std::string>());
@@ -197,7 +214,7 @@ class Benchmark {
         apply_chain(results_.tensor(integers(into.at("shape")), dtype), into.at("ops"));
     const Index written = result.size() * itemsize(dtype);
 
-    // A memcpy reads as much as it writes, so this one moves as many bytes as the chain must.
+    // A copy reads as much as it writes, so this one moves as many bytes as the chain must.
     const Index bytes = (written + std::max(written, workload.value("read_bytes", written))) / 2;
     const std::vector<double> times = device_ == Device()
                                           ? race_on_cpu(steps, source, result, bytes)
@@ -231,7 +248,7 @@ class Benchmark {
 int main(int argc, char** argv) {
   try {
     plica::bench::Options options;
-    CLI::App app("Times layout chains beside memcpy.");
+    CLI::App app("Times layout chains beside the fastest plain copy.");
     app.add_option("WORKLOADS", options.path, "A JSON file of chains")->required();
     app.add_option("NAME", options.filter, "A part of the names of those to time");
     app.add_option("--device", options.device, "cpu, or an OpenCL device");

@@ -15,6 +15,7 @@ from typing import Any
 os.environ.setdefault("KMP_BLOCKTIME", "10")
 
 import chart
+import copy_limit
 import cv2
 import einops
 import fused_peers
@@ -23,11 +24,13 @@ import numpy as np
 import plica
 import torch
 from chains import chain_in, source_of
+from fused_peers import in_fuse
 from fused_workloads import WORKLOADS
 from sweep import sweep
 from table import Table
 
 Runs = dict[str, Callable[[], Any]]
+OURS = ("plica", "no pool", "default", "fuse")
 
 
 def race(
@@ -43,7 +46,7 @@ def race(
         if exact is None:
             right = np.array_equal(result, expected)
         else:
-            right = fused_peers.is_near(result, exact, strictly=name in ("plica", "no pool"))
+            right = fused_peers.is_near(result, exact, strictly=name in OURS)
         if result.dtype != expected.dtype or not right:
             sys.exit(f"{name} gives another result for {title}")
     times: dict[str, list[float]] = {name: [] for name in runs}
@@ -75,7 +78,10 @@ def new_arrays(a: Any, ops: list[Any]) -> Runs:
 
 
 def all_ways(a: Any, ops: list[Any]) -> Runs:
-    """Those of `new_arrays`, JAX, plica with an empty pool, and copies into existing memory."""
+    """Those of `new_arrays`, JAX, plica with an empty pool, and copies into existing memory.
+
+    plica reads NumPy's memory, inside `fuse` except for "default".
+    """
     runs = new_arrays(a, ops)
     t, x, j = plica.asarray(a), torch.from_numpy(a), jax.numpy.asarray(a)
     ours, numpys, torchs = (chain_in(name, ops) for name in ["plica", "NumPy", "PyTorch"])
@@ -87,10 +93,12 @@ def all_ways(a: Any, ops: list[Any]) -> Runs:
         return out
 
     return {
-        "no pool": runs["plica"],
+        "no pool": in_fuse(runs["plica"]),
+        "default": runs["plica"],
         **runs,
+        "plica": in_fuse(runs["plica"]),
         "JAX": lambda: jitted(j).block_until_ready(),
-        "plica into": lambda: copied(plica.copyto, first, ours(t)),
+        "plica into": in_fuse(lambda: copied(plica.copyto, first, ours(t))),
         "PyTorch into": lambda: torch.from_numpy(second).copy_(torchs(x)),
         "NumPy into": lambda: copied(np.copyto, third, numpys(a)),
     }
@@ -99,13 +107,15 @@ def all_ways(a: Any, ops: list[Any]) -> Runs:
 def peers(wanted: str) -> None:
     """The chains of workloads.json. All of them together also redraw the manual's chart."""
     here = Path(__file__).parent
-    table, speeds = Table("ms", ["NumPy", "PyTorch", "JAX"]), {}
+    table, speeds = Table("ms", ["NumPy", "PyTorch", "JAX"], ["Copy limit"], ["default/plica"]), {}
     for workload in json.loads((here / "workloads.json").read_text()):
         if wanted in (name := workload["name"]):
             runs = all_ways(source_of(workload), workload["ops"])
-            table.add(name, times := race(name, runs, 5))
-            gigabytes = np.asarray(runs["plica"]()).nbytes / 1e9
-            speeds[name] = {library: gigabytes / seconds for library, seconds in times.items()}
+            size = np.asarray(runs["plica"]()).nbytes
+            times = race(name, runs, 5)
+            times["Copy limit"] = min(race(name, copy_limit.copies(size), 5).values())
+            table.add(name, times)
+            speeds[name] = {library: size / 1e9 / seconds for library, seconds in times.items()}
     table.close()
     if not wanted:
         chart.draw(speeds, here.parent / "docs/speed.svg")
@@ -113,7 +123,8 @@ def peers(wanted: str) -> None:
 
 def fused(wanted: str) -> None:
     """The computations of fused_workloads.py, and the memory that plica takes beside its result."""
-    table, others = Table("ms", ["NumPy", "PyTorch", "JAX"]), []
+    table = Table("ms", ["NumPy", "PyTorch", "JAX"], quotients=["NumPy/default", "fuse/plica"])
+    others = []
     for name, (inputs, function) in WORKLOADS.items():
         if wanted not in name:
             continue
@@ -122,21 +133,22 @@ def fused(wanted: str) -> None:
         special = fused_peers.special_runs(name, arrays)
         times = race(name, {**special, **common}, 7, exact=fused_peers.exactly(function, arrays))
         table.add(name, {library: times[library] for library in common})
-        spare = fused_peers.spare_bytes(common["plica"]) / 1e6
+        own, default = (fused_peers.spare_bytes(common[way]) / 1e6 for way in ("plica", "default"))
         timed = "".join(f", {library} {1e3 * times[library]:.2f} ms" for library in special)
-        others.append(f"{name:32}{spare:.1f} MB beyond the result{timed}")
+        others.append(f"{name:32}{own:.1f} MB beyond the result, {default:.1f} by default{timed}")
     table.close()
     print("\n".join(others))
 
 
 def small(seed: str) -> None:
-    """Random chains of about 150 KB and 4 MB."""
+    """Random chains of about 150 KB and 4 MB, inside `fuse`."""
     chosen = int(seed) if seed else random.randrange(10**6)
     for size, calls in [(150e3, 40), (4e6, 4)]:
         table = Table("us", ["NumPy", "PyTorch"])
         for workload in sweep(chosen, 60, 0.85 * size, 1.15 * size, destinations=False):
             runs = new_arrays(source_of(workload), workload["ops"])
-            table.add(workload["name"], race(workload["name"], runs, 5, calls))
+            with plica.fuse():
+                table.add(workload["name"], race(workload["name"], runs, 5, calls))
         table.close()
 
 
@@ -159,12 +171,13 @@ def image_work(a: Any) -> dict[str, Runs]:
 
 
 def images(_: str) -> None:
-    """Three channels of uint8."""
+    """Three channels of uint8, inside `fuse`."""
     table = Table("us", ["OpenCV"])
     for height, width, calls in [(480, 640, 40), (1080, 1920, 10), (2160, 3840, 4)]:
         a = source_of({"shape": (height, width, 3), "dtype": "uint8"})
         for name, runs in image_work(a).items():
-            table.add(f"{name} {width}x{height}", race(name, runs, 15, calls))
+            with plica.fuse():
+                table.add(f"{name} {width}x{height}", race(name, runs, 15, calls))
     table.close()
 
 

@@ -48,11 +48,11 @@ void permutation(const char* name, const Index (&sizes)[kRank], const Index (&or
 
   const auto x_source = xt::adapt(source.data<T>(), source.size(), xt::no_ownership(), from);
   auto x_result = xt::adapt(results[1].mutable_data<T>(), source.size(), xt::no_ownership(), to);
-  using Map = Eigen::TensorMap<Eigen::Tensor<T, kRank, Eigen::RowMajor>>;
-  const Map e_source(source.mutable_data<T>(), std::to_array(sizes));
+  using Array = Eigen::Tensor<T, kRank, Eigen::RowMajor>;
+  const Eigen::TensorMap<const Array> e_source(source.data<T>(), std::to_array(sizes));
   std::array<Index, kRank> e_shape{};
   std::ranges::copy(shape, e_shape.begin());
-  Map e_result(results[2].mutable_data<T>(), e_shape);
+  Eigen::TensorMap<Array> e_result(results[2].mutable_data<T>(), e_shape);
 
   const std::vector<double> times =
       race(kRounds, {[&] { results[0].assign(source.permute(order)); },

@@ -220,7 +220,7 @@ int perform(const Command& command, const Arguments& arguments) {
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Inspect and convert arrays and model checkpoints at the speed of memcpy.", "plica");
+  CLI::App app("Inspect and convert arrays and model checkpoints, of any size.", "plica");
   app.set_version_flag("--version", fmt::format("plica {}", version()));
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);

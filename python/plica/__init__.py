@@ -1,4 +1,4 @@
-"""Tensors whose layout operations are free, and are copied at the speed of memcpy.
+"""Tensors whose layout operations are free, and fuse with arithmetic into one pass.
 
 >>> frames = np.zeros((8, 48, 64, 3), np.uint8)
 >>> planar = plica.asarray(frames).flip(2).pad([(0, 0), (8, 8), (8, 8), (0, 0)]).permute(0, 3, 1, 2)
