@@ -18,50 +18,71 @@ namespace plica::cli {
 namespace {
 
 // Whoever reads all of a member also checks it.
-LoadOptions reading(const Arguments& arguments, Meter& meter, bool reads_all) {
-  LoadOptions options = arguments.load;
+OpenOptions reading(const Arguments& arguments, Meter& meter, bool reads_all) {
+  OpenOptions options = arguments.load;
   options.verify = reads_all;
   options.progress = meter.task("reading");
   return options;
 }
 
+void tell(Meter& meter, const std::string& note) {
+  meter.clear();
+  std::cerr << "plica: " << note << '\n';
+}
+
+// How much of the input's values a command reads.
+enum class Reads : std::uint8_t { kNone, kSome, kAll };
+
 // The input after the edits. If it is one array, that first gets `name`, unless that is empty.
-Contents contents_of(const Arguments& arguments, Meter& meter, bool reads_all = false,
+Contents contents_of(const Arguments& arguments, Meter& meter, Reads reads,
                      const std::string& name = "") {
-  const Device device(arguments.device);
-  Archive archive = load_archive(arguments.input, reading(arguments, meter, reads_all));
+  const Running running{Device(arguments.device), reads != Reads::kNone, arguments.input};
+  Archive archive = open_archive(arguments.input, reading(arguments, meter, reads == Reads::kAll));
   if (!name.empty() && io::is_one_array(archive)) {
     archive.set(name, archive.member(""));
     archive.erase("");
   }
-  return edited(std::move(archive), arguments.edits, device);
+  Contents contents = edited(std::move(archive), arguments.edits, running);
+  for (const std::string& note : contents.notes) tell(meter, note);
+  return contents;
 }
 
 // What `convert` writes: for npy, just the one tensor.
-Archive result_of(const Arguments& arguments, Meter& meter) {
+Contents result_of(const Arguments& arguments, Meter& meter) {
   const bool to_archive = io::names_an_archive(arguments.second);
   const std::string stem = io::descriptor_named(arguments.input, STDIN_FILENO)
                                ? "arr_0"
                                : std::filesystem::path(arguments.input).stem().string();
-  const Contents contents = contents_of(arguments, meter, true, to_archive ? stem : "");
+  Contents contents = contents_of(arguments, meter, Reads::kAll, to_archive ? stem : "");
   if (to_archive && contents.is_choosing && contents.has_steps) {
     throw UsageError("no step follows the last --select; put it before the steps that it is for");
   }
-  if (to_archive) return contents.archive;
+  if (to_archive) return contents;
   const std::string name = contents.only("an npy file holds");
-  Archive one;
-  one.set(name, contents.archive.member(name));
-  return one;
+  const Member member = contents.archive.member(name);
+  contents.archive.clear();
+  contents.archive.set(name, member);
+  return contents;
+}
+
+void print_plan(const Archive& archive, const SavedFiles& files) {
+  std::cout << listing(archive) << '\n';
+  for (const std::string& path : files.written)
+    std::cout << "would write " << in_quotes(path) << '\n';
+  for (const std::string& path : files.removed)
+    std::cout << "would remove " << in_quotes(path) << '\n';
+  for (const std::string& path : files.kept)
+    std::cout << "would keep " << in_quotes(path) << ", which it reads\n";
 }
 
 // Prints `text_of` each selected tensor, under its name if there are several.
 template <class TextOf>
-int print_each(const Arguments& arguments, const TextOf& text_of) {
+int print_each(const Arguments& arguments, Reads reads, const TextOf& text_of) {
   Meter meter;
-  const Contents contents = contents_of(arguments, meter);
+  const Contents contents = contents_of(arguments, meter, reads);
   const std::vector<std::string> names = contents.selected();
   for (const std::string& name : names) {
-    const std::string text = text_of(contents.archive[name]);
+    const std::string text = text_of(contents.checked(name).load());
     meter.clear();
     if (names.size() > 1) std::cout << (name == names[0] ? "" : "\n") << shown(name) << ":\n";
     std::cout << text;
@@ -73,11 +94,13 @@ int print_each(const Arguments& arguments, const TextOf& text_of) {
 
 int run_info(const Arguments& arguments) {
   Meter meter;
-  const Contents contents = contents_of(arguments, meter, arguments.stats);
-  const std::string text = info(arguments.input, contents.archive, contents.selected(),
-                                {arguments.json, arguments.stats, meter.task("reading")});
+  const Contents contents =
+      contents_of(arguments, meter, arguments.stats ? Reads::kAll : Reads::kNone);
+  const auto [text, damage] = info(arguments.input, contents.archive, contents.selected(),
+                                   {arguments.json, arguments.stats, meter.task("reading")});
   meter.clear();
   std::cout << text;
+  if (!damage.empty()) throw ValueError(damage);
   return 0;
 }
 
@@ -88,27 +111,41 @@ int run_convert(const Arguments& arguments) {
         "standard output is a terminal; send it to a pipe or a file, or use `plica show`");
   }
   Meter meter;
-  const Archive archive = result_of(arguments, meter);
+  const Contents contents = result_of(arguments, meter);
+  const Archive& archive = contents.archive;
   const bool to_archive = io::names_an_archive(path);
   if (arguments.dry_run) {
-    const std::vector<std::string> files = io::files_of_save(path, archive, arguments.save);
+    const SavedFiles files = io::files_of_save(path, archive, arguments.save);
     meter.clear();
-    std::cout << listing(archive) << "\nwould write " << joined(files, "\nwould write ", in_quotes)
-              << '\n';
+    print_plan(archive, files);
     return 0;
   }
   const Tensor tensor = to_archive ? Tensor() : archive[archive.names()[0]];
   SaveOptions options = arguments.save;
   options.progress = meter.task("writing");
+  if (!contents.strict.empty()) {
+    // It may have been in the input, so only the checks can tell whether a step lost a value.
+    options.on_not_finite = [&](const std::string& name) {
+      const auto found = contents.strict.find(to_archive ? name : archive.names()[0]);
+      if (found != contents.strict.end()) found->second.load();
+    };
+  }
   Meter::defer_signals();
-  to_archive ? save(path, archive, options) : save(path, tensor, options);
+  const SavedFiles files = to_archive ? save(path, archive, options) : save(path, tensor, options);
+  if (!files.removed.empty())
+    tell(meter, "removed the earlier checkpoint's " + joined(files.removed, ", ", in_quotes));
+  if (!files.kept.empty()) {
+    tell(meter,
+         "the input remains beside the new checkpoint; remove it before a loader finds it: " +
+             joined(files.kept, ", ", in_quotes));
+  }
   return 0;
 }
 
 int run_diff(const Arguments& arguments) {
   Meter meter;
-  const Archive a = io::load_as_needed(arguments.input, reading(arguments, meter, true));
-  const Archive b = io::load_as_needed(arguments.second, reading(arguments, meter, true));
+  const Archive a = io::open_as_needed(arguments.input, reading(arguments, meter, true));
+  const Archive b = io::open_as_needed(arguments.second, reading(arguments, meter, true));
   const Comparison comparison =
       compare(a, b, arguments.edits, arguments.tolerance, meter.task("comparing"));
   meter.clear();
@@ -120,21 +157,23 @@ int run_show(const Arguments& arguments) {
   if (arguments.levels && !arguments.png)
     throw UsageError("--range is for a picture; add --png FILE");
   if (!arguments.png)
-    return print_each(arguments, [](const Tensor& tensor) { return to_string(tensor) + '\n'; });
+    return print_each(arguments, Reads::kSome,
+                      [](const Tensor& tensor) { return to_string(tensor) + '\n'; });
   Meter meter;
-  const Contents contents = contents_of(arguments, meter);
-  write_png(*arguments.png, contents.archive[contents.only("a picture shows")], arguments.levels);
+  const Contents contents = contents_of(arguments, meter, Reads::kSome);
+  write_png(*arguments.png, contents.checked(contents.only("a picture shows")).load(),
+            arguments.levels);
   return 0;
 }
 
 int run_explain(const Arguments& arguments) {
   if (arguments.svg) {
     Meter meter;
-    const Contents contents = contents_of(arguments, meter);
+    const Contents contents = contents_of(arguments, meter, Reads::kNone);
     std::cout << to_svg(contents.archive[contents.only("a picture shows")]);
     return 0;
   }
-  return print_each(arguments, [&](const Tensor& tensor) {
+  return print_each(arguments, Reads::kNone, [&](const Tensor& tensor) {
     return explain(tensor.to(Device(arguments.device)), arguments.save.order.value_or(Order::C),
                    arguments.source);
   });

@@ -16,7 +16,7 @@ namespace plica::cli {
 struct Arguments {
   std::string input;
   std::string second;  // The output, or the other input.
-  LoadOptions load;
+  OpenOptions load;
   SaveOptions save;
   std::vector<Edit> edits;
   std::string device = "cpu";

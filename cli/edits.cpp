@@ -9,20 +9,22 @@
 #include "base/text.h"
 #include "glob.h"
 #include "io/load.h"
-#include "io/stored.h"
 
 namespace plica::cli {
 namespace {
 
-// "3 tensors, such as "a" and "b"".
-std::string some_of(std::vector<std::string> names) {
+// ", such as "a" and "b"", to follow their count.
+std::string examples_of(std::vector<std::string> names) {
   const Index count = std::ssize(names);
   names.resize(std::min<Index>(count, 2));
-  return counted(count, "tensor", "tensors") +
-         (count > 2   ? ", such as "
+  return (count > 2   ? ", such as "
           : count > 0 ? ": "
                       : "") +
          joined(names, " and ", in_quotes_shortened);
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  return counted(std::ssize(names), "tensor", "tensors") + examples_of(names);
 }
 
 std::set<std::string> matching(const Contents& contents, const char* flag, const Glob& glob) {
@@ -50,7 +52,9 @@ Edit filter_edit(Text text) {
   return [glob = Glob(text)](Contents& contents) {
     const std::set<std::string> found = matching(contents, kKeeps ? "--keep" : "--drop", glob);
     for (const std::string& name : contents.archive.names()) {
-      if (found.contains(name) != kKeeps) contents.archive.erase(name);
+      if (found.contains(name) == kKeeps) continue;
+      contents.archive.erase(name);
+      contents.strict.erase(name);
     }
     contents.is_choosing = false;
   };
@@ -73,8 +77,9 @@ Edit rename_edit(Text text) {
     throw UsageError("the new name has more * than the old");
   return [=](Contents& contents) {
     matching(contents, "--rename", glob);
-    Archive renamed = Stored::empty_archive(contents.archive.format());
-    renamed.metadata = contents.archive.metadata;
+    Archive renamed = contents.archive;
+    renamed.clear();
+    std::map<std::string, Member> strict;
     std::set<std::string> chosen;
     for (const std::string& old : contents.archive.names()) {
       const std::optional<std::vector<Text>> taken = glob.match(old);
@@ -84,9 +89,11 @@ Edit rename_edit(Text text) {
              in_quotes(glob.text()), in_quotes_shortened(name));
       }
       renamed.set(name, contents.archive.member(old));
+      if (contents.strict.contains(old)) strict.emplace(name, contents.strict.at(old));
       if (contents.chosen && contents.chosen->contains(old)) chosen.insert(name);
     }
     contents.archive = std::move(renamed);
+    contents.strict = std::move(strict);
     if (contents.chosen) contents.chosen = std::move(chosen);
     contents.is_choosing = false;
   };
@@ -108,18 +115,65 @@ Tensor moved_to(Device device, const Tensor& tensor) {
   return tensor.shrink(Ranges(tensor.ndim(), {0, 1})).to(device).expand(tensor.shape());
 }
 
-void apply_step(const Step& step, Contents& contents) {
-  const std::vector<std::string> names = contents.selected();
+// None if plica cannot compute with it. A damaged member fails later, when it is read.
+std::optional<DType> dtype_if_any(const Member& member) {
+  try {
+    return member.describe().dtype;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// Takes the names that the step is not for out of `names`, and notes that.
+void leave_other_types(const std::string& option, const Step& step, std::vector<std::string>& names,
+                       Contents& contents) {
+  std::vector<std::string> taken;
+  std::vector<std::string> left;
+  std::set<std::string_view> types;
+  for (const std::string& each : names) {
+    const std::optional<DType> dtype = dtype_if_any(contents.archive.member(each));
+    const bool is_taken = dtype && step.prefers(*dtype);
+    (is_taken ? taken : left).push_back(each);
+    if (!is_taken) types.insert(dtype ? name(*dtype) : "types that plica lacks");
+  }
+  if (taken.empty() || left.empty()) return;
+  names = std::move(taken);
+  contents.notes.push_back(fmt::format(
+      "{} is for floats, and left {} unchanged ({}){}; to cast others, --select them alone", option,
+      counted(std::ssize(left), "tensor", "tensors"), joined(types, ", ", std::identity()),
+      examples_of(left)));
+}
+
+void apply_to(const std::string& name, const Step& step, Contents& contents) {
+  const auto apply = [apply = step.apply, device = contents.running.device](const Tensor& tensor) {
+    return apply(moved_to(device, tensor));
+  };
+  const Member strict = contents.checked(name);
+  const bool was_deferred = contents.strict.erase(name) > 0 && !step.hides_loss;
+  const Member quick = was_deferred ? contents.archive.member(name) : strict;
+  const std::optional<DType> dtype = step.may_lose ? quick.describe().dtype : std::nullopt;
+  const bool needs_check = contents.running.checks && dtype && step.may_lose(*dtype);
+  const bool defers = needs_check && step.shows_loss(*dtype);
+  const std::string label = io::is_one_array(contents.archive) ? contents.running.label : name;
+  const auto stepped = [&](const Member& member, bool checks) {
+    if (!checks) return member.then(apply);
+    const auto check = [check = step.check, label](const Tensor& tensor) {
+      in_context([&] { return in_quotes_shortened(label); }, [&] { check(tensor); });
+    };
+    return member.checked(check).then(apply);
+  };
+  if (defers || was_deferred) contents.strict.emplace(name, stepped(strict, needs_check));
+  contents.archive.set(name, stepped(quick, needs_check && !defers));
+}
+
+void apply_step(const std::string& option, const Step& step, Contents& contents) {
+  std::vector<std::string> names = contents.selected();
   if (names.empty() && contents.chosen)
     fail("all the selected tensors were left out before a step; --select again");
+  if (step.prefers && names.size() > 1) leave_other_types(option, step, names, contents);
   contents.has_steps = true;
   for (const std::string& name : names) {
-    const auto run = [&] {
-      contents.archive.set(name, contents.archive.member(name).then(
-                                     [step, device = contents.device](const Tensor& tensor) {
-                                       return step(moved_to(device, tensor));
-                                     }));
-    };
+    const auto run = [&] { apply_to(name, step, contents); };
     io::is_one_array(contents.archive) ? run()
                                        : in_context([&] { return in_quotes_shortened(name); }, run);
   }
@@ -140,6 +194,10 @@ Effect parse_or_explain(const Ordered<Effect>& kind, Text text) {
 
 }  // namespace
 
+const Member& Contents::checked(const std::string& name) const {
+  return strict.contains(name) ? strict.at(name) : archive.member(name);
+}
+
 std::vector<std::string> Contents::selected() const {
   std::vector<std::string> names = archive.names();
   if (chosen)
@@ -159,13 +217,14 @@ std::span<const Ordered<Edit>> edit_kinds() { return kEditKinds; }
 Edit parse(const Ordered<Edit>& kind, Text text) { return parse_or_explain(kind, text); }
 
 Edit parse(const StepKind& kind, Text text) {
-  return std::bind_front(apply_step, parse_or_explain(kind, trimmed(text)));
+  return std::bind_front(apply_step, fmt::format("{} {}", kind.flag, trimmed(text)),
+                         parse_or_explain(kind, trimmed(text)));
 }
 
-Contents edited(Archive archive, std::span<const Edit> edits, Device device) {
-  Contents contents{std::move(archive), device, std::nullopt};
-  if (io::is_one_array(contents.archive) && device != Device())
-    apply_step(std::identity(), contents);
+Contents edited(Archive archive, std::span<const Edit> edits, Running running) {
+  Contents contents{std::move(archive), {}, std::move(running), {}, std::nullopt};
+  if (io::is_one_array(contents.archive) && contents.running.device != Device())
+    apply_step("", {std::identity()}, contents);
   contents.has_steps = false;
   for (const Edit& edit : edits) edit(contents);
   return contents;

@@ -4,6 +4,7 @@
 #include <plica/plica.h>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -14,14 +15,27 @@
 
 namespace plica::cli {
 
+// How the steps run.
+struct Running {
+  Device device = {};
+  bool checks = true;      // Whether loading a tensor looks for values that a step would lose.
+  std::string label = {};  // What errors call an array without a name.
+};
+
 struct Contents {
   // In the archive's order.
   std::vector<std::string> selected() const;
   // The name of the one selected tensor. `need` says why there must be no more.
   std::string only(Text need) const;
+  // Loading it makes all the checks.
+  const Member& checked(const std::string& name) const;
 
+  // Checking costs a read of the values. So its members skip the checks whose failure would show as
+  // an infinity or a NaN in the result, and `strict` has those members with all their checks.
   Archive archive;
-  Device device;                                // Where steps run.
+  std::map<std::string, Member> strict;
+  Running running;
+  std::vector<std::string> notes;               // For the user.
   std::optional<std::set<std::string>> chosen;  // None for all.
   bool is_choosing = false;                     // Whether the last edit was a --select.
   bool has_steps = false;
@@ -36,6 +50,6 @@ std::span<const Ordered<Edit>> edit_kinds();
 Edit parse(const Ordered<Edit>& kind, Text text);
 Edit parse(const StepKind& kind, Text text);
 
-Contents edited(Archive archive, std::span<const Edit> edits, Device device = {});
+Contents edited(Archive archive, std::span<const Edit> edits, Running running = {});
 
 }  // namespace plica::cli

@@ -19,6 +19,7 @@ struct Entry {
   Description description;
   std::string error;  // Why it cannot be described.
   std::vector<Statistic> statistics;
+  bool is_damaged = false;
 };
 
 std::vector<Entry> entries_of(const Archive& archive, const std::vector<std::string>& names) {
@@ -27,8 +28,11 @@ std::vector<Entry> entries_of(const Archive& archive, const std::vector<std::str
     Entry& entry = entries.emplace_back(Entry{name, {}, {}, {}});
     try {
       entry.description = archive.member(name).describe();
+    } catch (const TypeError& error) {
+      entry.error = error.what();
     } catch (const Error& error) {
       entry.error = error.what();
+      entry.is_damaged = true;
     }
   }
   return entries;
@@ -61,7 +65,7 @@ std::string table_of(const std::vector<Entry>& entries, bool with_stats) {
   const Row labels = with_stats ? Row{"min", "max", "mean", "std", "nan", "inf"} : Row();
   std::vector<Row> rows = {{"name", "dtype", "shape", "size"}};
   rows[0].insert(rows[0].end(), labels.begin(), labels.end());
-  for (const auto& [name, description, error, statistics] : entries) {
+  for (const auto& [name, description, error, statistics, is_damaged] : entries) {
     if (!error.empty()) {
       rows.push_back({shown(name), error});
       continue;
@@ -90,11 +94,8 @@ std::string about_array(const std::string& path, const std::string& format, cons
   return table(rows);
 }
 
-}  // namespace
-
-std::string info(const std::string& path, const Archive& archive,
-                 const std::vector<std::string>& names, const InfoOptions& options) {
-  std::vector<Entry> entries = entries_of(archive, names);
+std::string about(const std::string& path, const Archive& archive, std::vector<Entry> entries,
+                  const InfoOptions& options) {
   Index total = 0;
   for (const Entry& entry : entries)
     total = checked_add("its size", total, entry.description.bytes);
@@ -124,6 +125,17 @@ std::string info(const std::string& path, const Archive& archive,
   for (const auto& [key, value] : archive.metadata)
     rows.push_back({"metadata", in_quotes_shortened(key) + ": " + in_quotes_shortened(value)});
   return table(rows) + '\n' + table_of(entries, options.stats);
+}
+
+}  // namespace
+
+Info info(const std::string& path, const Archive& archive, const std::vector<std::string>& names,
+          const InfoOptions& options) {
+  std::vector<Entry> entries = entries_of(archive, names);
+  const auto damaged = std::ranges::find(entries, true, &Entry::is_damaged);
+  const std::string damage = damaged == entries.end() ? "" : damaged->error;
+  if (options.stats && !damage.empty()) throw ValueError(damage);
+  return {about(path, archive, std::move(entries), options), damage};
 }
 
 std::string listing(const Archive& archive) {

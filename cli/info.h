@@ -13,9 +13,14 @@ struct InfoOptions {
   Progress progress = nullptr;
 };
 
-// What `plica info` prints about the tensors of those names.
-std::string info(const std::string& path, const Archive& archive,
-                 const std::vector<std::string>& names, const InfoOptions& options);
+struct Info {
+  std::string text;
+  std::string damage;  // The error of the first damaged member, if any.
+};
+
+// What `plica info` prints about the tensors of those names. With statistics, damage throws.
+Info info(const std::string& path, const Archive& archive, const std::vector<std::string>& names,
+          const InfoOptions& options);
 
 // Just the table of an archive's tensors.
 std::string listing(const Archive& archive);

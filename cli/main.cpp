@@ -60,7 +60,7 @@ class Options {
   }
 
   void input(const char* name = "IN") const {
-    LoadOptions& load = arguments.load;
+    OpenOptions& load = arguments.load;
     path(name, arguments.input,
          "An npy, npz or safetensors file, an index of shards, or - for a pipe");
     value("--dtype", "DTYPE",
@@ -148,7 +148,7 @@ constexpr Command kCommands[] = {
                      "Split safetensors into files of this size, and an index",
                      [&save](Text text) { save.shard_size = bytes(text); });
        options.flag("--compress", save.compress, "Deflate an npz file");
-       options.flag("--dry-run", arguments.dry_run, "Only list what would be written");
+       options.flag("--dry-run", arguments.dry_run, "Only list what would be written and removed");
        options.steps();
      },
      run_convert},

@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "value_steps.h"
+
 namespace plica::cli {
 namespace {
 
@@ -32,18 +34,19 @@ Subscript subscript(Text text) {
 // A step that passes a list of integers to a member of Tensor.
 template <Tensor (Tensor::*kMove)(const Indices&) const>
 Step list_step(Text text) {
-  return [list = integers(text)](const Tensor& tensor) { return (tensor.*kMove)(list); };
+  return {[list = integers(text)](const Tensor& tensor) { return (tensor.*kMove)(list); }};
 }
 
-template <Tensor (Tensor::*kMove)(DType) const>
-Step dtype_step(Text text) {
-  return [dtype = parse_dtype(text)](const Tensor& tensor) { return (tensor.*kMove)(dtype); };
+Step bitcast_step(Text text) {
+  return {
+      .apply = [dtype = parse_dtype(text)](const Tensor& tensor) { return tensor.bitcast(dtype); },
+      .hides_loss = true};
 }
 
 Step slice_step(Text text) {
   std::vector<Subscript> subscripts;
   for (const Text field : split(text, ',')) subscripts.push_back(subscript(field));
-  return [subscripts](const Tensor& tensor) { return tensor.index(subscripts); };
+  return {[subscripts](const Tensor& tensor) { return tensor.index(subscripts); }};
 }
 
 Step pad_step(Text text) {
@@ -56,7 +59,7 @@ Step pad_step(Text text) {
     const Indices pair = fields(field, 1, 2);
     pairs.push_back({pair.front(), pair.back()});
   }
-  return [=](const Tensor& tensor) { return tensor.pad(pairs, mode, value.value_or(0)); };
+  return {[=](const Tensor& tensor) { return tensor.pad(pairs, mode, value.value_or(0)); }};
 }
 
 Step roll_step(Text text) {
@@ -67,40 +70,13 @@ Step roll_step(Text text) {
     axes.push_back(pair[0]);
     shifts.push_back(pair[1]);
   }
-  return [=](const Tensor& tensor) { return tensor.roll(shifts, axes); };
+  return {[=](const Tensor& tensor) { return tensor.roll(shifts, axes); }};
 }
 
 Step window_step(Text text) {
   Indices values = fields(text, 2, 3);
   values.resize(3, 1);
-  return [=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); };
-}
-
-// One number, or one for each index of an axis. Integers become floats first, so that none wraps.
-template <detail::Binary kApply>
-Step numbers_step(Text text) {
-  const std::size_t at = text.find('@');
-  const Index axis = at == Text::npos ? -1 : integer(trimmed(text.substr(at + 1)));
-  std::vector<Scalar> numbers;
-  for (const Text field : split(text.substr(0, at), ',')) numbers.push_back(number(field));
-  if (numbers.empty()) throw UsageError("there is no number");
-  return [=](Tensor tensor) {
-    if (kind(tensor.dtype()) != Kind::Float && kind(tensor.dtype()) != Kind::Complex) {
-      tensor = tensor.astype(result_type(tensor.dtype(), float32));
-    }
-    if (numbers.size() == 1) return kApply(tensor, numbers[0]);
-    if (tensor.dim(axis) != std::ssize(numbers)) {
-      throw ValueError(
-          fmt::format("there are {} numbers, but axis {} of {} has size {}; name the axis with @",
-                      numbers.size(), axis, to_string(tensor.shape()), tensor.dim(axis)));
-    }
-
-    Shape shape(tensor.ndim(), 1);
-    shape[axis < 0 ? axis + tensor.ndim() : axis] = std::ssize(numbers);
-    const Tensor line = empty({std::ssize(numbers)}, tensor.dtype());
-    for (Index i = 0; i < line.size(); ++i) line.set({i}, numbers[i]);
-    return kApply(tensor, line.to(tensor.device()).reshape(shape));
-  };
+  return {[=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); }};
 }
 
 template <Tensor (*kApply)(const Tensor&, Text, const Sizes&)>
@@ -114,7 +90,7 @@ Step pattern_step(Text text) {
   }
   const std::string pattern(parts.empty() ? "" : parts[0]);
   static_cast<void>(Transform(pattern, sizes));  // Finds the faults that no file could mend.
-  return [=](const Tensor& tensor) { return kApply(tensor, pattern, sizes); };
+  return {[=](const Tensor& tensor) { return kApply(tensor, pattern, sizes); }};
 }
 
 constexpr StepKind kStepKinds[] = {
@@ -135,13 +111,12 @@ constexpr StepKind kStepKinds[] = {
     {"--roll", "AXIS:SHIFT,...", "0:-3,1:-3", "Rotate these axes", roll_step},
     {"--window", "AXIS:SIZE[:STEP]", "1:400:160", "Slide a window; its own axis goes last",
      window_step},
-    {"--cast", "DTYPE", "float32", "Convert the elements", dtype_step<&Tensor::astype>},
+    {"--cast", "DTYPE[@saturate]", "float32",
+     "Convert the elements; a value out of range is an error, or else clamped", cast_step},
     {"--scale", "NUMBER,...[@AXIS]", "1/255",
-     "Multiply, by one number or by one per index of the last axis or AXIS",
-     numbers_step<multiply>},
-    {"--shift", "NUMBER,...[@AXIS]", "-0.485,-0.456,-0.406@1", "Add, likewise", numbers_step<add>},
-    {"--bitcast", "DTYPE", "uint32", "Read the same bytes as another type",
-     dtype_step<&Tensor::bitcast>},
+     "Multiply, by one number or by one per index of the last axis or AXIS", scale_step},
+    {"--shift", "NUMBER,...[@AXIS]", "-0.485,-0.456,-0.406@1", "Add, likewise", shift_step},
+    {"--bitcast", "DTYPE", "uint32", "Read the same bytes as another type", bitcast_step},
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ def choices(index: int) -> tuple[int, int, bool]:
 
 class Images(torch.utils.data.Dataset[torch.Tensor]):
     def __init__(self, path: str) -> None:
-        self.images = plica.load(path)  # Mapped, so forked workers share it.
+        self.images = plica.open(path)  # Each worker reads just the images that it needs.
 
     def __len__(self) -> int:
         return len(self.images)

@@ -34,9 +34,10 @@ plica_require(nlohmann_json)
 plica_require(OpenCLHeaders)
 plica_require(pthreadpool)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)  # libzip needs it too.
 target_link_libraries(plica PRIVATE fmt::fmt hwy::hwy libzip::zip nlohmann_json::nlohmann_json
   OpenCL::Headers pthreadpool::pthreadpool
-  Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>)
+  ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>)
 
 # Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point
 # exceptions and errno are not observed, which lets the kernels vectorise.

@@ -48,6 +48,10 @@ plica_set_warnings(fake_cuda)
 target_compile_features(fake_cuda PRIVATE cxx_std_20)
 target_link_libraries(fake_cuda PRIVATE CUDAHeaders::CUDAHeaders)
 
+add_library(plica_killer MODULE cli/killer.cpp)
+plica_set_warnings(plica_killer)
+target_link_libraries(plica_killer PRIVATE ${CMAKE_DL_LIBS})
+
 include(GoogleTest)
 gtest_discover_tests(plica_tests TEST_FILTER -OwnStream.* DISCOVERY_TIMEOUT 60)
 gtest_discover_tests(plica_tests TEST_FILTER OwnStream.*-*.KernelsRun* DISCOVERY_TIMEOUT 60

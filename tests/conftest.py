@@ -32,9 +32,12 @@ def shared():
 
 @pytest.fixture
 def command(build, tmp_path):
-    """Runs the plica command in a new folder, and checks its exit code."""
+    """Runs the plica command in a new folder, and checks its exit code.
 
-    def run(*arguments, status=0, **options):
+    It returns the errors, or else the output, or with `notes` what else a success had to say.
+    """
+
+    def run(*arguments, status=0, notes=False, **options):
         words = [*map(str, arguments)]
         keep_for_fuzzing("steps", "\n".join(words).encode())
         for pattern in (word for word in words if "->" in word):
@@ -44,6 +47,8 @@ def command(build, tmp_path):
         )
         assert result.returncode == status, result.stdout + result.stderr
         failed = status > (words[:1] == ["diff"])
+        if notes:
+            return result.stderr
         assert (result.stdout if failed else result.stderr) == ""
         return result.stderr if failed else result.stdout
 

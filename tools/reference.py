@@ -11,7 +11,7 @@ TITLES = {"cpp": "C++", "python": "Python"}
 
 
 def current(build: Path) -> dict[str, list[api.Entry]]:
-    package = api.python(build / "python/plica", plica.__all__)
+    package = api.python(build / "python/plica", [*plica.__all__, "open"])
     return {"cpp": api.cpp(), "python": package}
 
 

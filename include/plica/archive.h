@@ -15,7 +15,8 @@ namespace plica {
 
 namespace detail {
 class Stored;
-}
+struct Origin;
+}  // namespace detail
 
 /// What a header says of a tensor.
 struct Description {
@@ -32,13 +33,16 @@ class Member {
   Member(const Tensor& tensor);
 
   /// These throw as `plica::load` does if the member is damaged, and `load` also if plica lacks its
-  /// type. Saving such a member in the format that it came in copies its bytes.
+  /// type. Saving such a member in the format that it came in copies its bytes. Saving never reads
+  /// a file's member into memory, but takes it as `open` would.
   Description describe() const;
   Tensor load() const;
 
   /// The member that `step` makes of this one. `step` runs now on a stand-in without values, to
   /// find the result's type and shape, and again for each `load`.
   Member then(const std::function<Tensor(const Tensor&)>& step) const;
+  /// The same values, which each `load` first shows to `check`. It refuses them by throwing.
+  Member checked(const std::function<void(const Tensor&)>& check) const;
 
  private:
   friend class detail::Stored;
@@ -63,10 +67,15 @@ class Archive {
   /// Adds a member, or replaces one in its place.
   void set(const std::string& name, Member member);
   void erase(const std::string& name) { members_.erase(name); }
+  /// Erases all members, and keeps the rest.
+  void clear() { members_.clear(); }
 
   /// What it was loaded from: "npz", "safetensors", or "npy" or "raw", which load with the one name
   /// "". It is empty for an archive that was not loaded.
   const std::string& format() const { return format_; }
+
+  /// Text that two archives share if they were loaded from the very same files, unchanged.
+  std::string stamp() const;
 
   std::map<std::string, std::string> metadata;
 
@@ -74,6 +83,7 @@ class Archive {
   friend class detail::Stored;
 
   std::string format_;
+  std::shared_ptr<const detail::Origin> origin_;
   std::map<std::string, std::pair<Index, Member>> members_;
   Index added_ = 0;
 };

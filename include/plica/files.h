@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace plica {
 
@@ -13,10 +14,11 @@ namespace plica {
 /// are done and all of them. If it throws, the work stops and leaves all files as they were.
 using Progress = std::function<void(Index done, Index total)>;
 
-/// How to load a file: `load(path, {.mmap = false})`.
+/// How to load a file: `load(path, {.mmap = true})`.
 struct LoadOptions {
-  /// Mapped tensors are read-only and show later changes to the file. Others are writable copies.
-  bool mmap = true;
+  /// Maps the file privately in place of reading it. Writes stay in the tensor, but changes to the
+  /// file may show in it, and reading a part that was cut off the file ends the process.
+  bool mmap = false;
   /// The type that the file holds. It is needed for those that npy cannot name, such as bfloat16.
   /// In an archive it applies to just those.
   std::optional<DType> dtype = std::nullopt;
@@ -24,20 +26,37 @@ struct LoadOptions {
   /// of `dtype` from byte `offset` on.
   std::optional<Shape> shape = std::nullopt;
   Index offset = 0;
-  /// Compares the checksum even of an npz member that is long enough to be mapped without that.
+  /// With `mmap`, reads even a stored npz member of over 8 MiB, to compare its checksum.
   bool verify = false;
-  /// For reading a pipe, and for unpacking.
   Progress progress = nullptr;
 };
 
-/// The array in a `.npy` file or a raw one. It may be a pipe, and "-" is standard input. Throws
-/// `OSError` if it cannot be read, `TypeError` for a type that plica lacks, and `ValueError` for a
-/// damaged or foreign file.
+/// The array in a `.npy` file or a raw one, read into writable memory. It may be a pipe, and "-" is
+/// standard input. Throws `OSError` if it cannot be read, `TypeError` for a type that plica lacks,
+/// `ValueError` for a damaged or foreign file, and `MemoryError` if it needs `open`.
 Tensor load(const std::string& path, const LoadOptions& options = {});
 
-/// The tensors of a `.npz` file, a `.safetensors` file or an index of such shards, of which it
-/// reads only headers. It takes what `load` does too.
+/// The tensors of a `.npz` file, a `.safetensors` file or an index of such shards. Each is read
+/// when it is asked for, which throws `OSError` if its file has changed. It takes what `load` does
+/// too.
 Archive load_archive(const std::string& path, const LoadOptions& options = {});
+
+/// How to open a file. The options are those of `LoadOptions`.
+struct OpenOptions {
+  std::optional<DType> dtype = std::nullopt;
+  std::optional<Shape> shape = std::nullopt;
+  Index offset = 0;
+  /// Reads even a stored npz member of over 8 MiB when it is asked for, to compare its checksum.
+  bool verify = false;
+  /// For reading a pipe, unpacking and verifying.
+  Progress progress = nullptr;
+};
+
+/// Like `load` and `load_archive`, but the tensors are read-only and stay in the file, whatever
+/// their size. Work on them reads the parts that it needs, and throws `OSError` if the file has
+/// changed since.
+Tensor open(const std::string& path, const OpenOptions& options = {});
+Archive open_archive(const std::string& path, const OpenOptions& options = {});
 
 /// How to save a file: `save(path, tensor, {.order = Order::F})`.
 struct SaveOptions {
@@ -50,13 +69,25 @@ struct SaveOptions {
   /// The bytes of memory that it may work in, whatever the size of the tensors.
   Index memory = Index{256} << 20;
   Progress progress = nullptr;
+  /// Is called once with the name of each tensor ("" for npy) in which an infinity or a NaN is
+  /// about to be written. If it throws, the save stops. Members that are copied unchanged are not
+  /// looked at.
+  std::function<void(const std::string& name)> on_not_finite = nullptr;
+};
+
+/// The paths that a save has dealt with.
+struct SavedFiles {
+  std::vector<std::string> written;
+  std::vector<std::string> removed;  ///< The rest of the earlier checkpoint of that name.
+  std::vector<std::string> kept;     ///< Those of its files that stay, because the save read them.
 };
 
 /// Writes a `.npy` file, block by block. The old file stays whole until the new one is on disk. It
 /// may be a pipe, and "-" is standard output.
-void save(const std::string& path, const Tensor& tensor, const SaveOptions& options = {});
+SavedFiles save(const std::string& path, const Tensor& tensor, const SaveOptions& options = {});
 
-/// The same for a path that ends in `.npz`, `.safetensors` or `.safetensors.index.json`.
-void save(const std::string& path, const Archive& archive, const SaveOptions& options = {});
+/// The same for a path that ends in `.npz`, `.safetensors` or `.safetensors.index.json`. The last
+/// two replace the earlier checkpoint of that name, whether it is one file or shards.
+SavedFiles save(const std::string& path, const Archive& archive, const SaveOptions& options = {});
 
 }  // namespace plica

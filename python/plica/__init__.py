@@ -12,6 +12,7 @@ from plica import _core, _standard
 from plica._core import *  # noqa: F403
 from plica._drawing import to_svg
 from plica._files import Archive, load, save
+from plica._files import open as open  # Not in __all__, where it would hide the built-in.
 from plica._fuse import fuse
 from plica._numpy import ascontiguousarray, copyto
 from plica._standard import *  # noqa: F403

@@ -1,12 +1,13 @@
 """Loading and saving arrays and archives."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeGuard
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from plica import _core
+from plica import _core, _pickle
 from plica._core import DType, Tensor
 
 Path = str | bytes | os.PathLike[str]
@@ -18,7 +19,10 @@ def _is_text(name: object) -> TypeGuard[str]:
 
 
 class Archive(Mapping[str, Tensor]):
-    """What `load` gives for npz and safetensors: tensors that are loaded when they are asked for.
+    """What `load` and `open` give for npz and safetensors: tensors by name.
+
+    Each is loaded or opened anew when it is asked for, which raises `OSError` if its file has
+    changed. A pickle holds the path, and opens wherever that leads to the same, unchanged files.
 
     >>> plica.save("a.safetensors", {"w": np.arange(3)}, metadata={"format": "pt"})
     >>> archive = plica.load("a.safetensors")
@@ -26,8 +30,20 @@ class Archive(Mapping[str, Tensor]):
     (['w'], [0, 1, 2], {'format': 'pt'})
     """
 
-    def __init__(self, _members: _core._Archive) -> None:
+    def __init__(
+        self, _members: _core._Archive, _path: Path, _how: str, _options: dict[str, Any]
+    ) -> None:
         self._members = _members
+        path = os.fsdecode(_path)
+        # Not `abspath`, which would take a link and ".." for no step at all.
+        self._source = (
+            path if os.path.isabs(path) else os.path.join(os.getcwd(), path),
+            _how,
+            _options,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _pickle.load_archive, (*self._source, self._members.stamp())
 
     @property
     def format(self) -> str:
@@ -60,7 +76,7 @@ class Archive(Mapping[str, Tensor]):
 def load(
     path: Path,
     *,
-    mmap: bool = True,
+    mmap: bool = False,
     dtype: DType | DTypeLike | None = None,
     shape: int | Sequence[int] | None = None,
     offset: int = 0,
@@ -68,16 +84,44 @@ def load(
 ) -> Any:
     """The `Tensor` of an npy file, or the `Archive` of an npz file, safetensors, or their index.
 
-    Tensors are mapped and read-only, or with `mmap=False` writable copies. `dtype` names the types
-    that npy cannot: bfloat16 and float8. With `shape` too, the file is raw data from byte `offset`
-    on. `verify` compares the checksums even of npz members over 8 MiB.
+    Tensors are read into writable memory; `open` is for those that do not fit. `dtype` names the
+    types that npy cannot: bfloat16 and float8. With `shape` too, the file is raw data from byte
+    `offset` on. `mmap=True` maps the file privately, so writes never reach it, and `verify` then
+    compares the checksums even of npz members over 8 MiB.
 
     >>> np.save("a.npy", np.arange(3))
     >>> plica.load("a.npy").tolist()
     [0, 1, 2]
     """
     members = _core._load(path, mmap, dtype, shape, offset, verify)
-    return members.load("") if members.format in ("npy", "raw") else Archive(members)
+    return _contents(members, path, "load", mmap=mmap, dtype=dtype, verify=verify)
+
+
+def open(
+    path: Path,
+    *,
+    dtype: DType | DTypeLike | None = None,
+    shape: int | Sequence[int] | None = None,
+    offset: int = 0,
+    verify: bool = False,
+) -> Any:
+    """Like `load`, but tensors are read-only and stay in the file, whatever their size.
+
+    Work on them reads the parts that it needs, and raises `OSError` if the file has changed since.
+    `verify` reads even an npz member of over 8 MiB when it is asked for, to compare its checksum.
+
+    >>> np.save("a.npy", np.arange(5))
+    >>> plica.open("a.npy")[::2].tolist()
+    [0, 2, 4]
+    """
+    members = _core._open(path, dtype, shape, offset, verify)
+    return _contents(members, path, "open", dtype=dtype, verify=verify)
+
+
+def _contents(members: _core._Archive, path: Path, how: str, **options: Any) -> Tensor | Archive:
+    if members.format in ("npy", "raw"):
+        return members.load("")
+    return Archive(members, path, how, options)
 
 
 def save(
@@ -98,6 +142,9 @@ def save(
     An `Archive` keeps its metadata and its orders, unless others are given. `progress` is called
     now and then with the bytes that are done and all of them.
 
+    Safetensors replace the earlier checkpoint of that name, whether it is one file or shards. Those
+    of its files that the save reads remain, and a warning names them.
+
     >>> plica.save("b.npy", plica.arange(3).flip())
     >>> np.load("b.npy")
     array([2, 1, 0])
@@ -108,7 +155,13 @@ def save(
         if isinstance(size, str | float):
             raise TypeError(f"save: {name} is {size!r}; give a whole number of bytes")
     contents = _members_of(x, metadata) if isinstance(x, Mapping) else x
-    _core._save(path, contents, order, compress, shard_size, memory, progress)
+    if kept := _core._save(path, contents, order, compress, shard_size, memory, progress):
+        names = ", ".join(repr(os.fsdecode(each)) for each in kept)
+        warnings.warn(
+            "save: the files that it read remain beside the new checkpoint; "
+            f"remove them before a loader finds them: {names}",
+            stacklevel=2,
+        )
 
 
 def _members_of(tensors: Mapping[str, Any], metadata: Mapping[str, str] | None) -> _core._Archive:

@@ -3,6 +3,7 @@
 Users store pickles, so these functions' names and arguments must never change.
 """
 
+import errno
 from typing import Any, Literal
 
 from plica import _core
@@ -40,3 +41,17 @@ def load_transform(
 ) -> _core.Transform:
     """A step is a name, axes and sizes. A requirement is a variable, and what stands for it."""
     return _core._unpickle_transform(shape, steps, stated_shape, requirements, pattern, sizes)
+
+
+def load_archive(path: str, how: str, options: dict[str, Any], stamp: str) -> Any:
+    """What "load" or "open" gives, if the files are still those that the stamp stands for."""
+    from plica import _files
+
+    archive = {"load": _files.load, "open": _files.open}[how](path, **options)
+    if not isinstance(archive, _files.Archive) or archive._members.stamp() != stamp:
+        raise OSError(
+            errno.ESTALE,
+            f"unpickle: {path!r} has changed since the archive was opened; "
+            "pickle dict(archive) to keep the values",
+        )
+    return archive

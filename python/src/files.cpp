@@ -15,6 +15,32 @@ using Clock = std::chrono::steady_clock;
 // Taking the GIL from a busy thread costs 5 ms.
 constexpr auto kPatience = std::chrono::milliseconds(50);
 
+struct CallbackFailed {};
+
+// Runs Python's signal handlers and calls `report`, unless it is None, on a thread that has let go
+// of the GIL. At exit, Python before 3.14 ends a daemon thread by unwinding, wherever that waits
+// for the GIL. This parks the thread in its place, so nothing here may have a destructor.
+void call_back(PyObject* report, Index done, Index total) {
+  PyThreadState* const state = PyGILState_GetThisThreadState();
+  bool succeeded = false;
+  try {
+    while (state == nullptr) pause();
+    PyEval_RestoreThread(state);
+    succeeded = PyErr_CheckSignals() == 0;
+    if (succeeded && report != Py_None) {
+      PyObject* const result = PyObject_CallFunction(report, "LL", static_cast<long long>(done),
+                                                     static_cast<long long>(total));
+      succeeded = result != nullptr;
+      Py_XDECREF(result);
+    }
+  } catch (...) {
+    while (true) pause();
+  }
+  // The thread's state keeps the error until the call that began the work has the GIL again.
+  PyEval_SaveThread();
+  if (!succeeded) throw CallbackFailed();
+}
+
 // Now and then, runs Python's signal handlers and calls `report`, which the caller keeps alive.
 Progress watching(nb::handle report) {
   const auto main = nb::cast<unsigned long>(
@@ -25,10 +51,18 @@ Progress watching(nb::handle report) {
     if (!reports && PyThread_get_thread_ident() != main) return;
     if (Clock::now() < next && (!reports || done < total)) return;
     next = Clock::now() + kPatience;
-    const nb::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (reports) report(done, total);
+    call_back(report.ptr(), done, total);
   };
+}
+
+// Runs work that has been given a `watching`.
+template <class Work>
+auto watched(const Work& work) {
+  try {
+    return without_gil(work);
+  } catch (const CallbackFailed&) {
+    throw nb::python_error();
+  }
 }
 
 void bind_archive(nb::module_& module) {
@@ -36,11 +70,12 @@ void bind_archive(nb::module_& module) {
       .def(nb::init())
       .def_prop_ro("format", &Archive::format)
       .def_rw("metadata", &Archive::metadata)
+      .def("stamp", &Archive::stamp)
       .def("size", &Archive::size)
       .def("names", &Archive::names)
       .def("contains", &Archive::contains)
       .def("load", [](const Archive& self,
-                      const std::string& name) { return without_gil([&] { return self[name]; }); })
+                      const std::string& name) { return watched([&] { return self[name]; }); })
       .def("copy", [](const Archive& self) { return self; })
       .def("set", [](Archive& self, const std::string& name, TensorArg x) { self.set(name, *x); });
 }
@@ -55,9 +90,18 @@ void bind_files(nb::module_& module) {
          IntArg offset, bool verify) {
         const LoadOptions options{mmap,    parsed(dtype), parsed(shape),
                                   *offset, verify,        watching(nb::none())};
-        return without_gil([&, name = *path] { return load_archive(name, options); });
+        return watched([&, name = *path] { return load_archive(name, options); });
       },
       "path"_a, "mmap"_a, "dtype"_a.none(), "shape"_a.none(), "offset"_a, "verify"_a);
+  module.def(
+      "_open",
+      [](PathArg path, std::optional<DTypeArg> dtype, std::optional<IntsArg> shape, IntArg offset,
+         bool verify) {
+        const OpenOptions options{parsed(dtype), parsed(shape), *offset, verify,
+                                  watching(nb::none())};
+        return watched([&, name = *path] { return open_archive(name, options); });
+      },
+      "path"_a, "dtype"_a.none(), "shape"_a.none(), "offset"_a, "verify"_a);
   module.def(
       "_save",
       [](PathArg path, nb::handle x, std::optional<OrderArg> order, bool compress,
@@ -65,10 +109,16 @@ void bind_files(nb::module_& module) {
         const std::string name = *path;
         const SaveOptions options{parsed(order), compress, parsed(shard_size), *memory,
                                   watching(progress)};
-        if (nb::isinstance<Archive>(x))
-          return without_gil(
-              [&, &archive = nb::cast<const Archive&>(x)] { save(name, archive, options); });
-        without_gil([&, tensor = *TensorArg{x}] { save(name, tensor, options); });
+        const SavedFiles files =
+            nb::isinstance<Archive>(x)
+                ? watched([&, &archive = nb::cast<const Archive&>(x)] {
+                    return save(name, archive, options);
+                  })
+                : watched([&, tensor = *TensorArg{x}] { return save(name, tensor, options); });
+        std::vector<nb::bytes> kept;
+        kept.reserve(files.kept.size());
+        for (const std::string& each : files.kept) kept.emplace_back(each.data(), each.size());
+        return kept;
       },
       "path"_a, "x"_a.none(), "order"_a.none(), "compress"_a, "shard_size"_a.none(), "memory"_a,
       "progress"_a.none());

@@ -14,6 +14,12 @@
 
 namespace plica {
 
+std::optional<FileIdentity> identity_of(const std::filesystem::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileIdentity{status.st_dev, status.st_ino};
+}
+
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
@@ -25,21 +31,33 @@ std::shared_ptr<File> File::temporary(const std::filesystem::path& folder) {
                                                                              : "/var/tmp";
   std::string name = place / ".plica-XXXXXX";
   File file(mkostemp(name.data(), O_CLOEXEC));
-  if (file.descriptor() < 0) {
-    const int error = errno;
-    fail_os(fmt::format("cannot make a temporary file in {}{}", in_quotes(place.string()),
-                        folder.empty() ? ", so set TMPDIR" : "")
-                .c_str(),
-            error);
-  }
+  const int error = errno;
+  file.label_ = fmt::format("a temporary file in {}{}", in_quotes(place.string()),
+                            folder.empty() ? " (TMPDIR chooses the folder)" : "");
+  if (file.descriptor() < 0) fail_os(("cannot make " + file.label_).c_str(), error);
   unlink(name.c_str());
   return std::make_shared<File>(std::move(file));
+}
+
+void File::fail_writing(int code, std::string_view reason) const {
+  const std::string what = "cannot write " + (label_.empty() ? "it" : label_);
+  fail_os((reason.empty()   ? what
+           : label_.empty() ? std::string(reason)
+                            : fmt::format("{}: {}", what, reason))
+              .c_str(),
+          code);
 }
 
 Index File::size() const {
   struct stat status{};
   if (fstat(descriptor_, &status) != 0) fail_os("cannot examine it");
   return status.st_size;
+}
+
+FileIdentity File::identity() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_os("cannot examine it");
+  return {status.st_dev, status.st_ino};
 }
 
 std::string File::read_some(Index offset, Index count) const {
@@ -70,7 +88,7 @@ void File::write(Index offset, Index count, const void* from) const {
   for (Index done = 0; done < count;) {
     const ssize_t put =
         pwrite(descriptor_, static_cast<const char*>(from) + done, count - done, offset + done);
-    if (put < 0 && errno != EINTR) fail_os("cannot write it");
+    if (put < 0 && errno != EINTR) fail_writing(errno);
     done += std::max<ssize_t>(put, 0);
   }
 }
@@ -81,17 +99,15 @@ void File::reserve(Index bytes) const {
   if (bytes <= before) return;
   if (struct statvfs disk{}; fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0) {
     if (const auto room = static_cast<Index>(disk.f_bfree * disk.f_frsize); bytes - before > room) {
-      fail_os(fmt::format("it needs {}, and the disk has {} left", byte_count(bytes - before),
-                          byte_count(room))
-                  .c_str(),
-              ENOSPC);
+      fail_writing(ENOSPC, fmt::format("it needs {}, and the disk has {} left",
+                                       byte_count(bytes - before), byte_count(room)));
     }
   }
 #ifdef __linux__
   if (fallocate(descriptor_, 0, before, bytes - before) == 0) return;
-  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) fail_os("cannot write it");
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) fail_writing(errno);
 #endif
-  if (ftruncate(descriptor_, bytes) != 0) fail_os("cannot write it");
+  if (ftruncate(descriptor_, bytes) != 0) fail_writing(errno);
 }
 
 void File::flush() const {

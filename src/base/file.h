@@ -4,20 +4,35 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace plica {
+
+// What all names of one file have in common.
+struct FileIdentity {
+  std::uint64_t device;
+  std::uint64_t inode;
+
+  auto operator<=>(const FileIdentity&) const = default;
+};
+
+// Of the file that the path leads to, if any.
+std::optional<FileIdentity> identity_of(const std::filesystem::path& path);
 
 // An open file, which it closes. Errors say what went wrong, and the caller says where.
 class File {
  public:
   explicit File(int descriptor) : descriptor_(descriptor) {}
   // Sharing it allocates, so a descriptor gets its owner first:
-  // `make_shared<File>(File(open(...)))`.
-  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  // `make_shared<File>(File(::open(...)))`.
+  File(File&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)), label_(std::move(other.label_)) {}
   File& operator=(File&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
+    std::swap(label_, other.label_);
     return *this;
   }
   virtual ~File();
@@ -28,6 +43,7 @@ class File {
 
   int descriptor() const { return descriptor_; }
   Index size() const;
+  FileIdentity identity() const;
 
   // Up to `count` bytes from `offset`: fewer if the file ends.
   std::string read_some(Index offset, Index count) const;
@@ -46,7 +62,10 @@ class File {
   void start_flushing(Range bytes) const;
 
  private:
+  [[noreturn]] void fail_writing(int code, std::string_view reason = {}) const;
+
   int descriptor_;
+  std::string label_;  // For the errors of a temporary file, which the caller cannot name.
 };
 
 }  // namespace plica

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ctime>
 #include <thread>
+#include <utility>
 
 #include "base/os_error.h"
 #include "base/text.h"
@@ -43,6 +44,8 @@ OpenedFile::OpenedFile(File file, std::string path)
   while (coarse_time() <= stamped && stamped - coarse_time() <= 1s)
     std::this_thread::sleep_for(500us);
 }
+
+std::chrono::nanoseconds OpenedFile::opened_time() const { return time_of(opened_.st_mtim); }
 
 struct stat OpenedFile::status() const {
   struct stat now{};

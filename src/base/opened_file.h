@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <chrono>
 #include <string>
-#include <utility>
 
 #include "base/file.h"
 
@@ -19,9 +19,8 @@ class OpenedFile final : public File {
 
   const std::string& path() const { return path_; }
   Index opened_size() const { return opened_.st_size; }
-  // The device and the inode.
-  std::pair<dev_t, ino_t> identity() const { return {opened_.st_dev, opened_.st_ino}; }
-  const struct stat& opened_status() const { return opened_; }
+  // Of the last modification before it was opened.
+  std::chrono::nanoseconds opened_time() const;
 
   // Call it after reading. It throws `OSError`.
   void check_unchanged() const override;

@@ -7,6 +7,7 @@
 
 #include <random>
 
+#include "base/file_attributes.h"
 #include "base/os_error.h"
 
 namespace plica {
@@ -26,13 +27,23 @@ fs::path temporary_name(const fs::path& target) {
 int open_unnamed([[maybe_unused]] const fs::path& folder) {
 #ifdef O_TMPFILE
   if (access("/proc/self/fd", X_OK) == 0) {
-    return open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
+    return ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
   }
 #endif
   return -1;
 }
 
 }  // namespace
+
+bool is_hidden_name(std::string_view name) {
+  return name.starts_with(".plica-") && name.ends_with(".tmp") &&
+         name.find('/') == std::string_view::npos;
+}
+
+void flush_folder(const fs::path& folder) {
+  const File opened(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  if (opened.descriptor() >= 0) fsync(opened.descriptor());
+}
 
 fs::path follow_links(fs::path path) {
   std::error_code error;
@@ -60,15 +71,21 @@ OutputFile::OutputFile(const fs::path& target) : target_(follow_links(target)) {
   int descriptor = open_unnamed(folder_of(target_));
   if (descriptor < 0) {
     temporary_ = temporary_name(target_);
-    descriptor = open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kNewFileMode);
+    descriptor = ::open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC,
+                        exists ? S_IRUSR | S_IWUSR : kNewFileMode);
     if (descriptor < 0) fail_os("cannot create a file in its folder");
   }
   file_ = File(descriptor);
-  if (exists) fchmod(descriptor, old.st_mode & ACCESSPERMS);
+  if (exists) copy_attributes(target_, file_);
 }
 
 OutputFile::~OutputFile() {
+  if (!keeps_name_) drop_name();
+}
+
+void OutputFile::drop_name() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
+  temporary_.clear();
 }
 
 void OutputFile::flush() {
@@ -76,7 +93,7 @@ void OutputFile::flush() {
   flushed_ = true;
 }
 
-void OutputFile::commit() {
+const fs::path& OutputFile::hidden_name() {
   if (!flushed_) flush();
   if (temporary_.empty()) {
     fs::path name = temporary_name(target_);
@@ -86,14 +103,19 @@ void OutputFile::commit() {
     }
     temporary_ = std::move(name);
   }
-  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_os("cannot put it in place");
-  temporary_.clear();
+  return temporary_;
+}
 
-  // Either file is whole after a power cut; this only makes it the new one.
-  if (const int folder = open(folder_of(target_).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
-    fsync(folder);
-    close(folder);
+void OutputFile::commit() {
+  const fs::path folder = folder_of(target_);  // Nothing may throw once it is in place.
+  hidden_name();
+  const bool is_linked = keeps_name_ && link(temporary_.c_str(), target_.c_str()) == 0;
+  if (!is_linked) {
+    if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_os("cannot put it in place");
+    temporary_.clear();
   }
+  // Either file is whole after a power cut; this only makes it the new one.
+  flush_folder(folder);
 }
 
 }  // namespace plica

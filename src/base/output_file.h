@@ -1,13 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 #include "base/file.h"
 
 namespace plica {
 
 // A file that replaces its target all at once, or not at all. A link to the target stays a link,
-// and the target keeps its permissions.
+// and the target keeps its owner, permissions and extended attributes.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& target);
@@ -21,12 +22,26 @@ class OutputFile {
   void flush();
   void commit();
 
+  // For files that replace others together. Each gets a hidden name beside its target, which it
+  // keeps from `keep_name` until `drop_name`, whatever happens, and also after its commit if the
+  // file system has hard links.
+  const std::filesystem::path& target() const { return target_; }
+  const std::filesystem::path& hidden_name();
+  void keep_name() { keeps_name_ = true; }
+  void drop_name();
+
  private:
   std::filesystem::path target_;
   std::filesystem::path temporary_;  // Empty while the file has no name.
   File file_{-1};
   bool flushed_ = false;
+  bool keeps_name_ = false;
 };
+
+// Whether `OutputFile` makes such file names.
+bool is_hidden_name(std::string_view name);
+// Puts the changes to a folder's names on the disk, if it can.
+void flush_folder(const std::filesystem::path& folder);
 
 // Where a chain of symbolic links ends. Nothing need exist there.
 std::filesystem::path follow_links(std::filesystem::path path);

@@ -8,10 +8,58 @@
 #include "io/stored.h"
 
 namespace plica {
+namespace {
+
+class Held final : public Stored {
+ public:
+  Held(Tensor tensor, Description description)
+      : tensor_(std::move(tensor)), description_(std::move(description)) {}
+
+  Description describe() const override { return description_; }
+  Tensor load() const override { return tensor_; }
+  Tensor stream() const override { return tensor_; }
+  void add_files(std::set<FileIdentity>& files) const override {
+    io::add_files_under(tensor_, files);
+  }
+
+ private:
+  Tensor tensor_;
+  Description description_;
+};
+
+// What a step makes of another member. The step itself may read `files`.
+class Derived final : public Stored {
+ public:
+  Derived(Member earlier, Description description, std::function<Tensor(const Tensor&)> step,
+          std::set<FileIdentity> files)
+      : earlier_(std::move(earlier)),
+        description_(std::move(description)),
+        step_(std::move(step)),
+        files_(std::move(files)) {}
+
+  Description describe() const override { return description_; }
+  Tensor load() const override { return step_(earlier_.load()); }
+  Tensor stream() const override { return step_(of(earlier_).stream()); }
+  void add_files(std::set<FileIdentity>& files) const override {
+    of(earlier_).add_files(files);
+    files.insert(files_.begin(), files_.end());
+  }
+
+ private:
+  Member earlier_;
+  Description description_;
+  std::function<Tensor(const Tensor&)> step_;
+  std::set<FileIdentity> files_;
+};
+
+}  // namespace
+
+Member Stored::holding(Tensor tensor, Description description) {
+  return member(std::make_shared<Held>(std::move(tensor), std::move(description)));
+}
 
 Member::Member(const Tensor& tensor)
-    : Member(io::member_from(io::description_of(tensor.dtype(), tensor.shape()),
-                             [tensor] { return tensor; })) {}
+    : Member(Stored::holding(tensor, io::description_of(tensor.dtype(), tensor.shape()))) {}
 
 Description Member::describe() const { return stored_->describe(); }
 Tensor Member::load() const { return stored_->load(); }
@@ -20,18 +68,29 @@ Member Member::then(const std::function<Tensor(const Tensor&)>& step) const {
   const Description before = describe();
   // Loading a member without a type gives the error for that.
   const Tensor model = step(before.dtype ? zeros({}, *before.dtype).expand(before.shape) : load());
-  return io::member_from(
-      io::description_of(model.dtype(), model.shape()),
-      [earlier = *this, step, dtype = model.dtype(), shape = model.shape()] {
-        Tensor result = step(earlier.load());
-        if (result.dtype() != dtype || result.shape() != shape) {
-          fail(
-              "then: the step gave {} {} for the stand-in, but {} {} for the values; it must give "
-              "the same",
-              name(dtype), to_string(shape), name(result.dtype()), to_string(result.shape()));
-        }
-        return result;
-      });
+  const auto same_step = [step, dtype = model.dtype(),
+                          shape = model.shape()](const Tensor& values) {
+    Tensor result = step(values);
+    if (result.dtype() != dtype || result.shape() != shape) {
+      fail(
+          "then: the step gave {} {} for the stand-in, but {} {} for the values; it must give "
+          "the same",
+          name(dtype), to_string(shape), name(result.dtype()), to_string(result.shape()));
+    }
+    return result;
+  };
+  std::set<FileIdentity> files;
+  io::add_files_under(model, files);
+  return Member(std::make_shared<Derived>(*this, io::description_of(model.dtype(), model.shape()),
+                                          same_step, std::move(files)));
+}
+
+Member Member::checked(const std::function<void(const Tensor&)>& check) const {
+  const auto step = [check](const Tensor& values) {
+    check(values);
+    return values;
+  };
+  return Member(std::make_shared<Derived>(*this, describe(), step, std::set<FileIdentity>()));
 }
 
 Archive::Archive(std::initializer_list<std::pair<std::string, Tensor>> tensors) {
@@ -50,6 +109,15 @@ std::vector<std::string> Archive::names() const {
   ordered.reserve(places.size());
   for (const auto& place : places) ordered.push_back(*place.second);
   return ordered;
+}
+
+// Machines that share a file system may number the device differently.
+std::string Archive::stamp() const {
+  if (!origin_) return "";
+  return joined(origin_->files, " ", [](const auto& file) {
+    const auto modified = file->opened_time();
+    return fmt::format("{}:{}:{}", file->identity().inode, file->opened_size(), modified.count());
+  });
 }
 
 const Member& Archive::member(const std::string& name) const {

@@ -1,11 +1,11 @@
 #include "io/input.h"
 
 #include <fcntl.h>
-#include <plica/builders.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 #include "base/fail.h"
@@ -35,8 +35,8 @@ class PipeInput final : public Input {
     return bytes + pipe_.read(count - std::ssize(bytes));
   }
 
-  Tensor take(std::optional<Index> count, const LoadOptions& options) override {
-    return take_by_reading(*this, count, options);
+  Tensor take(std::optional<Index> count, const Request& request) override {
+    return take_by_reading(*this, count, request);
   }
 
  private:
@@ -53,7 +53,7 @@ File open_for_reading(const std::string& path) {
   if (given && (path == kStandardStream || std::filesystem::is_other(path, ignored)))
     return File(fcntl(*given, F_DUPFD_CLOEXEC, 0));
   // Without O_NONBLOCK, nothing could interrupt the wait for a pipe's writer.
-  return File(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  return File(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
 }  // namespace
@@ -65,29 +65,35 @@ void check_length(const char* part, Index needed, Index present) {
 }
 
 std::string FileInput::read(Index count) {
-  std::string bytes = file_->file().read_some(left_.begin, std::min(count, left_.size()));
+  std::string bytes = file_->read_some(left_.begin, std::min(count, left_.size()));
   left_.begin += std::ssize(bytes);
   return bytes;
 }
 
 void FileInput::expect(Index count) const { check_length("data", count, left_.size()); }
 
-Tensor FileInput::take(std::optional<Index> count, const LoadOptions& options) {
+Tensor FileInput::take(std::optional<Index> count, const Request& request) {
   expect(count.value_or(0));
   const Index begin = left_.begin;
   left_.begin += count.value_or(left_.size());
-  return file_->bytes({begin, left_.begin}, options.mmap);
+  return bytes_of(file_, {begin, left_.begin}, request);
 }
 
-Tensor take_by_reading(Input& input, std::optional<Index> count, const LoadOptions& options) {
-  if (count && *count <= kLargestInMemory) {
-    const auto bytes = std::make_shared<std::string>(input.read(*count));
-    check_length("data", *count, std::ssize(*bytes));
-    return from_memory(bytes->data(), uint8, {*count}, {}, bytes);
+Tensor take_by_reading(Input& input, std::optional<Index> count, const Request& request) {
+  if (count && (request.access == Access::kRead || *count <= kLargestInMemory)) {
+    return filled_bytes(*count, [&](std::byte* memory) {
+      for (Index done = 0; done < *count;) {
+        const std::string piece = input.read(std::min(kPieceBytes, *count - done));
+        if (piece.empty()) check_length("data", *count, done);
+        std::memcpy(memory + done, piece.data(), piece.size());
+        done += std::ssize(piece);
+        if (request.progress && *count > kPieceBytes) request.progress(done, *count);
+      }
+    });
   }
-  const auto file = std::make_shared<MappedFile>(
-      std::move(*spool([&](Index most) { return input.read(most); }, count, options.progress)), "");
-  return FileInput(file, {0, file->size()}).take(count, options);
+  const auto file = std::make_shared<OpenedFile>(
+      std::move(*spool([&](Index most) { return input.read(most); }, count, request.progress)), "");
+  return FileInput(file, {0, file->opened_size()}).take(count, request);
 }
 
 Opened open_input(const std::string& path, const Progress& progress) {
@@ -100,9 +106,9 @@ Opened open_input(const std::string& path, const Progress& progress) {
     const auto pipe = std::make_shared<PipeInput>(file, progress);
     return {nullptr, pipe, pipe->peek(kSniffedOfPipe)};
   }
-  const auto mapped = std::make_shared<MappedFile>(std::move(*file), path);
-  return {mapped, std::make_shared<FileInput>(mapped, Range{0, mapped->size()}),
-          mapped->file().read_some(0, kSniffedBytes)};
+  const auto opened = std::make_shared<OpenedFile>(std::move(*file), path);
+  return {opened, std::make_shared<FileInput>(opened, Range{0, opened->opened_size()}),
+          opened->read_some(0, kSniffedBytes)};
 }
 
 }  // namespace plica::io

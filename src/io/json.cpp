@@ -23,14 +23,17 @@ class Walker final : public Json::json_sax_t {
       : text_(text), what_(what), visit_(visit) {}
 
   bool null() override { return found({Kind::kNull}); }
-  bool boolean(bool /*value*/) override { return found({Kind::kOther}); }
-  bool number_integer(std::int64_t /*negative*/) override { return found({Kind::kOther}); }
+  bool boolean(bool value) override { return found({Kind::kOther, value ? "true" : "false"}); }
+  bool number_integer(std::int64_t negative) override {
+    return found({Kind::kOther, std::to_string(negative)});
+  }
   bool number_unsigned(std::uint64_t number) override {
     const bool fits = number <= std::numeric_limits<Index>::max();
-    return found({fits ? Kind::kSize : Kind::kOther, {}, static_cast<Index>(number)});
+    return fits ? found({Kind::kSize, {}, static_cast<Index>(number)})
+                : found({Kind::kOther, std::to_string(number)});
   }
-  bool number_float(double /*number*/, const std::string& /*text*/) override {
-    return found({Kind::kOther});
+  bool number_float(double /*number*/, const std::string& text) override {
+    return found({Kind::kOther, text});
   }
   bool string(std::string& text) override { return found({Kind::kString, std::move(text)}); }
   bool binary(Json::binary_t& /*bytes*/) override { return found({Kind::kOther}); }
@@ -77,6 +80,23 @@ void walk_json(std::string_view text, const char* what,
                const std::function<void(std::span<const std::string>, JsonValue)>& visit) {
   Walker walker(text, what, visit);
   Json::sax_parse(text.begin(), text.end(), &walker);
+}
+
+void JsonCopy::add(std::span<const std::string> keys, const JsonValue& value) {
+  for (; closers_.size() > keys.size(); closers_.pop_back()) text_ += closers_.back();
+  if (keys.empty()) text_.clear();
+  if (!keys.empty() && !text_.ends_with('{') && !text_.ends_with('[')) text_ += ", ";
+  if (closers_.ends_with('}')) text_ += json_string(keys.back()) + ": ";
+  const bool is_object = value.kind == Kind::kObject;
+  if (is_object || value.kind == Kind::kArray) {
+    text_ += is_object ? '{' : '[';
+    closers_ += is_object ? '}' : ']';
+    return;
+  }
+  text_ += value.kind == Kind::kString ? json_string(value.text)
+           : value.kind == Kind::kSize ? std::to_string(value.size)
+           : value.kind == Kind::kNull ? "null"
+                                       : value.text;
 }
 
 std::string json_string(const std::string& text) {

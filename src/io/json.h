@@ -16,7 +16,7 @@ struct JsonValue {
   enum class Kind : std::uint8_t { kObject, kArray, kString, kSize, kNull, kOther };
 
   Kind kind;
-  std::string text = {};  // Of a string.
+  std::string text = {};  // Of a string, or the JSON of `kOther`.
   Index size = 0;         // A whole number from 0 to 2^63 - 1.
 };
 
@@ -25,6 +25,18 @@ struct JsonValue {
 void walk_json(
     std::string_view text, const char* what,
     const std::function<void(std::span<const std::string> keys, JsonValue value)>& visit);
+
+// Writes one value again from the visits to it and to all within it.
+class JsonCopy {
+ public:
+  // `keys` lead on from that value.
+  void add(std::span<const std::string> keys, const JsonValue& value);
+  std::string text() const { return text_ + std::string(closers_.rbegin(), closers_.rend()); }
+
+ private:
+  std::string text_;
+  std::string closers_;
+};
 
 // As a JSON string. Throws unless it is UTF-8.
 std::string json_string(const std::string& text);

@@ -13,46 +13,99 @@
 namespace plica {
 namespace {
 
+using io::Request;
+
 constexpr Index kMoreOfPipe = 256;
 
-Archive of_one(const char* format, Description description, std::function<Tensor()> read) {
-  Archive archive = Stored::empty_archive(format);
-  archive.set("", io::member_from(std::move(description), std::move(read)));
+using ReadArray = std::function<Tensor(io::Input&, const Request&)>;
+
+// All of a file that is no archive.
+class WholeFile final : public io::FileMember {
+ public:
+  WholeFile(std::shared_ptr<const OpenedFile> file, Description description, ReadArray read_array,
+            const Request& request)
+      : FileMember(std::move(file), std::nullopt, std::make_shared<const Request>(request)),
+        description_(std::move(description)),
+        read_array_(std::move(read_array)) {}
+
+  Description describe() const override { return description_; }
+
+ private:
+  Tensor read(const Request& request) const override {
+    io::FileInput input(file_, {0, file_->opened_size()});
+    return read_array_(input, request);
+  }
+
+  Description description_;
+  ReadArray read_array_;
+};
+
+// A pipe is read now. Of a file, opening reads only the header.
+Archive of_one(const char* format, const io::Opened& opened, const ReadArray& read_array,
+               const Request& request) {
+  const Tensor tensor =
+      read_array(*opened.input, opened.file ? request.with(io::Access::kOpen) : request);
+  const Order order = tensor.layout().is_contiguous() ? Order::C : Order::F;
+  Description description = io::description_of(tensor.dtype(), tensor.shape(), order);
+  Archive archive = Stored::empty_archive(format, opened.file ? Origin{{opened.file}} : Origin());
+  archive.set("", opened.file ? Stored::member(std::make_shared<WholeFile>(
+                                    opened.file, std::move(description), read_array, request))
+                              : Stored::holding(tensor, std::move(description)));
   return archive;
 }
 
-Archive of_one(const char* format, const Tensor& tensor) {
-  const Order order = tensor.layout().is_contiguous() ? Order::C : Order::F;
-  return of_one(format, io::description_of(tensor.dtype(), tensor.shape(), order),
-                [tensor] { return tensor; });
+Archive read_as_raw(const io::Opened& opened, const Shape& shape, const Request& request) {
+  const auto read_array = [shape](io::Input& input, const Request& how) {
+    return io::read_raw(input, shape, how);
+  };
+  return of_one("raw", opened, read_array, request);
 }
 
-io::Opened open_for_loading(const std::string& path, const LoadOptions& options) {
-  if (!options.shape && options.offset != 0)
-    fail("an offset is for raw data, which needs a shape too");
-  return io::open_input(path, options.progress);
-}
-
-Archive read_by_content(const io::Opened& opened, const std::string& path, io::StatedType stated,
-                        const LoadOptions& options) {
+Archive read_by_content(const io::Opened& opened, io::StatedType stated, const Request& request) {
   const auto& [file, input, head] = opened;
-  if (io::is_npy(head) && !file) return of_one("npy", io::read_npy(*input, stated, options));
   if (io::is_npy(head)) {
-    return of_one("npy", io::read_npy_header(*input, stated).description,
-                  [mapped = file, path, stated, options] {
-                    io::FileInput again(mapped, {0, mapped->size()});
-                    return io::naming_the_file(
-                        "load", path, [&] { return io::read_npy(again, stated, options); });
-                  });
+    const auto read_array = [stated](io::Input& from, const Request& how) {
+      return io::read_npy(from, stated, how);
+    };
+    return of_one("npy", opened, read_array, request);
   }
   const bool is_safetensors = io::is_safetensors(head);
   if (!io::is_zip(head) && !is_safetensors && !io::is_shard_index(head)) {
     fail("{}", io::describe_foreign(file ? head : input->read(kMoreOfPipe)));
   }
   if (!file) fail("this is an archive, which cannot come from a pipe; save it to a file first");
-  if (io::is_zip(head)) return io::read_npz(file, path, options);
-  return is_safetensors ? io::read_safetensors(file, path, options)
-                        : io::read_shards(*file, path, options);
+  if (io::is_zip(head)) return io::read_npz(file, request);
+  return is_safetensors ? io::read_safetensors(file, request) : io::read_shards(file, request);
+}
+
+template <class Read>
+Archive from_path(const std::string& path, const Request& request, const Read& read) {
+  return io::naming_the_file(request.operation(), path, [&] {
+    if (!request.shape && request.offset != 0)
+      fail("an offset is for raw data, which needs a shape too");
+    const io::Opened opened = io::open_input(path, request.progress);
+    return opened.file ? io::while_unchanged(*opened.file, [&] { return read(opened); })
+                       : read(opened);
+  });
+}
+
+Archive archive_at(const std::string& path, const Request& request) {
+  return from_path(path, request, [&](const io::Opened& opened) {
+    return request.shape ? read_as_raw(opened, *request.shape, request)
+                         : read_by_content(opened, {request.dtype, true}, request);
+  });
+}
+
+Tensor array_at(const std::string& path, const Request& request) {
+  const Archive archive = archive_at(path, request);
+  if (io::is_one_array(archive)) return archive[""];
+  fail("{0} {1}: this is an archive of {2} in the {3} format; use {0}_archive", request.operation(),
+       in_quotes(path), counted(archive.size(), "tensor", "tensors"), archive.format());
+}
+
+Request request_for(const LoadOptions& options) {
+  return {{options.dtype, options.shape, options.offset, options.verify, options.progress},
+          options.mmap ? io::Access::kMap : io::Access::kRead};
 }
 
 }  // namespace
@@ -61,34 +114,35 @@ bool io::is_one_array(const Archive& archive) {
   return archive.format() == "npy" || archive.format() == "raw";
 }
 
-Archive io::load_as_needed(const std::string& path, const LoadOptions& options) {
-  return naming_the_file("load", path, [&] {
-    const Opened opened = open_for_loading(path, options);
+Archive io::open_as_needed(const std::string& path, const OpenOptions& options) {
+  const Request request{options, Access::kOpen};
+  return from_path(path, request, [&](const Opened& opened) {
     const StatedType stated{options.dtype, false};
     if (!options.shape || is_npy(opened.head) || is_zip(opened.head))
-      return read_by_content(opened, path, stated, options);
+      return read_by_content(opened, stated, request);
     // The other formats have no signature, so raw data may well begin as they do.
     try {
-      if (opened.file) return read_by_content(opened, path, stated, options);
+      if (opened.file) return read_by_content(opened, stated, request);
     } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): it is raw, then.
     }
-    return of_one("raw", read_raw(*opened.input, *options.shape, options));
-  });
-}
-
-Archive load_archive(const std::string& path, const LoadOptions& options) {
-  return io::naming_the_file("load", path, [&] {
-    const io::Opened opened = open_for_loading(path, options);
-    return options.shape ? of_one("raw", io::read_raw(*opened.input, *options.shape, options))
-                         : read_by_content(opened, path, {options.dtype, true}, options);
+    return read_as_raw(opened, *options.shape, request);
   });
 }
 
 Tensor load(const std::string& path, const LoadOptions& options) {
-  const Archive archive = load_archive(path, options);
-  if (io::is_one_array(archive)) return archive[""];
-  fail("load {}: this is an archive of {} in the {} format; use load_archive", in_quotes(path),
-       counted(archive.size(), "tensor", "tensors"), archive.format());
+  return array_at(path, request_for(options));
+}
+
+Archive load_archive(const std::string& path, const LoadOptions& options) {
+  return archive_at(path, request_for(options));
+}
+
+Tensor open(const std::string& path, const OpenOptions& options) {
+  return array_at(path, {options, io::Access::kOpen});
+}
+
+Archive open_archive(const std::string& path, const OpenOptions& options) {
+  return archive_at(path, {options, io::Access::kOpen});
 }
 
 }  // namespace plica

@@ -10,7 +10,7 @@ namespace plica::io {
 // Whether it was loaded from a file that is no archive.
 bool is_one_array(const Archive& archive);
 
-// Like `load_archive`, but the dtype, shape and offset count only if the file does not tell them.
-Archive load_as_needed(const std::string& path, const LoadOptions& options);
+// Like `open_archive`, but the dtype, shape and offset count only if the file does not tell them.
+Archive open_as_needed(const std::string& path, const OpenOptions& options);
 
 }  // namespace plica::io

@@ -51,9 +51,12 @@ NpyHeader read_npy_header(Input& input, StatedType stated) {
   return header;
 }
 
-Tensor read_npy(Input& input, StatedType stated, const LoadOptions& options) {
+Tensor read_npy(Input& input, StatedType stated, const Request& request) {
   const auto [description, swapped] = read_npy_header(input, stated);
-  return tensor_in(input.take(description.bytes, options), description, swapped, options.mmap);
+  // Converting would copy every page of a mapping anyway.
+  const Access access = swapped && request.access == Access::kMap ? Access::kRead : request.access;
+  return tensor_in(input.take(description.bytes, request.with(access)), description, swapped,
+                   access);
 }
 
 std::string npy_start(const Description& description, Order order) {

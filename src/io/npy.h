@@ -15,7 +15,7 @@ bool is_npy(std::string_view head);
 
 // Reads up to the data.
 NpyHeader read_npy_header(Input& input, StatedType stated);
-Tensor read_npy(Input& input, StatedType stated, const LoadOptions& options);
+Tensor read_npy(Input& input, StatedType stated, const Request& request);
 
 // All that comes before the data.
 std::string npy_start(const Description& description, Order order);

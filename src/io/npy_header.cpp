@@ -27,7 +27,42 @@ std::string type_code(DType dtype) {
                   family, in_quotes(code.substr(0, kMostQuoted)));
 }
 
-DType dtype_from(std::string_view code, std::optional<DType> stated) {
+// The code for any other way in which NumPy lets a type be written.
+std::string usual_code(std::string_view text) {
+  // A C `long` and a pointer have 8 bytes, as wherever plica runs.
+  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+      {"b1", " ? bool_ "},
+      {"i1", " b byte "},
+      {"i2", " h short "},
+      {"i4", " i intc "},
+      {"i8", " l q n p int int_ intp long longlong "},
+      {"u1", " B ubyte "},
+      {"u2", " H ushort "},
+      {"u4", " I uintc "},
+      {"u8", " L Q N P uint uintp ulong ulonglong "},
+      {"f2", " e half "},
+      {"f4", " f single "},
+      {"f8", " d float double "},
+      {"f16", " g longdouble float128 "},
+      {"c8", " F csingle "},
+      {"c16", " D complex cdouble "},
+      {"c32", " G clongdouble complex256 "},
+      {"O", " object object_ "},
+      {"U", " c str str_ unicode bytes bytes_ "}};
+  if (text.starts_with("datetime") || text.starts_with("timedelta")) return "M";
+  for (const auto& [code, spellings] : kSpellings) {
+    if (text.find(' ') == std::string_view::npos &&
+        spellings.find(fmt::format(" {} ", text)) != std::string_view::npos)
+      return std::string(code);
+  }
+  for (const DType dtype : kDTypes) {
+    if (text == name(dtype) && is_numpy_type(dtype)) return type_code(dtype);
+  }
+  return std::string(text);
+}
+
+DType dtype_from(std::string_view text, std::optional<DType> stated) {
+  const std::string code = usual_code(text);
   if (stated && code == type_code(*stated)) return *stated;
   // ml_dtypes writes e5m2 as a float of one byte.
   if (code == "f1" && stated.value_or(float8_e5m2) == float8_e5m2) return float8_e5m2;
@@ -43,12 +78,12 @@ DType dtype_from(std::string_view code, std::optional<DType> stated) {
         itemsize(dtype) == 2 ? "bfloat16" : "float8_e4m3fn and float8_e5m2");
   }
   if (code == "f12" || code == "f16" || code == "c24" || code == "c32")
-    refuse("a long double", code);
+    refuse("a long double", text);
   const auto starts = [&](std::string_view letters) { return code.find_first_of(letters) == 0; };
-  if (starts("O")) refuse("an object", code);
-  if (starts("SUaT")) refuse("a string", code);
-  if (starts("Mm")) refuse("a datetime", code);
-  refuse(starts("V") ? "a void" : "an unknown", code);
+  if (starts("O")) refuse("an object", text);
+  if (starts("SUaT")) refuse("a string", text);
+  if (starts("Mm")) refuse("a datetime", text);
+  refuse(starts("V") ? "a void" : "an unknown", text);
 }
 
 class Parser {

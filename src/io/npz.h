@@ -4,8 +4,9 @@
 
 #include <string_view>
 
-#include "io/mapping.h"
+#include "io/finite_watch.h"
 #include "io/output.h"
+#include "io/reading.h"
 
 namespace plica::io {
 
@@ -15,12 +16,12 @@ inline constexpr std::string_view kEndOfZipDirectory = "PK\5\6";
 
 bool is_zip(std::string_view head);
 
-Archive read_npz(const std::shared_ptr<const MappedFile>& file, const std::string& path,
-                 const LoadOptions& options);
+Archive read_npz(const std::shared_ptr<const OpenedFile>& file, const Request& request);
 
 // The bytes of values that writing goes through. Throws if the format cannot hold the archive.
 Index npz_bytes(const Archive& archive, const SaveOptions& options);
 // NumPy has no metadata, so that is JSON in the archive's comment.
-void write_npz(Output& output, const Archive& archive, const SaveOptions& options);
+void write_npz(Output& output, const Archive& archive, const SaveOptions& options,
+               FiniteWatch& watch);
 
 }  // namespace plica::io

@@ -43,7 +43,8 @@ struct Content {
 
   Index size() const { return checked_add("its size", std::ssize(start), values); }
   Tensor tensor() const {
-    return is_copy ? Stored::of(member).stored_bytes() : npy_data(member.load(), order);
+    return is_copy ? Stored::of(member).stored_bytes()
+                   : npy_data(Stored::of(member).stream(), order);
   }
 
   const Member& member;
@@ -56,8 +57,13 @@ struct Content {
 // It is loaded when libzip comes to it, and let go at its end.
 class MemberSource final : public ZipSource {
  public:
-  MemberSource(Content content, Workspace& workspace, std::exception_ptr& thrown)
-      : ZipSource(thrown), content_(std::move(content)), workspace_(workspace) {}
+  MemberSource(std::string name, Content content, Workspace& workspace, FiniteWatch& watch,
+               std::exception_ptr& thrown)
+      : ZipSource(thrown),
+        name_(std::move(name)),
+        content_(std::move(content)),
+        workspace_(workspace),
+        watch_(watch) {}
 
  private:
   zip_int64_t perform(zip_source_cmd_t command, void* data, zip_uint64_t length) override {
@@ -66,10 +72,13 @@ class MemberSource final : public ZipSource {
         return ZIP_SOURCE_SUPPORTS_READABLE;
       case ZIP_SOURCE_STAT:
         return give_size(data, content_.size());
-      case ZIP_SOURCE_OPEN:
-        stream_ = std::make_unique<ValueStream>(content_.tensor(), workspace_);
+      case ZIP_SOURCE_OPEN: {
+        const Tensor values = content_.tensor();
+        watch_.begin(name_, values.dtype());
+        stream_ = std::make_unique<ValueStream>(values, workspace_);
         left_ = std::as_bytes(std::span(content_.start));
         return 0;
+      }
       case ZIP_SOURCE_READ: {
         if (left_.empty()) left_ = stream_->next();
         const std::size_t count = std::min<std::size_t>(length, left_.size());
@@ -83,8 +92,10 @@ class MemberSource final : public ZipSource {
     }
   }
 
+  std::string name_;
   Content content_;
   Workspace& workspace_;
+  FiniteWatch& watch_;
   std::unique_ptr<ValueStream> stream_;
   std::span<const std::byte> left_;
 };
@@ -99,11 +110,22 @@ std::string comment_for(const Archive& archive) {
   return comment;
 }
 
+// Whether unzipping would put it outside its folder, on any system.
+bool leaves_its_folder(std::string name) {
+  std::ranges::replace(name, '\\', '/');
+  return name.starts_with('/') || name.find(":/") == 1 ||
+         ('/' + name).find("/../") != std::string::npos;
+}
+
 std::string member_name(const std::string& name) {
   json_string(name);  // It must be UTF-8.
   if (name.find('\0') != std::string::npos ||
       name.size() + kNpzMemberEnding.size() > kLongestField) {
     fail("npz cannot hold the name {}, which is too long or has a null byte; rename it",
+         in_quotes_shortened(name));
+  }
+  if (leaves_its_folder(name)) {
+    fail("npz cannot hold the name {}, which is a path out of the archive; rename it",
          in_quotes_shortened(name));
   }
   return name + std::string(kNpzMemberEnding);
@@ -130,7 +152,8 @@ Index npz_bytes(const Archive& archive, const SaveOptions& options) {
   return bytes;
 }
 
-void write_npz(Output& output, const Archive& archive, const SaveOptions& options) {
+void write_npz(Output& output, const Archive& archive, const SaveOptions& options,
+               FiniteWatch& watch) {
   if (output.file() == nullptr)
     fail("npz cannot go to a pipe; save it to a file, or as safetensors");
   const std::string comment = comment_for(archive);
@@ -146,7 +169,7 @@ void write_npz(Output& output, const Archive& archive, const SaveOptions& option
     const Content content(archive.member(name), options.order);
     const std::string stored_name = member_name(name);
     zip_source_t* const source =
-        sources.emplace_back(content, output.workspace(), zip.thrown()).handle();
+        sources.emplace_back(name, content, output.workspace(), watch, zip.thrown()).handle();
     const zip_int64_t index =
         zip_file_add(zip.get(), stored_name.c_str(), source, ZIP_FL_ENC_UTF_8);
     if (index < 0) zip_source_free(source);

@@ -21,9 +21,9 @@ bool is_pipe(const std::string& path) {
 std::shared_ptr<File> open_pipe(const std::string& path, Workspace& workspace) {
   const std::optional<int> given = descriptor_named(path, STDOUT_FILENO);
   while (true) {
-    auto file =
-        std::make_shared<File>(File(given ? fcntl(*given, F_DUPFD_CLOEXEC, 0)
-                                          : open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK)));
+    auto file = std::make_shared<File>(
+        File(given ? fcntl(*given, F_DUPFD_CLOEXEC, 0)
+                   : ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK)));
     if (file->descriptor() >= 0) return file;
     const int error = errno;
     if (std::error_code ignored; error != ENXIO || !fs::is_fifo(path, ignored))

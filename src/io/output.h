@@ -22,6 +22,7 @@ class Output {
 
   // Null for a pipe.
   const File* file() const { return file_ ? &file_->file() : nullptr; }
+  OutputFile* replacement() { return file_ ? &*file_ : nullptr; }
   Workspace& workspace() const { return workspace_; }
 
   // Throws now if the disk lacks room for a file of that size.

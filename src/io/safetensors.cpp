@@ -16,40 +16,34 @@ namespace {
 
 constexpr Index kLengthBytes = 8;
 
-struct Shared {
-  std::shared_ptr<const MappedFile> file;
-  std::string path;
-  bool mmap;
-};
-
-class SafetensorsMember final : public Stored {
+class SafetensorsMember final : public FileMember {
  public:
-  SafetensorsMember(std::shared_ptr<const Shared> shared, SafetensorsHeader::Entry entry)
-      : shared_(std::move(shared)), entry_(std::move(entry)) {}
+  SafetensorsMember(std::shared_ptr<const OpenedFile> file, const SafetensorsHeader::Entry& entry,
+                    std::shared_ptr<const Request> request)
+      : FileMember(std::move(file), entry.name, std::move(request)),
+        description_(entry.description),
+        bytes_(entry.bytes) {}
 
-  Description describe() const override { return entry_.description; }
-
-  Tensor load() const override {
-    return in_context([&] { return loading(shared_->path, entry_.name); },
-                      [&] {
-                        if (!entry_.description.dtype) {
-                          fail<TypeError>(
-                              "plica cannot compute with the type {}; it can only list it, and "
-                              "copy it to safetensors",
-                              in_quotes_shortened(entry_.description.type_name));
-                        }
-                        return tensor_in(shared_->file->bytes(entry_.bytes, shared_->mmap),
-                                         entry_.description, false, shared_->mmap);
-                      });
-  }
+  Description describe() const override { return description_; }
 
   std::string_view format() const override { return kSafetensorsFormat; }
-  Index stored_size() const override { return entry_.bytes.size(); }
-  Tensor stored_bytes() const override { return shared_->file->bytes(entry_.bytes, shared_->mmap); }
+  Index stored_size() const override { return bytes_.size(); }
+  Tensor stored_bytes() const override {
+    return guarded([&] { return bytes_of(file_, bytes_, request_->streaming()); });
+  }
 
  private:
-  std::shared_ptr<const Shared> shared_;
-  SafetensorsHeader::Entry entry_;
+  Tensor read(const Request& request) const override {
+    if (!description_.dtype) {
+      fail<TypeError>(
+          "plica cannot compute with the type {}; it can only list it, and copy it to safetensors",
+          in_quotes_shortened(description_.type_name));
+    }
+    return tensor_in(bytes_of(file_, bytes_, request), description_, false, request.access);
+  }
+
+  Description description_;
+  Range bytes_;
 };
 
 // The data of wider types comes first, so that all of it is aligned with no holes.
@@ -96,42 +90,46 @@ bool is_safetensors(std::string_view head) {
   return head.substr(kLengthBytes).starts_with("{\"") && head.find('{') == kLengthBytes;
 }
 
-Archive read_safetensors(const std::shared_ptr<const MappedFile>& file, const std::string& path,
-                         const LoadOptions& options) {
-  const std::uint64_t claimed = little_endian(file->file().read_some(0, kLengthBytes));
+Archive read_safetensors(const std::shared_ptr<const OpenedFile>& file, const Request& request) {
+  const std::uint64_t claimed = little_endian(file->read_some(0, kLengthBytes));
   if (claimed > kLongestDirectory) {
     fail("the header claims {} bytes, beyond the limit of {}; the file is damaged", claimed,
          kLongestDirectory);
   }
   const auto length = static_cast<Index>(claimed);
-  check_length("header", length, file->size() - kLengthBytes);
-  SafetensorsHeader header = parse_safetensors_header(file->file().read_some(kLengthBytes, length));
+  check_length("header", length, file->opened_size() - kLengthBytes);
+  SafetensorsHeader header = parse_safetensors_header(file->read_some(kLengthBytes, length));
   const Index data = kLengthBytes + length;
-  check_length("data", header.data_bytes, file->size() - data);
-  if (const Index spare = file->size() - data - header.data_bytes; spare > 0) {
+  check_length("data", header.data_bytes, file->opened_size() - data);
+  if (const Index spare = file->opened_size() - data - header.data_bytes; spare > 0) {
     fail("the file is damaged: its last {} belong to no tensor", counted(spare, "byte", "bytes"));
   }
 
-  Archive archive = Stored::empty_archive(kSafetensorsFormat);
+  Archive archive = Stored::empty_archive(kSafetensorsFormat, {{file}});
   archive.metadata = std::move(header.metadata);
-  const auto shared = std::make_shared<const Shared>(file, path, options.mmap);
+  const auto shared = std::make_shared<const Request>(request);
   for (SafetensorsHeader::Entry& entry : header.entries) {
     entry.bytes = {data + entry.bytes.begin, data + entry.bytes.end};
-    archive.set(entry.name, Stored::member(std::make_shared<SafetensorsMember>(shared, entry)));
+    archive.set(entry.name,
+                Stored::member(std::make_shared<SafetensorsMember>(file, entry, shared)));
   }
   return archive;
 }
 
 std::string safetensors_start(const Archive& archive) { return start_of(header_for(archive)); }
 
-void write_safetensors(Output& output, const Archive& archive) {
+void write_safetensors(Output& output, const Archive& archive, FiniteWatch& watch) {
   const SafetensorsHeader header = header_for(archive);
   const std::string start = start_of(header);
   output.reserve(checked_add("its size", std::ssize(start), header.data_bytes));
   output.write(start);
   for (const std::size_t i : order_of_data(header)) {
-    const Stored& member = Stored::of(archive.member(header.entries[i].name));
-    output.write(member.format() == kSafetensorsFormat ? member.stored_bytes() : member.load());
+    const std::string& name = header.entries[i].name;
+    const Stored& member = Stored::of(archive.member(name));
+    const Tensor values =
+        member.format() == kSafetensorsFormat ? member.stored_bytes() : member.stream();
+    watch.begin(name, values.dtype());
+    output.write(values);
   }
 }
 

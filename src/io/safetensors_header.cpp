@@ -1,6 +1,7 @@
 #include "io/safetensors_header.h"
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "base/shapes.h"
@@ -22,6 +23,15 @@ std::string code_of(DType dtype) {
   if (dtype == complex128) return "";
   constexpr std::string_view kLetters = "-IUFC";  // In the order of `Kind`.
   return kLetters[static_cast<int>(kind(dtype))] + std::to_string(8 * itemsize(dtype));
+}
+
+// The format's types give their bits after their letters, as "F4" and "F6_E2M3" do.
+std::optional<Index> bits_of(std::string_view code) {
+  const std::size_t digits = code.starts_with("BF") ? 2 : code.find_first_of("FIUC") == 0 ? 1 : 0;
+  std::uint8_t bits = 0;
+  const auto [end, error] = std::from_chars(code.data() + digits, code.data() + code.size(), bits);
+  const bool ends = end == code.data() + code.size() || *end == '_';
+  return digits > 0 && error == std::errc() && ends ? std::optional<Index>(bits) : std::nullopt;
 }
 
 [[noreturn]] void fail_entry(const std::string& name, std::string_view fault) {
@@ -64,6 +74,16 @@ class Reader {
       if (description.type_name.empty() || description.type_name != code_of(dtype)) continue;
       description = description_of(dtype, description.shape);
       break;
+    }
+    if (const std::optional<Index> each = bits_of(description.type_name);
+        each && !description.dtype) {
+      const Index bits =
+          checked_mul("its shape", checked_numel("its shape", description.shape), *each);
+      if (bits % 8 != 0) {
+        fail_entry(name, fmt::format("is {} {}, which is no whole number of bytes",
+                                     description.type_name, to_string(description.shape)));
+      }
+      description.bytes = bits / 8;
     }
     if (description.bytes != bytes.size()) {
       fail_entry(name, fmt::format("is {} {}, which has {} bytes, but its offsets span {}",

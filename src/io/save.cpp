@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <list>
 
 #include "base/checked.h"
+#include "base/file_attributes.h"
 #include "base/os_error.h"
+#include "io/checkpoint.h"
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/paths.h"
@@ -19,33 +20,13 @@
 namespace plica {
 namespace {
 
-constexpr std::string_view kSafetensorsEnding = ".safetensors";
+using io::names_npz;
+using io::names_safetensors;
+
 constexpr Index kLeastMemory = Index{64} << 10;
 
-std::string without_index_ending(const std::string& path) {
-  return path.ends_with(io::kIndexEnding) ? path.substr(0, path.size() - io::kIndexEnding.size())
-                                          : path;
-}
-
-bool names_npz(const std::string& path) { return path.ends_with(".npz"); }
-bool names_safetensors(const std::string& path) {
-  return without_index_ending(path).ends_with(kSafetensorsEnding);
-}
-
-// Any other path gets npy.
-void check_ending(const std::string& path) {
-  constexpr std::string_view kMisleading[] = {
-      ".bin", ".csv", ".gguf", ".h5",         ".json",        ".npz", ".png",
-      ".pt",  ".pth", ".raw",  ".safetensor", ".safetensors", ".txt"};
-  std::string ending = std::filesystem::path(path).extension();
-  std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (!io::names_an_archive(path) && std::ranges::count(kMisleading, ending) > 0) {
-    fail("plica does not write that format; end the name in .npy, .npz or .safetensors");
-  }
-}
-
 void check_options(const std::string& path, const SaveOptions& options) {
-  check_ending(path);
+  io::check_ending(path);
   if (options.memory < kLeastMemory) {
     fail("the memory to work in is {} bytes; give it at least {}", options.memory,
          byte_count(kLeastMemory));
@@ -61,10 +42,24 @@ void check_options(const std::string& path, const SaveOptions& options) {
   }
 }
 
+// What all the tensors and files of one save share.
+struct Saving {
+  Saving(const std::string& path, const SaveOptions& options, Index bytes)
+      : watch(options),
+        workspace(options.memory, io::scratch_folder_for(path), bytes,
+                  std::bind_front(&io::FiniteWatch::report, &watch)) {
+    workspace.inspect = std::bind_front(&io::FiniteWatch::look_at, &watch);
+  }
+
+  io::FiniteWatch watch;
+  Workspace workspace;
+};
+
 // What saving an archive comes to, once all that can be has been checked.
 struct Job {
   Job(const std::string& path, const Archive& archive, const SaveOptions& options)
       : files{{path, archive}} {
+    io::check_ending(path);
     if (!io::names_an_archive(path))
       fail("named tensors need an archive; end the name in .npz or .safetensors");
     if (archive.size() > io::kMostMembers)
@@ -76,26 +71,34 @@ struct Job {
     }
     for (const std::string& name : archive.names())
       bytes = checked_add("its size", bytes, archive.member(name).describe().bytes);
-    if (const std::string whole = without_index_ending(path); options.shard_size || whole != path) {
+    const std::string whole = io::without_index_ending(path);
+    if (std::error_code ignored; !std::filesystem::is_other(path, ignored)) checkpoint = whole;
+    if (options.shard_size || whole != path) {
       files = io::split_into_shards(whole, archive, options.shard_size.value_or(bytes));
       index = whole + std::string(io::kIndexEnding);
     }
     for (const io::Shard& file : files) io::safetensors_start(file.archive);
   }
 
+  SavedFiles report(const Archive& archive) const {
+    std::vector<std::string> paths;
+    paths.reserve(files.size() + 1);
+    for (const io::Shard& file : files) paths.push_back(file.path);
+    if (!index.empty()) paths.push_back(index);
+    return checkpoint.empty() ? SavedFiles{paths, {}, {}}
+                              : io::files_to_replace(checkpoint, paths, archive);
+  }
+
   std::vector<io::Shard> files;
   std::string index;
+  std::string checkpoint;  // Empty for npz, and for a pipe.
   Index bytes = 0;
 };
 
 }  // namespace
 
-bool io::names_an_archive(const std::string& path) {
-  return names_npz(path) || names_safetensors(path);
-}
-
-std::vector<std::string> io::files_of_save(const std::string& path, const Archive& archive,
-                                           const SaveOptions& options) {
+SavedFiles io::files_of_save(const std::string& path, const Archive& archive,
+                             const SaveOptions& options) {
   return naming_the_file("save", path, [&] {
     if (const std::filesystem::path folder = scratch_folder_for(path);
         !folder.empty() && access(folder.c_str(), W_OK) != 0) {
@@ -105,46 +108,60 @@ std::vector<std::string> io::files_of_save(const std::string& path, const Archiv
       check_options(path, options);
       for (const std::string& name : archive.names())
         npy_start(archive.member(name).describe(), Order::C);
-      return std::vector{path};
+      return SavedFiles{{path}, {}, {}};
     }
-    const Job job(path, archive, options);
-    std::vector<std::string> paths;
-    paths.reserve(job.files.size() + 1);
-    for (const Shard& file : job.files) paths.push_back(file.path);
-    if (!job.index.empty()) paths.push_back(job.index);
-    return paths;
+    return Job(path, archive, options).report(archive);
   });
 }
 
-void save(const std::string& path, const Tensor& tensor, const SaveOptions& options) {
-  io::naming_the_file("save", path, [&] {
+SavedFiles save(const std::string& path, const Tensor& tensor, const SaveOptions& options) {
+  return io::naming_the_file("save", path, [&] {
     if (io::names_an_archive(path))
       fail("an archive holds tensors by name; give this one a name, or end the path in .npy");
     check_options(path, options);
-    Workspace workspace(options.memory, io::scratch_folder_for(path),
-                        io::description_of(tensor.dtype(), tensor.shape()).bytes, options.progress);
-    io::Output output(path, workspace);
+    Saving saving(path, options, io::description_of(tensor.dtype(), tensor.shape()).bytes);
+    saving.watch.begin("", tensor.dtype());
+    io::Output output(path, saving.workspace);
     io::write_npy(output, tensor, options.order.value_or(Order::C));
     output.flush();
+    SavedFiles saved{{path}, {}, {}};
     output.commit();
+    return saved;
   });
 }
 
-// No file takes its place until all are on disk, and the index comes last.
-void save(const std::string& path, const Archive& archive, const SaveOptions& options) {
-  io::naming_the_file("save", path, [&] {
+// No file takes its place until all are on disk, and none goes until the new ones are in place.
+SavedFiles save(const std::string& path, const Archive& archive, const SaveOptions& options) {
+  return io::naming_the_file("save", path, [&] {
     const Job job(path, archive, options);
-    Workspace workspace(options.memory, io::scratch_folder_for(path), job.bytes, options.progress);
+    Saving saving(path, options, job.bytes);
+    const std::filesystem::path earlier =
+        job.checkpoint.empty() ? "" : io::main_file_of(job.checkpoint);
     std::list<io::Output> outputs;
+    std::vector<OutputFile*> files;
+    const auto add = [&](const std::string& name) -> io::Output& {
+      io::Output& output = outputs.emplace_back(name, saving.workspace);
+      files.push_back(output.replacement());
+      if (files.back() == nullptr && !job.index.empty())
+        fail("{} is a pipe or a device; save shards to regular files", in_quotes(name));
+      if (!earlier.empty() && !identity_of(name)) copy_attributes(earlier, *output.file());
+      return output;
+    };
     for (const io::Shard& file : job.files) {
-      io::Output& output = outputs.emplace_back(file.path, workspace);
-      names_npz(path) ? io::write_npz(output, file.archive, options)
-                      : io::write_safetensors(output, file.archive);
+      names_npz(path) ? io::write_npz(add(file.path), file.archive, options, saving.watch)
+                      : io::write_safetensors(add(file.path), file.archive, saving.watch);
     }
-    if (!job.index.empty())
-      outputs.emplace_back(job.index, workspace).write(io::index_text(job.files));
+    if (!job.index.empty()) add(job.index).write(io::index_text(job.files, archive));
     for (io::Output& output : outputs) output.flush();
-    for (io::Output& output : outputs) output.commit();
+    SavedFiles saved = job.report(archive);
+    if (job.index.empty()) {
+      outputs.front().commit();
+    } else {
+      io::commit_shards(job.files, archive, std::span(files).first(job.files.size()), *files.back(),
+                        saved.removed);
+    }
+    io::remove_files(saved.removed);
+    return saved;
   });
 }
 

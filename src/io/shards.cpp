@@ -8,7 +8,9 @@
 
 #include "base/fail.h"
 #include "base/output_file.h"
+#include "base/shapes.h"
 #include "base/text.h"
+#include "io/endings.h"
 #include "io/foreign.h"
 #include "io/input.h"
 #include "io/json.h"
@@ -19,6 +21,8 @@ namespace plica::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kParameters = "total_parameters";
 
 bool is_utf16(std::string_view text) {
   return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
@@ -40,11 +44,14 @@ std::string from_utf16(std::string text) {
   return converted;
 }
 
-std::vector<std::pair<std::string, std::string>> weight_map_in(const MappedFile& index) {
-  if (index.size() > kLongestDirectory)
-    fail("the index has {} bytes, beyond the limit of {}", index.size(), kLongestDirectory);
-  std::string text = index.file().read_some(0, index.size());
-  if (is_utf16(text)) text = from_utf16(std::move(text));
+std::string text_of(const OpenedFile& index) {
+  if (index.opened_size() > kLongestDirectory)
+    fail("the index has {} bytes, beyond the limit of {}", index.opened_size(), kLongestDirectory);
+  std::string text = index.read_some(0, index.opened_size());
+  return is_utf16(text) ? from_utf16(std::move(text)) : text;
+}
+
+std::vector<std::pair<std::string, std::string>> weight_map_of(std::string_view text) {
   std::vector<std::pair<std::string, std::string>> shards;
   bool found = false;
   walk_json(text, "index", [&](std::span<const std::string> keys, JsonValue value) {
@@ -63,7 +70,36 @@ std::vector<std::pair<std::string, std::string>> weight_map_in(const MappedFile&
   return shards;
 }
 
-Archive read_shard(const fs::path& folder, const std::string& name, const LoadOptions& options) {
+void read_notes(std::string_view text, Origin& origin) {
+  std::map<std::string, JsonCopy> metadata;
+  std::map<std::string, JsonCopy> others;
+  bool has_metadata = false;
+  walk_json(text, "index", [&](std::span<const std::string> keys, const JsonValue& value) {
+    if (keys.empty() || keys[0] == "weight_map") return;
+    if (keys[0] != "metadata") {
+      others[keys[0]].add(keys.subspan(1), value);
+    } else if (keys.size() == 1) {
+      has_metadata = value.kind == JsonValue::Kind::kObject;
+    } else if (has_metadata) {
+      metadata[keys[1]].add(keys.subspan(2), value);
+    }
+    if (std::ssize(metadata) + std::ssize(others) > kMostMembers)
+      fail("the metadata has more than {} entries, the limit", kMostMembers);
+  });
+  for (const auto& [key, copy] : metadata) origin.metadata[key] = copy.text();
+  for (const auto& [key, copy] : others) origin.others[key] = copy.text();
+}
+
+Index elements_in(const Archive& archive) {
+  Index elements = 0;
+  for (const std::string& name : archive.names()) {
+    elements = checked_add("its size", elements,
+                           checked_numel("its size", archive.member(name).describe().shape));
+  }
+  return elements;
+}
+
+Archive read_shard(const fs::path& folder, const std::string& name, const Request& request) {
   const fs::path relative(name);
   if (name.empty() || name.find('\0') != std::string::npos || relative.is_absolute() ||
       std::ranges::count(relative, "..") > 0) {
@@ -75,8 +111,10 @@ Archive read_shard(const fs::path& folder, const std::string& name, const LoadOp
                       if (std::error_code ignored; fs::is_other(path, ignored))
                         fail("this is a pipe or a device");
                       const Opened opened = open_input(path, nullptr);
-                      if (!is_safetensors(opened.head)) fail("{}", describe_foreign(opened.head));
-                      return read_safetensors(opened.file, path, options);
+                      return while_unchanged(*opened.file, [&] {
+                        if (!is_safetensors(opened.head)) fail("{}", describe_foreign(opened.head));
+                        return read_safetensors(opened.file, request);
+                      });
                     });
 }
 
@@ -89,13 +127,19 @@ bool is_shard_index(std::string_view head) {
   return first != std::string_view::npos && head[first] == '{';
 }
 
-Archive read_shards(const MappedFile& index, const std::string& path, const LoadOptions& options) {
+std::vector<std::pair<std::string, std::string>> weight_map_in(const OpenedFile& index) {
+  return weight_map_of(text_of(index));
+}
+
+Archive read_shards(const std::shared_ptr<const OpenedFile>& index, const Request& request) {
+  const std::string& path = index->path();
   const fs::path folder = folder_of(path);
   std::map<fs::path, Archive> shards;
-  Archive all = Stored::empty_archive(kSafetensorsFormat);
-  for (const auto& [name, file] : weight_map_in(index)) {
+  const std::string text = text_of(*index);
+  Archive all;
+  for (const auto& [name, file] : weight_map_of(text)) {
     const auto [entry, is_new] = shards.try_emplace(fs::path(file).lexically_normal());
-    if (is_new) entry->second = read_shard(folder, file, options);
+    if (is_new) entry->second = read_shard(folder, file, request);
     if (all.contains(name))
       fail("the index is damaged: {} is there twice", in_quotes_shortened(name));
     if (!entry->second.contains(name)) {
@@ -104,6 +148,9 @@ Archive read_shards(const MappedFile& index, const std::string& path, const Load
     }
     all.set(name, entry->second.member(name));
   }
+  // A save replaces the index before any shard that it names.
+  if (identity_of(path) != index->identity())
+    throw OSError("the checkpoint was replaced while it was opened; try again", ESTALE);
   // Merging must not lose what the index leaves out.
   const Archive listed = all;
   for (const auto& [file, shard] : shards) {
@@ -116,7 +163,15 @@ Archive read_shards(const MappedFile& index, const std::string& path, const Load
       all.set(name, shard.member(name));
     }
   }
-  return all;
+  Origin origin{{index}};
+  read_notes(text, origin);
+  if (origin.metadata.contains(kParameters)) origin.elements = elements_in(all);
+  for (const auto& [file, shard] : shards)
+    origin.files.push_back(Stored::origin_of(shard)->files[0]);
+  Archive merged = Stored::empty_archive(kSafetensorsFormat, std::move(origin));
+  merged.metadata = all.metadata;
+  for (const std::string& name : all.names()) merged.set(name, all.member(name));
+  return merged;
 }
 
 std::vector<Shard> split_into_shards(const std::string& path, const Archive& archive, Index size) {
@@ -140,7 +195,7 @@ std::vector<Shard> split_into_shards(const std::string& path, const Archive& arc
   return shards;
 }
 
-std::string index_text(const std::vector<Shard>& shards) {
+std::string index_text(const std::vector<Shard>& shards, const Archive& whole) {
   Index total = 0;
   std::string map;
   for (const auto& [path, archive] : shards) {
@@ -150,9 +205,16 @@ std::string index_text(const std::vector<Shard>& shards) {
       map += fmt::format("{}\n    {}: {}", map.empty() ? "" : ",", json_string(name), file);
     }
   }
-  return fmt::format(
-      "{{\n  \"metadata\": {{\n    \"total_size\": {}\n  }},\n  \"weight_map\": {{{}\n  }}\n}}\n",
-      total, map);
+  Origin notes = Stored::origin_of(whole) != nullptr ? *Stored::origin_of(whole) : Origin();
+  notes.metadata["total_size"] = std::to_string(total);
+  // Its writer may have left out buffers, so its count stands for as long as it can be right.
+  if (notes.metadata.contains(kParameters) && elements_in(whole) != notes.elements)
+    notes.metadata[kParameters] = std::to_string(elements_in(whole));
+  const auto entry = [](const auto& pair) { return json_string(pair.first) + ": " + pair.second; };
+  std::string others;
+  for (const auto& pair : notes.others) others += "  " + entry(pair) + ",\n";
+  return fmt::format("{{\n  \"metadata\": {{\n    {}\n  }},\n{}  \"weight_map\": {{{}\n  }}\n}}\n",
+                     joined(notes.metadata, ",\n    ", entry), others, map);
 }
 
 }  // namespace plica::io

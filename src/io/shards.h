@@ -6,15 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "io/mapping.h"
+#include "io/reading.h"
 
 namespace plica::io {
 
-inline constexpr std::string_view kIndexEnding = ".index.json";
-
 bool is_shard_index(std::string_view head);
 
-Archive read_shards(const MappedFile& index, const std::string& path, const LoadOptions& options);
+// Each tensor's name, and its shard's.
+std::vector<std::pair<std::string, std::string>> weight_map_in(const OpenedFile& index);
+
+Archive read_shards(const std::shared_ptr<const OpenedFile>& index, const Request& request);
 
 struct Shard {
   std::string path;
@@ -24,6 +25,7 @@ struct Shard {
 // "model.safetensors" gives "model-00001-of-00003.safetensors" and so on.
 std::vector<Shard> split_into_shards(const std::string& path, const Archive& archive, Index size);
 
-std::string index_text(const std::vector<Shard>& shards);
+// What else the index of `whole` said, if it had one, is kept, with the totals brought up to date.
+std::string index_text(const std::vector<Shard>& shards, const Archive& whole);
 
 }  // namespace plica::io

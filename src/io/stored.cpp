@@ -1,37 +1,31 @@
 #include "io/stored.h"
 
+#include <plica/reductions.h>
+
 #include <algorithm>
-#include <numeric>
 
 #include "base/shapes.h"
 #include "base/text.h"
-#include "io/value_stream.h"
 #include "tensor/byte_order.h"
 
 namespace plica::io {
 namespace {
 
-class Made final : public Stored {
- public:
-  Made(Description description, std::function<Tensor()> make)
-      : description_(std::move(description)), make_(std::move(make)) {}
+// Converting in parts needs memory for just one.
+constexpr Index kConvertedAtOnce = Index{1} << 20;
 
-  Description describe() const override { return description_; }
-  Tensor load() const override { return make_(); }
+Tensor converted(const Tensor& bytes, DType dtype, bool swapped) {
+  if (dtype == bool_) return bytes.astype(bool_);
+  const Tensor values = bytes.reshape({-1, itemsize(dtype)}).bitcast(dtype);
+  return swapped ? with_bytes_swapped(values) : values;
+}
 
- private:
-  Description description_;
-  std::function<Tensor()> make_;
-};
-
-bool has_odd_bools(const Tensor& bytes) {
-  Workspace workspace(Index{4} << 20, {}, 0, nullptr);
-  ValueStream stream(bytes, workspace);
-  for (auto block = stream.next(); !block.empty(); block = stream.next()) {
-    if (std::accumulate(block.begin(), block.end(), std::byte{0}, std::bit_or()) > std::byte{1})
-      return true;
+void convert_in_place(const Tensor& bytes, DType dtype, bool swapped) {
+  for (Index begin = 0; begin < bytes.size(); begin += kConvertedAtOnce) {
+    const Tensor part = bytes.shrink({{begin, std::min(begin + kConvertedAtOnce, bytes.size())}});
+    if (swapped || max(part).item<std::uint8_t>() > 1)
+      part.assign(converted(part, dtype, swapped).bitcast(uint8).reshape({-1}));
   }
-  return false;
 }
 
 }  // namespace
@@ -41,24 +35,28 @@ Description description_of(DType dtype, const Shape& shape, Order order) {
           checked_mul("its shape", checked_numel("its shape", shape), itemsize(dtype))};
 }
 
-Member member_from(Description description, std::function<Tensor()> make) {
-  return Stored::member(std::make_shared<Made>(std::move(description), std::move(make)));
-}
-
-Tensor tensor_in(const Tensor& bytes, const Description& description, bool swapped, bool mapped) {
+Tensor tensor_in(const Tensor& bytes, const Description& description, bool swapped, Access access) {
   const DType dtype = description.dtype.value_or(uint8);
-  Tensor values = dtype == bool_ && has_odd_bools(bytes)
-                      ? bytes.astype(bool_)
-                      : bytes.reshape({-1, itemsize(dtype)}).bitcast(dtype);
-  if (swapped) values = with_bytes_swapped(values);
-  if (!mapped) values = values.contiguous();
-  Operand stored = Internals::operand("load", values);
+  const bool is_opened = access == Access::kOpen;
+  if (!is_opened && (swapped || dtype == bool_)) convert_in_place(bytes, dtype, swapped);
+  Operand stored =
+      Internals::operand("load", is_opened ? converted(bytes, dtype, swapped)
+                                           : bytes.reshape({-1, itemsize(dtype)}).bitcast(dtype));
   stored.layout = Layout(description.shape, description.order);
-  return Internals::tensor(std::move(stored), mapped);
+  return Internals::tensor(std::move(stored), is_opened);
 }
 
-std::string loading(const std::string& path, const std::string& name) {
-  return fmt::format("load {}, member {}", in_quotes(path), in_quotes_shortened(name));
+Tensor FileMember::load() const {
+  return guarded([&] { return read(*request_); });
+}
+
+Tensor FileMember::stream() const {
+  return guarded([&] { return read(request_->streaming()); });
+}
+
+std::string FileMember::label() const {
+  return fmt::format("{} {}{}", request_->operation(), in_quotes(file_->path()),
+                     name_ ? ", member " + in_quotes_shortened(*name_) : "");
 }
 
 }  // namespace plica::io

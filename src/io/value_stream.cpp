@@ -41,6 +41,7 @@ std::span<const std::byte> ValueStream::next_from_device() {
     Backend::of(elements.device())
         .download(share_buffer(elements.shrink({{done_, done_ + count}}), false).first, buffer,
                   count * size);
+    if (workspace_.inspect) workspace_.inspect({buffer, static_cast<std::size_t>(count * size)});
     if (to_.file != nullptr) to_.file->write(to_.offset + done_ * size, count * size, buffer);
     done_ += count;
     workspace_.advance(count * size);

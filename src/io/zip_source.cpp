@@ -73,6 +73,13 @@ void ZipFile::check(bool succeeded, zip_error_t* error) {
        zip_error_strerror(error));
 }
 
+ZipFile::OpenMember ZipFile::open_member(zip_uint64_t index) {
+  lowest_sought_ = size_;
+  zip_file_t* const handle = zip_fopen_index(archive_, index, 0);
+  check(handle != nullptr);
+  return {handle, lowest_sought_};
+}
+
 void ZipFile::close() {
   check(zip_close(archive_) == 0);
   archive_ = nullptr;
@@ -91,7 +98,7 @@ zip_int64_t ZipFile::perform(zip_source_cmd_t command, void* data, zip_uint64_t 
       if (allowance_ < 0)
         fail("the archive's directory has more than {} bytes, the limit", kLongestDirectory);
       file_.read(position_, count, data);
-      last_read_ = std::exchange(position_, position_ + count);
+      position_ += count;
       return count;
     }
     case ZIP_SOURCE_WRITE:
@@ -102,6 +109,7 @@ zip_int64_t ZipFile::perform(zip_source_cmd_t command, void* data, zip_uint64_t 
     case ZIP_SOURCE_SEEK_WRITE: {
       const Index to = zip_source_seek_compute_offset(position_, size_, data, length, &error_);
       if (to >= 0) position_ = to;
+      lowest_sought_ = std::min(lowest_sought_, position_);
       return std::min<Index>(to, 0);
     }
     case ZIP_SOURCE_TELL:

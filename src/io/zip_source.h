@@ -39,8 +39,13 @@ class ZipFile final : private ZipSource {
 
   zip_t* get() const { return archive_; }
   std::exception_ptr& thrown() { return thrown_; }
-  // The offset of the last read.
-  Index last_read() const { return last_read_; }
+
+  // libzip does not tell where a member's own header lies, but goes there first to open it.
+  struct OpenMember {
+    zip_file_t* handle;
+    Index header;
+  };
+  OpenMember open_member(zip_uint64_t index);
 
   // Throws unless `succeeded`. `error` is the archive's by default.
   void check(bool succeeded, zip_error_t* error = nullptr);
@@ -54,7 +59,7 @@ class ZipFile final : private ZipSource {
   bool for_writing_;
   Index size_;
   Index position_ = 0;
-  Index last_read_ = 0;
+  Index lowest_sought_ = 0;
   Index allowance_;  // The bytes that it may still read.
   std::exception_ptr thrown_;
   zip_t* archive_ = nullptr;

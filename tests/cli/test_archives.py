@@ -69,10 +69,10 @@ def test_steps_apply_to_the_selected_tensors(command, tmp_path, source):
 
 def test_metadata_and_narrow_floats_survive(command, tmp_path):
     command("convert", "m.safetensors", "via.npz")
-    command("convert", "via.npz", "out.safetensors", "--cast", "bfloat16")
+    command("convert", "via.npz", "out.safetensors", "--select", "h*", "--cast", "bfloat16")
     assert safe_open(tmp_path / "out.safetensors", "np").metadata() == {"format": "pt"}
     expected = {name: array.astype(ml_dtypes.bfloat16) for name, array in MODEL.items()}
-    assert_holds(load_file(tmp_path / "out.safetensors"), expected)
+    assert_holds(load_file(tmp_path / "out.safetensors"), expected | {"steps[0]": np.array(7)})
 
 
 def test_what_is_not_selected_passes_through_bit_for_bit(command, tmp_path):
@@ -118,7 +118,10 @@ def test_a_selection_follows_its_tensor_through_a_renaming(command, tmp_path):
         ("b.npz --rename *.weight=w", 'two tensors would be called "w"'),
         ("b.npz --select h* --permute 1,0", '"h.0.attn.bias": permute'),
         ("b.npz --select s* --keep h* --cast float16", "left out before a step"),
-        ("b.npz --cast bfloat16 --select s* --cast float8_e5m2", "could not be told apart"),
+        (
+            "b.npz --select h* --cast bfloat16 --select s* --cast float8_e5m2",
+            "could not be told apart",
+        ),
         ("b.safetensor --select s*", "does not write that format"),
         ("absent/b.npz --dry-run", "cannot create a file"),
         ("b.npz --memory 1 --dry-run", "at least 64.0 KiB"),
@@ -187,3 +190,16 @@ def test_a_pytorch_checkpoint_is_named(command, tmp_path):
     with zipfile.ZipFile(tmp_path / "a.bin", "w") as archive:
         archive.writestr("archive/data.pkl", b"\x80\x02")
     assert "PyTorch checkpoint" in command("info", "a.bin", status=1)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("kept", [5, 40, 200])
+def test_info_fails_on_a_member_that_is_cut_short(command, tmp_path, method, kept):
+    np.save(tmp_path / "a.npy", np.arange(100))
+    with zipfile.ZipFile(tmp_path / "a.npz", "w", method) as archive:
+        archive.write(tmp_path / "a.npy", "whole.npy")
+        archive.writestr("cut.npy", (tmp_path / "a.npy").read_bytes()[:kept])
+    for options in ["--stats", "--stats --json", "", "--json"]:
+        error = command("info", "a.npz", *options.split(), status=1, notes=True)
+        assert 'member "cut": the file is truncated' in error
+    assert "49.5" in command("info", "a.npz", "--stats", "--select", "whole")

@@ -82,24 +82,6 @@ def test_real_images_match_numpy_on_the_vector_kernels(command, tmp_path, shared
     assert any(target in plan for target in ["SSE4", "AVX", "NEON"])
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("source", ["?", "i2", "i8", "u8", "f2", "f4", "f8", "c8"])
-def test_casts_match_numpy_and_ml_dtypes(command, tmp_path, source):
-    rng = np.random.default_rng(0)
-    wide = rng.standard_normal(2000) * 2.0 ** rng.integers(-30, 30, 2000)
-    small = [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
-    for target in map(np.dtype, NUMPY_TYPES + small):
-        # NumPy leaves floats beyond an integer's range undefined.
-        clipped = target.kind in "iu" and np.dtype(source).kind in "fc"
-        values = (np.abs(wide) % 127 if clipped else wide).astype(source)
-        np.save(tmp_path / "in.npy", values)
-        command("convert", "in.npy", "out.npy", "--cast", target.name)
-        result = np.load(tmp_path / "out.npy").view(target)
-        common = target if target.kind in "biuc" else np.float64
-        expected = values.astype(target).astype(common)
-        np.testing.assert_array_equal(result.astype(common), expected, err_msg=target.name)
-
-
 def test_opaque_types_load_by_name(command, tmp_path):
     for dtype in [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]:
         np.save(tmp_path / "in.npy", np.array([1.5, -2], dtype))

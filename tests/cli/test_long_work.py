@@ -126,3 +126,19 @@ def test_a_full_disk_leaves_the_old_file(shell, tmp_path, output):
     result = shell(line, "unshare", "-rm")
     assert b"No space left on device" in result.stderr
     assert result.stdout.decode().split() == [output.split()[0], "old"]
+
+
+def test_a_full_temporary_folder_is_named(shell, tmp_path):
+    small_disk = "mkdir -p small && mount -t tmpfs -o size=256k none small"
+    if shell(small_disk, "unshare", "-rm").returncode != 0:
+        pytest.skip("this system lets no user mount a small disk")
+    np.save(tmp_path / "a.npy", np.zeros((2000, 1000)))
+    np.savez_compressed(tmp_path / "a.npz", x=np.zeros((2000, 1000)))
+    for line in [
+        "cat a.npy | plica convert - b.npy",
+        "plica convert a.npz b.npy",
+        "plica convert a.npy - --permute 1,0 --memory 64KiB",
+    ]:
+        error = shell(f"{small_disk} && export TMPDIR=small && {line}", "unshare", "-rm").stderr
+        assert b'temporary file in "small" (TMPDIR' in error, line
+        assert b"No space left on device" in error

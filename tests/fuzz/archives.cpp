@@ -4,7 +4,8 @@
 
 void plica::testing::fuzz(std::string_view input) {
   Archive archive;
-  if (!accepts([&] { archive = load_archive(file_of(input), {.mmap = input.size() % 2 == 0}); }))
+  const std::string path = file_of(input);
+  if (!accepts([&] { archive = input.size() % 2 == 0 ? open_archive(path) : load_archive(path); }))
     return;
   for (const std::string& name : archive.names()) {
     const Member& member = archive.member(name);

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "io/little_endian.h"
@@ -42,7 +44,7 @@ TEST_F(Archives, EveryTypeAndNameRoundTripsInOrderAndAligned) {
     const bool is_npz = file.ends_with("npz");
     Archive saved{{"scalar", counting({})},
                   {"none", counting({0})},
-                  {"../\"é\n.npy", counting({3, 0})},
+                  {"a/\"é\n.npy", counting({3, 0})},
                   {"", counting({1})}};
     saved.metadata = {{"k\n", "\"ü"}, {"", ""}};
     for (const DType dtype : kDTypes) {
@@ -53,8 +55,8 @@ TEST_F(Archives, EveryTypeAndNameRoundTripsInOrderAndAligned) {
     }
     saved.set("twin", saved["int8"]);
     save(folder / file, saved, {.compress = file == "deflated.npz"});
-    for (const bool mmap : {true, false}) {
-      const Archive loaded = load_archive(folder / file, {.mmap = mmap});
+    for (const bool opens : {true, false}) {
+      const Archive loaded = opens ? open_archive(folder / file) : load_archive(folder / file);
       ASSERT_EQ(loaded.names(), saved.names()) << file;
       EXPECT_EQ(loaded.metadata, saved.metadata);
       EXPECT_EQ(loaded.format(), is_npz ? "npz" : "safetensors");
@@ -65,7 +67,7 @@ TEST_F(Archives, EveryTypeAndNameRoundTripsInOrderAndAligned) {
         EXPECT_EQ(tensor.shape(), saved[each].shape());
         EXPECT_EQ(values(tensor), values(saved[each])) << file << ' ' << each;
         if (tensor.size() == 0) continue;
-        EXPECT_EQ(tensor.is_writable(), !mmap);
+        EXPECT_EQ(tensor.is_writable(), !opens);
         EXPECT_EQ(reinterpret_cast<std::uintptr_t>(tensor.share().data) % itemsize(tensor.dtype()),
                   0);
       }
@@ -109,6 +111,10 @@ TEST_F(Archives, SafetensorsNamesTheDamage) {
       {safetensors("{" + x + "," + entry("y", "U8", "1", "3,4") + "}", "abcd"), "leaves a hole"},
       {safetensors("{" + x + "}", "abc"), "belong to no tensor"},
       {safetensors("{" + entry("x", "I16", "2", "0,2") + "}", "ab"), "its offsets span 2"},
+      {safetensors("{" + entry("x", "F4", "2,3", "0,2") + "}", "ab"), "its offsets span 2"},
+      {safetensors("{" + entry("x", "F4", "3", "0,2") + "}", "ab"), "no whole number of bytes"},
+      {safetensors("{" + entry("x", "F6_E2M3", "4", "0,2") + "}", "ab"), "has 3 bytes"},
+      {safetensors("{" + entry("x", "F8_E8M0", "1", "0,2") + "}", "ab"), "its offsets span 2"},
       {safetensors("{" + entry("x", "U8", "-2", "0,2") + "}", "ab"), "bad or repeated shape"},
       {safetensors("{" + entry("x", "U8", "2", "2,0") + "}", "ab"), "in order"},
       {safetensors("{" + entry("x", "U8", many_axes, "0,1") + "}", "a"), "more than 64 axes"},
@@ -182,14 +188,64 @@ TEST_F(Archives, ShardsHoldWholeTensorsAndMergeAgain) {
   }
 }
 
-TEST_F(Archives, OtherFilesOfAnEarlierSaveStayButAreNotRead) {
-  const Archive earlier{{"a", ones({4})}, {"b", ones({4})}};
-  save(folder / "m.safetensors", earlier);
-  save(folder / "m.safetensors", earlier, {.shard_size = 1});
-  save(folder / "m.safetensors", Archive{{"c", ones({4})}}, {.shard_size = 1});
-  EXPECT_EQ(load_archive(folder / "m.safetensors.index.json").names(), Names({"c"}));
-  EXPECT_EQ(load_archive(folder / "m-00002-of-00002.safetensors").names(), Names({"b"}));
-  EXPECT_EQ(load_archive(folder / "m.safetensors").names(), earlier.names());
+TEST_F(Archives, ASaveReplacesTheEarlierCheckpointButNotWhatItReads) {
+  const std::string single = folder / "m.safetensors";
+  const Names shards = {single + ".index.json", folder / "m-00001-of-00002.safetensors",
+                        folder / "m-00002-of-00002.safetensors"};
+  const Archive two{{"a", ones({4})}, {"b", ones({4})}};
+  EXPECT_EQ(save(single, two).written, Names({single}));
+  EXPECT_EQ(save(single, two, {.shard_size = 1}).removed, Names({single}));
+  EXPECT_EQ(save(single, load_archive(shards[0])).kept, shards);
+  EXPECT_EQ(files(), 4);
+  const Archive opened{{"a", open_archive(shards[0])["b"] + 1}};
+  EXPECT_EQ(save(single, opened).kept, Names({shards[2]}));
+  save(single, two, {.shard_size = 1});
+  EXPECT_EQ(save(single, Archive{{"a", load_archive(shards[0])["b"]}}).removed, shards);
+  EXPECT_EQ(files(), 1);
+}
+
+TEST_F(Archives, AnNpzMemberMustHaveOneName) {
+  for (const bool compress : {false, true}) {
+    std::string bytes = sample("a.npz", {.compress = compress});
+    bytes[bytes.find("b.npy")] = 'c';
+    const Archive archive = from_bytes(bytes);
+    EXPECT_EQ(archive["a"].size(), 6);
+    EXPECT_FAILS(archive["b"], ValueError, "\"b.npy\", and the member itself \"c.npy\"");
+    EXPECT_FAILS(save(folder / "b.npz", archive), ValueError, "the member itself");
+  }
+}
+
+TEST_F(Archives, AnNpzMembersNameCannotLeadOutOfTheArchive) {
+  for (const char* const name : {"../x", "/x", "a/../../x", "..\\x", "\\x", "C:\\x", "C:/x"}) {
+    EXPECT_FAILS(save(folder / "a.npz", Archive{{name, ones({1})}}), ValueError,
+                 "out of the archive");
+  }
+  EXPECT_EQ(files(), 0);
+  for (const char* const name : {"a/b", "..", "a..b/c", "w:0"}) {
+    save(folder / "a.npz", Archive{{name, ones({1})}});
+    EXPECT_EQ(load_archive(folder / "a.npz").names(), Names({name}));
+  }
+}
+
+TEST_F(Archives, ASaveTellsOfEachTensorThatIsNotFinite) {
+  for (const DType dtype : kDTypes) {
+    if (kind(dtype) != Kind::Float && kind(dtype) != Kind::Complex) continue;
+    for (const double odd : {double{NAN}, -double{INFINITY}}) {
+      const Tensor values = full({300, 201}, -448.0).astype(dtype).copy();
+      const Archive archive{
+          {"fine", values.copy()}, {"odd", values.transpose()}, {"ints", full({9}, -1)}};
+      values.set({299, 7}, odd);
+      values.set({0, 7}, odd);
+      for (const std::string file : {"a.npz", "a.safetensors"}) {
+        if (dtype == complex128 && file != "a.npz") continue;
+        Names told;
+        save(folder / file, archive,
+             {.memory = 65536,
+              .on_not_finite = [&](const std::string& name) { told.push_back(name); }});
+        EXPECT_EQ(told, Names({"odd"})) << name(dtype);
+      }
+    }
+  }
 }
 
 TEST_F(Archives, AnIndexStaysInItsFolderAndMustFitItsShards) {
@@ -220,6 +276,36 @@ TEST_F(Archives, StepsWaitUntilAMemberIsLoaded) {
   EXPECT_EQ(with_values, 0);
   EXPECT_EQ(values(doubled.load()), Cells({0, 6, 2, 8, 4, 10}));
   EXPECT_EQ(with_values, 1);
+}
+
+TEST_F(Archives, ACheckSeesTheValuesOfEachLoadAndSave) {
+  sample("a.npz");
+  Archive archive = load_archive(folder / "a.npz");
+  archive.set("b", archive.member("b").checked(
+                       [](const Tensor& x) { throw ValueError(to_string(max(x).item())); }));
+  EXPECT_EQ(archive.member("b").describe().shape, Shape({40}));
+  EXPECT_FAILS(archive["b"], ValueError, "39");
+  EXPECT_FAILS(save(folder / "b.npz", archive), ValueError, "39");
+}
+
+TEST_F(Archives, AChangeWhileAMemberIsReadIsAnError) {
+  const Archive large{{"x", arange(0, 300000)}};
+  for (const std::string file : {"a.npz", "deflated.npz", "a.safetensors"}) {
+    const Progress change = [&](Index /*done*/, Index /*total*/) {
+      std::ofstream(folder / file, std::ios::app) << 'x';
+    };
+    const auto renewed = [&] {
+      return save(folder / file, large, {.compress = file == "deflated.npz"}).written[0];
+    };
+    EXPECT_FAILS(load_archive(renewed(), {.progress = change})["x"], OSError, "has changed");
+    if (file == "deflated.npz") continue;  // It is unpacked before any of it is written.
+    for (const char* const output : {"b.npz", "b.safetensors"}) {
+      EXPECT_FAILS(
+          save(folder / output, load_archive(renewed()), {.memory = 65536, .progress = change}),
+          OSError, "has changed");
+    }
+  }
+  EXPECT_EQ(files(), 3);
 }
 
 TEST_F(Archives, ThreadsShareAnArchive) {

@@ -1,5 +1,7 @@
+#include <grp.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include <csignal>
 #include <filesystem>
@@ -65,16 +67,17 @@ TEST_F(Npy, ReadsWhatOtherWritersWrite) {
 }
 
 TEST_F(Npy, ConvertsBigEndianDataAndOddBools) {
-  for (const bool mmap : {true, false}) {
-    const Tensor ints = load_bytes(
-        npy(header("'>i4'", "(3,)"), "\0\0\0\1\0\0\1\0\xFF\xFF\xFF\xFE"s), {.mmap = mmap});
+  for (const bool opens : {true, false}) {
+    const auto from = [&](const std::string& bytes) {
+      return opens ? open(write("array.npy", bytes)) : load_bytes(bytes);
+    };
+    const Tensor ints = from(npy(header("'>i4'", "(3,)"), "\0\0\0\1\0\0\1\0\xFF\xFF\xFF\xFE"s));
     EXPECT_EQ(values(ints), Cells({1, 256, -2}));
     EXPECT_EQ(ints.data<int>()[1], 256);
-    EXPECT_EQ(ints.is_writable(), !mmap);
-    const Tensor pair =
-        load_bytes(npy(header("'>c8'", "()"), "\x3F\xC0\0\0\xC0\0\0\0"s), {.mmap = mmap});
+    EXPECT_EQ(ints.is_writable(), !opens);
+    const Tensor pair = from(npy(header("'>c8'", "()"), "\x3F\xC0\0\0\xC0\0\0\0"s));
     EXPECT_EQ(pair.item<std::complex<float>>(), std::complex<float>(1.5, -2));
-    const Tensor bools = load_bytes(npy(header("'|b1'", "(3,)"), "\0\2\xFF"s), {.mmap = mmap});
+    const Tensor bools = from(npy(header("'|b1'", "(3,)"), "\0\2\xFF"s));
     EXPECT_EQ(values(bools.bitcast(uint8)), Cells({0, 1, 1}));
   }
 }
@@ -149,8 +152,7 @@ TEST_F(Npy, NamesTheDamage) {
   EXPECT_FAILS(load_bytes(npy(header("'u1'", "(-1,)"), "")), ValueError, "expected a size");
   EXPECT_FAILS(load_bytes(npy(header("'u1'", "(4294967296, 4294967296)"), "")), OverflowError,
                "64 bits");
-  EXPECT_FAILS(load_bytes(npy(header("'u1'", "(1000000000000,)"), ""), {.mmap = false}), ValueError,
-               "truncated");
+  EXPECT_FAILS(load_bytes(npy(header("'u1'", "(1000000000000,)"), "")), ValueError, "truncated");
   EXPECT_FAILS(load_bytes(npy("{'descr': 'u1'}", "")), ValueError, "needs the keys");
   EXPECT_FAILS(load_bytes(npy(header("'u1', 'descr': 'i1'", "()"), "a")), ValueError, "repeated");
 }
@@ -174,10 +176,10 @@ TEST_F(Npy, RandomDamageGivesATensorOrAnError) {
   EXPECT_GT(refused, 0);
 }
 
-TEST_F(Npy, MappedTensorsAreReadOnlyAndCopiesOutliveTheFile) {
+TEST_F(Npy, OpenedTensorsAreReadOnlyAndLoadedOnesOutliveTheFile) {
   save(path, counting({3}));
-  EXPECT_FAILS(load(path).assign(0), ValueError, "read-only");
-  const Tensor copy = load(path, {.mmap = false});
+  EXPECT_FAILS(open(path).assign(0), ValueError, "read-only");
+  const Tensor copy = load(path);
   fs::resize_file(path, 0);
   copy.set({0}, 5);
   EXPECT_EQ(values(copy), Cells({5, 1, 2}));
@@ -185,11 +187,11 @@ TEST_F(Npy, MappedTensorsAreReadOnlyAndCopiesOutliveTheFile) {
 
 TEST_F(Npy, SavesOverTheFileThatItReads) {
   save(path, counting({3}));
-  const Tensor mapped = load(path);
-  const Tensor pending = mapped.roll({1});
+  const Tensor opened = open(path);
+  const Tensor pending = opened.roll({1});
   save(path, pending);
   EXPECT_EQ(values(load(path)), Cells({2, 0, 1}));
-  EXPECT_EQ(values(mapped), Cells({0, 1, 2}));
+  EXPECT_EQ(values(opened), Cells({0, 1, 2}));
   EXPECT_TRUE(pending.is_pending());
   EXPECT_EQ(files(), 1);
 }
@@ -202,6 +204,52 @@ TEST_F(Npy, SavingKeepsLinksAndPermissions) {
   EXPECT_TRUE(fs::is_symlink(folder / "link.npy"));
   EXPECT_EQ(load(path).size(), 2);
   EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST_F(Npy, SavingKeepsTheOwnerTheGroupAndExtendedAttributes) {
+  save(path, counting({3}));
+  if (chown(path.c_str(), 1234, 5678) != 0 || setxattr(path.c_str(), "user.a", "x\0y", 3, 0) != 0 ||
+      setxattr(path.c_str(), "user.empty", "", 0, 0) != 0)
+    GTEST_SKIP() << "this process cannot give a file away, or give it attributes";
+  save(path, counting({2}));
+  struct stat status{};
+  ASSERT_EQ(stat(path.c_str(), &status), 0);
+  EXPECT_EQ(status.st_uid, 1234);
+  EXPECT_EQ(status.st_gid, 5678);
+  std::string value(3, ' ');
+  EXPECT_EQ(getxattr(path.c_str(), "user.a", value.data(), value.size()), 3);
+  EXPECT_EQ(value, "x\0y"s);
+  EXPECT_EQ(getxattr(path.c_str(), "user.empty", nullptr, 0), 0);
+}
+
+TEST_F(Npy, AGroupThatCannotBeKeptPassesOnNoRights) {
+  save(path, counting({3}));
+  if (chown(path.c_str(), 1234, 5678) != 0) GTEST_SKIP() << "this process cannot give a file away";
+  fs::permissions(path, fs::perms{0664});
+  fs::permissions(folder, fs::perms::all);
+  GTEST_FLAG_SET(death_test_style, "fast");
+  const auto save_as_its_owner = [&] {
+    if (setgroups(0, nullptr) == 0 && setgid(1234) == 0 && setuid(1234) == 0)
+      save(path, counting({2}));
+    _exit(0);
+  };
+  EXPECT_EXIT(save_as_its_owner(), ::testing::ExitedWithCode(0), "");
+  EXPECT_EQ(load(path).size(), 2);
+  EXPECT_EQ(fs::status(path).permissions(), fs::perms{0644});
+}
+
+TEST_F(Npy, TheEndingOfAnotherFormatIsRefused) {
+  for (const char* const name :
+       {"x.mat", "x.MAT", "x.zarr", "x.nii.gz", "x.npy.gz", "x.tif", "x.nc", "x.h5", "x.7z",
+        "x.pkl", "x.parquet", "x.safetensor", "x.NPZ", "x.npz.index.json"}) {
+    EXPECT_FAILS(save(folder / name, ones({1})), ValueError, "in .npy, .npz or .safetensors");
+    EXPECT_FAILS(save(folder / name, Archive()), ValueError, "in .npy, .npz or .safetensors");
+  }
+  EXPECT_EQ(files(), 0);
+  for (const char* const name : {"x", "x.NPY", "x.npy.tmp", "step_0.5", "x.v2", "tmp.k3Xb9QzLwe"}) {
+    save(folder / name, ones({1}));
+    EXPECT_EQ(load(folder / name).size(), 1);
+  }
 }
 
 TEST_F(Npy, AFailedSaveLeavesTheOldFileWhole) {

@@ -13,10 +13,10 @@ constexpr Index kSizes[] = {1, 2, 3, 7, 16, 33, 100, 257, 1031};
 
 class Stream : public InFolder {
  protected:
-  Tensor mapped(const Tensor& tensor, Order order = Order::C) {
+  Tensor opened(const Tensor& tensor, Order order = Order::C) {
     const std::string path = folder / fmt::format("in{}.npy", inputs_++ % 4);
     save(path, tensor, {.order = order});
-    return load(path);
+    return open(path);
   }
 
   // A file is written in any order, and the member of an npz file from first to last.
@@ -52,7 +52,7 @@ TEST_F(Stream, RandomChainsMatchTheOracle) {
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, chain.text));
     const auto order = [&] { return random.one_in(3) ? Order::F : Order::C; };
     const Tensor source = counting(shape, random.pick(std::vector{int32, int64, complex128}));
-    Tensor tensor = chain.apply(random.one_in(4) ? source : mapped(source, order()));
+    Tensor tensor = chain.apply(random.one_in(4) ? source : opened(source, order()));
     if (random.one_in(3)) tensor = tensor.astype(float32);
     Cells expected = chain.oracle.cells();
     for (Index& cell : expected) cell = std::abs(cell);
@@ -63,8 +63,8 @@ TEST_F(Stream, RandomChainsMatchTheOracle) {
 }
 
 TEST_F(Stream, ExpressionsOfSeveralFilesAreSaved) {
-  const Tensor a = mapped(counting({300, 211}));
-  const Tensor b = mapped(counting({211, 300}, int32));
+  const Tensor a = opened(counting({300, 211}));
+  const Tensor b = opened(counting({211, 300}, int32));
   expect_saved(a + b.transpose() * a[0]);
   expect_saved(stack({a, b.transpose(), a.flip({0})}, -1));
   expect_saved(a.transpose().reshape({300, 211}).transpose());
@@ -74,7 +74,7 @@ TEST_F(Stream, ExpressionsOfSeveralFilesAreSaved) {
 }
 
 TEST_F(Stream, ReductionsScansAndPicksAreSaved) {
-  const Tensor a = mapped(counting({20, 3000, 3}));
+  const Tensor a = opened(counting({20, 3000, 3}));
   for (const Axes& axes : {Axes{0}, Axes{1}, Axes{2}, Axes{0, 2}, Axes{0, 1, 2}}) {
     expect_saved(sum(a, axes));
     expect_saved(a - max(a.pad({{1, 1}, {0, 0}, {0, 0}}), axes, true)[Slice{0, 1}]);
@@ -96,9 +96,9 @@ TEST_F(Stream, ProgressIsReportedWhileALargeBlockIsPacked) {
 TEST_F(Stream, AGatherIsSavedInPieces) {
   Axes axes;
   for (Index axis = 0; axis < 15; ++axis) axes.push_back(axis);
-  expect_saved(mapped(counting(Shape(15, 2))).roll(Indices(15, 1), axes));
+  expect_saved(opened(counting(Shape(15, 2))).roll(Indices(15, 1), axes));
   const Tensor huge =
-      mapped(counting({4096})).expand({1 << 20, 4096}).transpose().reshape({1 << 20, 4096});
+      opened(counting({4096})).expand({1 << 20, 4096}).transpose().reshape({1 << 20, 4096});
   const Tensor sparse = huge.transpose().reshape({-1})[Slice{.step = 400543}];
   ASSERT_THAT(explain(sparse), HasSubstr("gather"));
   expect_saved(sparse);

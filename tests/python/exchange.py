@@ -71,7 +71,7 @@ def test_pytorch_takes_any_tensor(convert, name):
 @pytest.mark.parametrize("convert", TO_TORCH)
 def test_a_write_through_pytorch_harms_no_file_and_no_constant(convert, tmp_path):
     path, constant, frozen = tmp_path / "a.npy", bytes(5000), jnp.zeros(5000)
-    np.save(path, np.zeros(5000))
+    np.save(path, np.zeros(50000))
     mapped = plica.asarray(np.load(path, mmap_mode="r"))
     for t in [mapped, mapped[:1].expand(3), plica.asarray(constant), plica.asarray(frozen)]:
         convert(t)[0] = 1

@@ -134,3 +134,18 @@ def test_ctrl_c_stops_a_save_and_a_wait_for_a_pipe():
         with pytest.raises(KeyboardInterrupt):
             work()
     assert os.listdir() == ["pipe"]
+
+
+def test_an_npy_header_may_spell_its_type_in_any_of_numpys_ways(tmp_path):
+    letters = [order + code for code in "?bhilqpBHILQPefdFDgG" for order in ["", "<", ">", "="]]
+    for spelling in [*letters, *(name for name in np.sctypeDict if name != "a")]:
+        header = f"{{'descr': '{spelling}', 'fortran_order': False, 'shape': (2,)}}\n".encode()
+        start = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header
+        (tmp_path / "a.npy").write_bytes(start + bytes(range(64)))
+        dtype = np.dtype(spelling)
+        if dtype.kind in "biufc" and dtype.char not in "gG" and dtype.type.__module__ == "numpy":
+            expected = np.load("a.npy").astype(dtype.newbyteorder("="))
+            np.testing.assert_array_equal(np.asarray(plica.load("a.npy")), expected, strict=True)
+        else:
+            with pytest.raises(TypeError, match="dtype"):
+                plica.load("a.npy")

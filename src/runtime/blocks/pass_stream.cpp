@@ -282,6 +282,8 @@ PassStream::Step PassStream::next_of_gather(const plan::Gather& gather) {
 }
 
 PassStream::Step PassStream::deliver(Index work, const Staging& written, const std::byte* bytes) {
+  if (lasts_ && workspace_.inspect)
+    workspace_.inspect({bytes, static_cast<std::size_t>(written.bytes())});
   if (hands_out()) return {work, {bytes, static_cast<std::size_t>(written.run)}};
   // Blocks come in the order of the output, so what lies before this one is complete.
   const bool is_in_order =

@@ -6,6 +6,7 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <span>
 
 #include "base/file.h"
 
@@ -45,6 +46,10 @@ class Workspace {
 
   // That many more bytes of the total are done.
   void advance(Index bytes);
+
+  // Sees each block of a result before it leaves, and before the progress that it makes is
+  // reported.
+  std::function<void(std::span<const std::byte>)> inspect;
 
  private:
   Index room_;
