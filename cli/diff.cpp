@@ -18,6 +18,9 @@ namespace plica::cli {
 namespace {
 
 constexpr Index kBlock = Index{1} << 21;  // In elements.
+// Each reading of a file has a price of its own, so equal stretches are passed over in longer
+// steps.
+constexpr Index kStretch = 16 * kBlock;
 
 // Values as the sum of two doubles, because one cannot hold every 64-bit integer.
 std::pair<Tensor, Tensor> widened(const Tensor& x) {
@@ -94,14 +97,21 @@ class Comparer {
     double worst = 0;
     for (Index begin = 0; begin < a.size(); begin += kBlock) {
       progress_(done_ + begin * itemsize(a.dtype()), total_);
-      const auto block = [&](const Tensor& whole) {
-        return computable(
-            whole.reshape({-1}).shrink({{begin, std::min(begin + kBlock, a.size())}}));
+      const auto part = [&](const Tensor& whole, Index size) {
+        return computable(whole.reshape({-1}).shrink({{begin, std::min(begin + size, a.size())}}));
       };
-      const Tensor x = block(a);
-      const Tensor y = block(b);
-      if (x.dtype() == y.dtype() && all(equal(x, y)).item<bool>()) continue;
-      const Tensor distances = signed_distances(x, y, tolerance_).copy();
+      const auto are_equal = [&](Index size) {
+        const Tensor x = part(a, size);
+        const Tensor y = part(b, size);
+        return x.dtype() == y.dtype() && count_nonzero(x != y).item<Index>() == 0;
+      };
+      if (begin % kStretch == 0 && a.size() - begin > kBlock && are_equal(kStretch)) {
+        begin += kStretch - kBlock;
+        continue;
+      }
+      if (are_equal(kBlock)) continue;
+      const Tensor distances =
+          signed_distances(part(a, kBlock), part(b, kBlock), tolerance_).copy();
       tolerated_ = std::max(tolerated_, -min(distances).item<double>());
       const auto largest = max(distances).item<double>();
       if (largest > 0) count += count_nonzero(distances > 0).item<Index>();

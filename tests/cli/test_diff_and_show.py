@@ -90,12 +90,13 @@ def test_diff_compares_the_bytes_of_a_type_that_plica_lacks(command, tmp_path):
     assert command("diff", "ab", "ac", status=1) == "q: the bytes differ\n"
 
 
-def test_diff_finds_one_element_in_a_late_block(command, tmp_path):
-    a = np.zeros((1500, 1500), np.uint8)
+@pytest.mark.parametrize(("rows", "row"), [(1500, 1499), (24000, 22369), (24000, 22370)])
+def test_diff_finds_one_element_in_a_late_block(command, tmp_path, rows, row):
+    a = np.zeros((rows, 1500), np.uint8)
     np.save(tmp_path / "a.npy", a)
-    a[1499, 3] = 200
+    a[row, 3] = 200
     np.save(tmp_path / "b.npy", np.asfortranarray(a))
-    assert "at [1499, 3]: 0 and 200" in command("diff", "a.npy", "b.npy", status=1)
+    assert f"at [{row}, 3]: 0 and 200" in command("diff", "a.npy", "b.npy", status=1)
 
 
 def test_show_prints_slices(command, tmp_path):
