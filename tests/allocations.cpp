@@ -7,6 +7,7 @@
 
 #include "runtime/execute.h"
 #include "runtime/host_memory.h"
+#include "schedule/recent.h"
 #include "support/folder.h"
 #include "support/tunings.h"
 
@@ -122,6 +123,7 @@ class Failing : public testing::InFolder {
   void fail_each_allocation(const std::function<Index()>& work) const {
     const auto forget = [] {
       forget_executables();
+      schedule::forget_recent();
       empty_pool();
     };
     const testing::ScopedTuning tuning(testing::ScopedTuning::miniature());

@@ -12,21 +12,20 @@ LAYERS = {
     "symbolic": ["dim", "splice", "transform"],
     "plan": [],
     "runtime": ["device"],
+    "graph": ["fuse", "subscript", "tensor"],
     "backend": [],
-    "tensor": [
+    "schedule": [],
+    "ops": [
         "builders",
         "cuda",
         "dlpack",
-        "drawing",
-        "fuse",
         "manipulation",
         "math",
         "opencl",
         "patterns",
         "reductions",
-        "subscript",
-        "tensor",
     ],
+    "display": ["drawing"],
     "io": ["archive", "files", "plica"],
 }
 RANKS = {folder: rank for rank, folder in enumerate(LAYERS)}

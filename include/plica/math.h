@@ -1,7 +1,9 @@
 /// Element-wise arithmetic, under the names of the Python Array API standard.
 ///
-/// Every result is pending, and owns its operands. Shapes broadcast, and types are promoted as in
-/// NumPy 2. A shape or a type that does not fit throws `ValueError` or `TypeError` at once.
+/// All but tiny results are pending, and own its operands. Shapes broadcast, and types are promoted
+/// as in NumPy 2. Operands are taken by value, so that a temporary is gone at once, and the
+/// scheduler knows that nobody can ask for it again. A shape or a type that does not fit throws
+/// `ValueError` or `TypeError` at once.
 #pragma once
 
 #include <plica/tensor.h>
@@ -38,77 +40,77 @@ DType result_type(DType dtype, const Scalar& number);
 bool can_cast(DType from, DType to);
 
 // Functions of one tensor. Those that are defined only for floats take integers as floats.
-Tensor abs(const Tensor& x);
-Tensor acos(const Tensor& x);
-Tensor acosh(const Tensor& x);
-Tensor asin(const Tensor& x);
-Tensor asinh(const Tensor& x);
-Tensor atan(const Tensor& x);
-Tensor atanh(const Tensor& x);
-Tensor bitwise_invert(const Tensor& x);
-Tensor ceil(const Tensor& x);
-Tensor conj(const Tensor& x);
-Tensor cos(const Tensor& x);
-Tensor cosh(const Tensor& x);
-Tensor exp(const Tensor& x);
-Tensor expm1(const Tensor& x);
-Tensor floor(const Tensor& x);
-Tensor imag(const Tensor& x);
-Tensor isfinite(const Tensor& x);
-Tensor isinf(const Tensor& x);
-Tensor isnan(const Tensor& x);
-Tensor log(const Tensor& x);
-Tensor log10(const Tensor& x);
-Tensor log1p(const Tensor& x);
-Tensor log2(const Tensor& x);
-Tensor logical_not(const Tensor& x);
-Tensor negative(const Tensor& x);
-Tensor positive(const Tensor& x);
-Tensor real(const Tensor& x);
-Tensor reciprocal(const Tensor& x);
-Tensor round(const Tensor& x);
-Tensor sign(const Tensor& x);
-Tensor signbit(const Tensor& x);
-Tensor sin(const Tensor& x);
-Tensor sinh(const Tensor& x);
-Tensor sqrt(const Tensor& x);
-Tensor square(const Tensor& x);
-Tensor tan(const Tensor& x);
-Tensor tanh(const Tensor& x);
-Tensor trunc(const Tensor& x);
+Tensor abs(Tensor x);
+Tensor acos(Tensor x);
+Tensor acosh(Tensor x);
+Tensor asin(Tensor x);
+Tensor asinh(Tensor x);
+Tensor atan(Tensor x);
+Tensor atanh(Tensor x);
+Tensor bitwise_invert(Tensor x);
+Tensor ceil(Tensor x);
+Tensor conj(Tensor x);
+Tensor cos(Tensor x);
+Tensor cosh(Tensor x);
+Tensor exp(Tensor x);
+Tensor expm1(Tensor x);
+Tensor floor(Tensor x);
+Tensor imag(Tensor x);
+Tensor isfinite(Tensor x);
+Tensor isinf(Tensor x);
+Tensor isnan(Tensor x);
+Tensor log(Tensor x);
+Tensor log10(Tensor x);
+Tensor log1p(Tensor x);
+Tensor log2(Tensor x);
+Tensor logical_not(Tensor x);
+Tensor negative(Tensor x);
+Tensor positive(Tensor x);
+Tensor real(Tensor x);
+Tensor reciprocal(Tensor x);
+Tensor round(Tensor x);
+Tensor sign(Tensor x);
+Tensor signbit(Tensor x);
+Tensor sin(Tensor x);
+Tensor sinh(Tensor x);
+Tensor sqrt(Tensor x);
+Tensor square(Tensor x);
+Tensor tan(Tensor x);
+Tensor tanh(Tensor x);
+Tensor trunc(Tensor x);
 
 // Functions of two. Integers wrap, and dividing one by 0 gives 0.
-Tensor add(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor atan2(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor bitwise_and(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor bitwise_left_shift(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor bitwise_or(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor bitwise_right_shift(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor bitwise_xor(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor copysign(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor divide(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor equal(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor floor_divide(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor greater(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor greater_equal(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor hypot(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor less(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor less_equal(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor logaddexp(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor logical_and(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor logical_or(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor logical_xor(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor maximum(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor minimum(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor multiply(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor nextafter(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor not_equal(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor pow(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor remainder(const TensorOrScalar& x1, const TensorOrScalar& x2);
-Tensor subtract(const TensorOrScalar& x1, const TensorOrScalar& x2);
+Tensor add(TensorOrScalar x1, TensorOrScalar x2);
+Tensor atan2(TensorOrScalar x1, TensorOrScalar x2);
+Tensor bitwise_and(TensorOrScalar x1, TensorOrScalar x2);
+Tensor bitwise_left_shift(TensorOrScalar x1, TensorOrScalar x2);
+Tensor bitwise_or(TensorOrScalar x1, TensorOrScalar x2);
+Tensor bitwise_right_shift(TensorOrScalar x1, TensorOrScalar x2);
+Tensor bitwise_xor(TensorOrScalar x1, TensorOrScalar x2);
+Tensor copysign(TensorOrScalar x1, TensorOrScalar x2);
+Tensor divide(TensorOrScalar x1, TensorOrScalar x2);
+Tensor equal(TensorOrScalar x1, TensorOrScalar x2);
+Tensor floor_divide(TensorOrScalar x1, TensorOrScalar x2);
+Tensor greater(TensorOrScalar x1, TensorOrScalar x2);
+Tensor greater_equal(TensorOrScalar x1, TensorOrScalar x2);
+Tensor hypot(TensorOrScalar x1, TensorOrScalar x2);
+Tensor less(TensorOrScalar x1, TensorOrScalar x2);
+Tensor less_equal(TensorOrScalar x1, TensorOrScalar x2);
+Tensor logaddexp(TensorOrScalar x1, TensorOrScalar x2);
+Tensor logical_and(TensorOrScalar x1, TensorOrScalar x2);
+Tensor logical_or(TensorOrScalar x1, TensorOrScalar x2);
+Tensor logical_xor(TensorOrScalar x1, TensorOrScalar x2);
+Tensor maximum(TensorOrScalar x1, TensorOrScalar x2);
+Tensor minimum(TensorOrScalar x1, TensorOrScalar x2);
+Tensor multiply(TensorOrScalar x1, TensorOrScalar x2);
+Tensor nextafter(TensorOrScalar x1, TensorOrScalar x2);
+Tensor not_equal(TensorOrScalar x1, TensorOrScalar x2);
+Tensor pow(TensorOrScalar x1, TensorOrScalar x2);
+Tensor remainder(TensorOrScalar x1, TensorOrScalar x2);
+Tensor subtract(TensorOrScalar x1, TensorOrScalar x2);
 
 /// `x1` where `condition` is true or not 0, and else `x2`.
-Tensor where(const TensorOrScalar& condition, const TensorOrScalar& x1, const TensorOrScalar& x2);
+Tensor where(TensorOrScalar condition, TensorOrScalar x1, TensorOrScalar x2);
 /// `x` within the bounds that are given. NaN stays.
 Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
             const std::optional<TensorOrScalar>& max = std::nullopt);
@@ -118,17 +120,17 @@ template <class A, class B>
 concept Operands = (std::same_as<A, Tensor> && std::convertible_to<B, TensorOrScalar>) ||
                    (std::same_as<B, Tensor> && std::convertible_to<A, TensorOrScalar>);
 
-using Binary = Tensor (*)(const TensorOrScalar&, const TensorOrScalar&);
+using Binary = Tensor (*)(TensorOrScalar, TensorOrScalar);
 void update(const char* operation, Binary function, const Tensor& target,
             const TensorOrScalar& other);
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
-#define PLICA_OPERATOR(sign, function)           \
-  template <class A, class B>                    \
-    requires detail::Operands<A, B>              \
-  Tensor operator sign(const A& a, const B& b) { \
-    return function(a, b);                       \
+#define PLICA_OPERATOR(sign, function)                                        \
+  template <class A, class B>                                                 \
+    requires detail::Operands<std::remove_cvref_t<A>, std::remove_cvref_t<B>> \
+  Tensor operator sign(A&& a, B&& b) {                                        \
+    return function(std::forward<A>(a), std::forward<B>(b));                  \
   }
 /// An operator such as `+=` writes in place, now. It throws unless the tensor is writable, and the
 /// result has its shape and no higher kind.
@@ -161,9 +163,9 @@ PLICA_OPERATOR(>=, greater_equal)
 #undef PLICA_OPERATORS
 #undef PLICA_OPERATOR
 
-inline Tensor operator+(const Tensor& x) { return positive(x); }
-inline Tensor operator-(const Tensor& x) { return negative(x); }
-inline Tensor operator~(const Tensor& x) { return bitwise_invert(x); }
-inline Tensor operator!(const Tensor& x) { return logical_not(x); }
+inline Tensor operator+(Tensor x) { return positive(std::move(x)); }
+inline Tensor operator-(Tensor x) { return negative(std::move(x)); }
+inline Tensor operator~(Tensor x) { return bitwise_invert(std::move(x)); }
+inline Tensor operator!(Tensor x) { return logical_not(std::move(x)); }
 
 }  // namespace plica

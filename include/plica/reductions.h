@@ -30,30 +30,28 @@ class AxesOrAll {
 };
 
 /// Bools and integers add and multiply as int64, or as uint64 if unsigned, unless a type is given.
-Tensor sum(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
+Tensor sum(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false,
            std::optional<DType> dtype = std::nullopt);
-Tensor prod(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
+Tensor prod(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false,
             std::optional<DType> dtype = std::nullopt);
 
 /// NaN if any element is. They throw `ValueError` if a reduced axis is empty.
-Tensor min(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
-Tensor max(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor min(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor max(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
 /// The first place of that element, as an int64. Over several axes it counts in row-major order.
-Tensor argmin(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
-Tensor argmax(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor argmin(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor argmax(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
 
 /// Bools and integers give float64, and no elements give NaN.
-Tensor mean(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor mean(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
 /// The squared distances from the mean, over their count less `correction`; and its root.
-Tensor var(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
-           double correction = 0);
-Tensor std(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false,
-           double correction = 0);
+Tensor var(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false, double correction = 0);
+Tensor std(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false, double correction = 0);
 
 /// Of the elements that are true or not 0.
-Tensor all(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
-Tensor any(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
-Tensor count_nonzero(const Tensor& x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor all(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor any(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
+Tensor count_nonzero(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false);
 
 /// Running results along an axis, which only a vector may leave out, with the types of `sum`.
 /// `include_initial` puts 0 or 1 in front.

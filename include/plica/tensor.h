@@ -20,7 +20,7 @@
 namespace plica {
 
 namespace detail {
-struct Claim;
+struct Handle;
 struct Parts;
 struct Internals;
 }  // namespace detail
@@ -177,7 +177,8 @@ class Tensor {
     return static_cast<T*>(pointer(dtype_of<T>, alignof(T), true));
   }
   /// Whether `share` gives the tensor's own memory: it is on the CPU, strides describe it once its
-  /// source is memory, and it is not just a part of a pending source.
+  /// source is memory, and it is not a part of a file, or of pending work that is both over 64 MiB
+  /// and much larger than the memory that it reads.
   bool can_share() const;
   /// The tensor as strided memory of the CPU, writable if it can be and `for_writing` is set.
   /// Unless `can_share()`, it is a read-only copy. Memory for writing counts as shared for as long
@@ -196,19 +197,19 @@ class Tensor {
 
  private:
   friend struct detail::Internals;
-  Tensor(std::shared_ptr<detail::Claim> claim, Layout&& layout, DType dtype,
+  Tensor(std::shared_ptr<detail::Handle> handle, Layout&& layout, DType dtype,
          std::shared_ptr<const detail::Parts> parts, bool one_to_one);
   // A view of `source`. Its layout is made where it stays, and may repeat positions if `repeats`.
   template <class MakeLayout>
   Tensor(const Tensor& source, const MakeLayout& make_layout, bool repeats)
-      : claim_(source.claim_),
+      : handle_(source.handle_),
         layout_(make_layout()),
         dtype_(source.dtype_),
         one_to_one_(source.one_to_one_ && !repeats),
         parts_(source.parts_) {}
   void* pointer(DType dtype, std::size_t alignment, bool for_writing) const;
 
-  std::shared_ptr<detail::Claim> claim_;
+  std::shared_ptr<detail::Handle> handle_;
   Layout layout_;
   DType dtype_;
   // Known to give each index its own position, which a merged view may no longer show.
@@ -221,9 +222,19 @@ class Tensor {
 Tensor concat(const std::vector<Tensor>& tensors, Index axis = 0);
 Tensor stack(const std::vector<Tensor>& tensors, Index axis = 0);
 
+/// Makes the sources of pending tensors memory, in one plan for each device, so that work which
+/// they share is done once. It changes no value.
+void evaluate(const std::vector<Tensor>& tensors);
+template <std::same_as<Tensor>... Tensors>
+void evaluate(const Tensor& first, const Tensors&... others) {
+  evaluate(std::vector<Tensor>{first, others...});
+}
+
 /// How `tensor.copy(order)` would run: the views, the boxes, the kernels and the bytes moved.
 /// `with_source` adds the code that is generated for a device.
 std::string explain(const Tensor& tensor, Order order = Order::C, bool with_source = false);
+/// How `evaluate(tensors)` would run: what is kept and why, and the passes.
+std::string explain(const std::vector<Tensor>& tensors, bool with_source = false);
 
 /// The elements in the style of NumPy. Large tensors show only their corners.
 std::string to_string(const Tensor& tensor);

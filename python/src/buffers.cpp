@@ -6,8 +6,8 @@
 
 #include "exports.h"
 #include "ndarray.h"
+#include "ops/byte_order.h"
 #include "owners.h"
-#include "tensor/byte_order.h"
 
 namespace plica::python {
 namespace {

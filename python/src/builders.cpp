@@ -1,4 +1,4 @@
-#include "tensor/builders.h"
+#include "ops/builders.h"
 #include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"

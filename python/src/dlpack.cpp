@@ -13,9 +13,9 @@
 #include "callers.h"
 #include "gil.h"
 #include "meaning.h"
+#include "ops/dlpack.h"
 #include "owners.h"
 #include "tensor.h"
-#include "tensor/dlpack.h"
 
 namespace plica::python {
 namespace {

@@ -1,5 +1,5 @@
 // The element-wise functions, from the table of operations, and the operators.
-#include "tensor/elementwise.h"
+#include "ops/elementwise.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,9 +8,9 @@
 #include "bindings.h"
 #include "dtypes.h"
 #include "operands.h"
+#include "ops/promotion.h"
+#include "ops/scalars.h"
 #include "tensor.h"
-#include "tensor/promotion.h"
-#include "tensor/scalars.h"
 
 namespace plica::python {
 namespace {
@@ -51,7 +51,7 @@ Tensor part_of(const Tensor& self, Index part) {
 Tensor apply_to(Operation operation, std::initializer_list<nb::handle> objects) {
   std::vector<TensorOrScalar> operands = operands_of(objects);
   settle_huge_integers(operation, objects, operands);
-  const auto work = [&] { return apply(operation, std::move(operands)); };
+  const auto work = [&] { return plica::apply(operation, operands); };
   const bool may_evaluate = std::ranges::any_of(operands, [](const TensorOrScalar& operand) {
     return operand.tensor() != nullptr && !is_short(*operand.tensor());
   });

@@ -5,7 +5,7 @@
 #include <plica/tensor.h>
 #include <unistd.h>
 
-#include "tensor/readers.h"
+#include "schedule/readers.h"
 
 namespace plica::python {
 

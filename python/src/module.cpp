@@ -1,5 +1,5 @@
 #include "bindings.h"
-#include "tensor/dlpack.h"
+#include "ops/dlpack.h"
 
 namespace plica::python {
 namespace {

@@ -5,9 +5,9 @@
 #include "base/kinds.h"
 #include "base/text.h"
 #include "bindings.h"
+#include "display/print.h"
 #include "gil.h"
 #include "shuffles.h"
-#include "tensor/print.h"
 
 namespace plica::python {
 namespace {

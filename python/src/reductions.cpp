@@ -76,7 +76,7 @@ Tensor difference(TensorArg x, IntArg axis, IntArg n, std::optional<TensorArg> p
 }  // namespace
 
 void bind_reductions(nb::module_& module, TensorClass& tensor) {
-  using Plain = Tensor (*)(const Tensor&, const AxesOrAll&, bool);
+  using Plain = Tensor (*)(Tensor, const AxesOrAll&, bool);
   for (const auto& [name, function, doc] :
        std::initializer_list<std::tuple<const char*, Plain, const char*>>{
            {"min", min, "The smallest element along these axes, or of all; NaN if there is one."},

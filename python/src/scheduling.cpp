@@ -32,6 +32,18 @@ void run_signal_handlers() {
 }  // namespace
 
 void bind_scheduling(nb::module_& module) {
+  module.def(
+      "evaluate",
+      [](const nb::args& tensors) { without_gil([all = *TensorsArg{tensors}] { evaluate(all); }); },
+      nb::sig("def evaluate(*tensors: plica._core.Tensor) -> None"),
+      R"(Makes pending tensors memory in one plan, so that work which they share is done once.
+
+>>> x = plica.arange(1000.0)
+>>> low, high = x - x.mean(), x + x.mean()
+>>> plica.evaluate(low, high)
+>>> low.is_pending
+False
+)");
   module.def("_enter_fuse", [] { open_scopes.push_back(new Fuse()); });
   module.def("_exit_fuse", exit_fuse);
 

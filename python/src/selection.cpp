@@ -6,9 +6,9 @@
 #include "base/fail.h"
 #include "bindings.h"
 #include "operands.h"
+#include "ops/take.h"
 #include "shuffles.h"
 #include "tensor.h"
-#include "tensor/take.h"
 
 namespace plica::python {
 namespace {

@@ -271,6 +271,17 @@ void bind_transforms(nb::module_& module) {
              "The steps of a transform before and after simplifying, and its views.");
   module.def(
       "explain",
+      [](const Tensor& first, const Tensor& second, const nb::args& rest, bool source) {
+        std::vector<Tensor> all = *TensorsArg{rest};
+        all.insert(all.begin(), {first, second});
+        return without_gil([&] { return explain(all, source); });
+      },
+      "first"_a, "second"_a, "rest"_a, "source"_a = false,
+      nb::sig("def explain(first: plica._core.Tensor, second: plica._core.Tensor, /, *rest: "
+              "plica._core.Tensor, source: bool = False) -> str"),
+      "How `evaluate` would run on these tensors: what is kept and why, and the passes.");
+  module.def(
+      "explain",
       [](TensorArg x, OrderArg order, bool source) {
         return without_gil(
             [&, value = *x, chosen = *order] { return explain(value, chosen, source); });

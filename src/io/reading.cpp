@@ -9,10 +9,10 @@
 #include "base/fail.h"
 #include "base/os_error.h"
 #include "base/text.h"
+#include "graph/lock.h"
+#include "ops/builders.h"
 #include "runtime/environment.h"
 #include "runtime/threads.h"
-#include "tensor/builders.h"
-#include "tensor/sources.h"
 
 namespace plica::io {
 namespace {
@@ -91,7 +91,7 @@ Tensor bytes_of(const std::shared_ptr<const OpenedFile>& file, Range range,
 void add_files_under(const Tensor& tensor, std::set<FileIdentity>& files) {
   for (const auto& file : files_read_by(tensor)) files.insert(file->identity());
   const Operand operand = Internals::operand("save", tensor);
-  const SourcesLock lock;
+  const GraphLock lock;
   if (const auto* const mapping = std::get_deleter<Unmap>(operand.source->memory.owner))
     files.insert(mapping->file);
 }

@@ -6,7 +6,7 @@
 
 #include "base/shapes.h"
 #include "base/text.h"
-#include "tensor/byte_order.h"
+#include "ops/byte_order.h"
 
 namespace plica::io {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/checked.h"
-#include "tensor/access.h"
+#include "ops/access.h"
 
 namespace plica::io {
 
@@ -18,21 +18,21 @@ ValueStream::ValueStream(const Tensor& tensor, Workspace& workspace, Buffer to)
     return;
   }
   Backend& host = value.source->backend;
-  Lowered& work =
-      evaluation_.emplace(unplaced(host, Layout(tensor.shape()), tensor.dtype()), value).work;
-  work.slots[0] = to_;
-  stream_.emplace(host, std::move(work.expression), work.slots, workspace);
+  const Operand destination = unplaced(host, Layout(tensor.shape()), tensor.dtype());
+  evaluation_.emplace(Results{&destination, &value}, Evaluation::Purpose::kStream);
+  evaluation_->slots()[0] = to_;
+  stream_.emplace(host, std::move(evaluation_->expression()), evaluation_->slots(), workspace);
   evaluation_->before_moving = [this] { stream_->let_go_of_slots(); };
 }
 
 std::span<const std::byte> ValueStream::next() {
-  if (dense_) return next_from_device();
+  if (dense_) return next_from_device(*dense_);
   return stream_ ? stream_->next() : std::span<const std::byte>();
 }
 
-std::span<const std::byte> ValueStream::next_from_device() {
+std::span<const std::byte> ValueStream::next_from_device(const Tensor& dense) {
   workspace_.finish_writing();
-  const Tensor elements = dense_->reshape({-1});
+  const Tensor elements = dense.reshape({-1});
   const Index size = itemsize(elements.dtype());
   while (done_ < elements.size()) {
     const Index count =

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "runtime/blocks/plan_stream.h"
-#include "tensor/evaluation.h"
+#include "schedule/evaluation.h"
 
 namespace plica::io {
 
@@ -19,7 +19,7 @@ class ValueStream {
   std::span<const std::byte> next();
 
  private:
-  std::span<const std::byte> next_from_device();
+  std::span<const std::byte> next_from_device(const Tensor& dense);
 
   Workspace& workspace_;
   Buffer to_;

@@ -38,6 +38,7 @@ Range reach(const View& view) {
 
 Range reach(const View& view, Range indices) {
   if (indices.size() == 0) return {};
+  if (indices.size() == view.numel()) return reach(view);
   const Shape shape = view.shape();
   const Indices first = unflatten(indices.begin, shape);
   const Indices last = unflatten(indices.end - 1, shape);
@@ -48,6 +49,11 @@ Range reach(const View& view, Range indices) {
     whole |= first[i] != last[i];
   }
   return reach(view.shrink(bounds));
+}
+
+Range reach(std::span<const View> views, Range indices) {
+  for (std::size_t i = views.size(); i-- > 0;) indices = reach(views[i], indices);
+  return indices;
 }
 
 bool is_one_to_one(const Layout& layout) {

@@ -3,6 +3,8 @@
 
 #include <plica/layout.h>
 
+#include <span>
+
 namespace plica {
 
 // The smallest range that holds every valid position of `view`; empty if there is none.
@@ -10,6 +12,9 @@ Range reach(const View& view);
 
 // A range that holds the valid positions of the row-major indices in `indices`.
 Range reach(const View& view, Range indices);
+
+// The same through a stack of views, of which the bottom one comes first.
+Range reach(std::span<const View> views, Range indices);
 
 // Each axis that only repeats is cut to one index.
 Layout without_broadcast(const Layout& layout);

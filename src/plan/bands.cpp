@@ -161,11 +161,12 @@ Pass banded(std::span<Pass> passes, std::span<const Loop> loops, Cut cut) {
 
 }  // namespace
 
-bool form_bands(std::vector<Pass>& passes, const Limits& limits) {
+bool form_bands(Plan& plan, const Limits& limits) {
+  std::vector<Pass>& passes = plan.passes;
   std::vector<Loop> loops;
   for (std::size_t p = passes.size(); limits.band > 0 && p-- > 0 && loops.size() < kMostPasses;) {
     const std::optional<Loop> loop = loop_of(passes[p]);
-    if (!loop) break;
+    if (!loop || (!loops.empty() && passes[p].output < plan.results)) break;
     loops.insert(loops.begin(), *loop);
   }
   for (std::size_t count = loops.size(); count > 1; --count) {

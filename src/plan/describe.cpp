@@ -52,7 +52,8 @@ class Writer {
   std::string slot_name(int slot) const {
     if (bands_ != nullptr) slot = bands_->slots[slot].slot;
     if (slot >= plan_.slots) return fmt::format("scratch {}", slot - plan_.slots + 1);
-    return slot == plan_.passes.back().output ? "output" : fmt::format("input {}", slot);
+    if (slot >= plan_.results) return fmt::format("input {}", slot - plan_.results + 1);
+    return plan_.results == 1 ? "output" : fmt::format("output {}", slot + 1);
   }
 
   std::string box_text(const Box& box, const Program& program, int itemsize) const {
@@ -107,16 +108,10 @@ class Writer {
             fmt::format("{}    {}\n", indent_, box_text(fold.box, fold.program, pass.itemsize))};
   }
 
-  Text text_of(const Scanned& scan, const Pass& pass) const {
-    return {
-        fmt::format("scans {} by {}", slot_name(pass.inputs[0]), definition(scan.operation).name),
-        ""};
-  }
-
-  Text text_of(const Picked& /*pick*/, const Pass& pass) const {
-    return {
-        fmt::format("takes from {} by {}", slot_name(pass.inputs[0]), slot_name(pass.inputs[1])),
-        ""};
+  Text text_of(const Call& call, const Pass& pass) const {
+    const auto name = [&](int slot) { return slot_name(slot); };
+    return {fmt::format("{} of {}", call.primitive->name(), joined(pass.inputs, " and ", name)),
+            ""};
   }
 
   Text text_of(const Bands& bands, const Pass& /*pass*/) const {

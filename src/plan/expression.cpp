@@ -10,18 +10,12 @@ namespace plica::plan {
 
 namespace {
 
-template <class... Numbers>
-void put(std::string& key, Numbers... numbers) {
-  const Index words[] = {static_cast<Index>(numbers)...};
-  key.append(reinterpret_cast<const char*>(words), sizeof(words));
-}
-
-void put_box(std::string& key, const Box& box) {
-  put(key, box.sizes.size());
-  for (const Index size : box.sizes) put(key, size);
+void put_box(Key& key, const Box& box) {
+  key.add(box.sizes.size());
+  for (const Index size : box.sizes) key.add(size);
   for (const Track& track : box.tracks) {
-    put(key, track.offset);
-    for (const Index stride : track.strides) put(key, stride);
+    key.add(track.offset);
+    for (const Index stride : track.strides) key.add(stride);
   }
 }
 
@@ -32,51 +26,42 @@ NodeId Expression::add(Node node) {
   return static_cast<NodeId>(nodes.size()) - 1;
 }
 
-void append_key(std::string& key, const Runs& view) {
-  put(key, view.first, view.all_padding, view.axes.size());
+void append_key(Key& key, const Runs& view) {
+  key.add(view.first, view.all_padding, view.axes.size());
   for (const View::Axis& run : view.axes) {
-    put(key, run.size, run.stride, run.valid.begin, run.valid.end);
+    key.add(run.size, run.stride, run.valid.begin, run.valid.end);
   }
 }
 
-void append_key(std::string& key, const Node& node) {
-  put(key, node.op.index(), node.size, node.itemsize);
+void append_key(Key& key, const Node& node) {
+  key.add(node.op.index(), node.size, node.itemsize);
   std::visit(Overloaded{
-                 [&](const Memory& op) { put(key, op.slot, op.constant); },
+                 [&](const Memory& op) { key.add(op.slot, op.constant); },
                  [&](const Viewed& op) {
-                   put(key, op.source, op.fill);
+                   key.add(op.source, op.fill);
                    append_key(key, op.view);
                  },
                  [&](const Joined& op) {
-                   put(key, op.ends.size());
+                   key.add(op.ends.size());
                    for (std::size_t i = 0; i < op.ends.size(); ++i)
-                     put(key, op.ends[i], op.pieces[i]);
+                     key.add(op.ends[i], op.pieces[i]);
                  },
-                 [&](const Converted& op) { put(key, op.from, op.to, op.source); },
+                 [&](const Converted& op) { key.add(op.from, op.to, op.source); },
                  [&](const Computed& op) {
-                   put(key, op.operation, op.type);
-                   for (const NodeId operand : op.operands) put(key, operand);
+                   key.add(op.operation, op.type);
+                   for (const NodeId operand : op.operands) key.add(operand);
                  },
-                 [&](const Stored& op) { put(key, op.source); },
-                 [&](const Reduced& op) { put(key, op.operation, op.type, op.source, op.length); },
-                 [&](const Scanned& op) {
-                   put(key, op.operation, op.type, op.source);
-                   put_box(key, op.box);
-                 },
-                 [&](const Picked& op) {
-                   put(key, op.source, op.indices, op.step);
+                 [&](const Stored& op) { key.add(op.source); },
+                 [&](const Reduced& op) { key.add(op.operation, op.type, op.source, op.length); },
+                 [&](const Opaque& op) {
+                   const Primitive& primitive = *op.primitive;
+                   key.add_class(typeid(primitive));
+                   primitive.append_key(key);
+                   for (const NodeId operand : op.operands) key.add(operand);
                    put_box(key, op.box);
                  },
              },
              node.op);
-}
-
-std::string Expression::key() const {
-  std::string key;
-  key.reserve(nodes.size() * 128);
-  put(key, value, destination);
-  for (const Node& node : nodes) append_key(key, node);
-  return key;
 }
 
 bool is_read_from_memory(const Node& node) {
@@ -98,7 +83,7 @@ std::vector<NodeId> operands(const Node& node) {
           },
           [](const Joined& op) { return op.pieces; },
           [](const Computed& op) { return List(op.operands.begin(), op.operands.end()); },
-          [](const Picked& op) { return List{op.source, op.indices}; },
+          [](const Opaque& op) { return List(op.operands.begin(), op.operands.end()); },
           [](const auto& op) { return List{op.source}; },
       },
       node.op);

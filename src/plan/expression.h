@@ -5,12 +5,14 @@
 #include <plica/dtype.h>
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "layout/box.h"
 #include "layout/runs.h"
+#include "plan/key.h"
 #include "plan/operations.h"
 
 namespace plica::plan {
@@ -65,48 +67,56 @@ struct Reduced {
   Index length;
 };
 
-// Running results along the last axis of a box, whose tracks are this node and `source`.
-struct Scanned {
-  Operation operation;
-  DType type;
-  NodeId source;  // Memory, or stored.
-  Box box;
+// Work that does not fuse, such as a scan. Each back end has kernels for each class of it.
+class Primitive {
+ public:
+  virtual ~Primitive() = default;
+
+  virtual std::string name() const = 0;
+  // Adds what tells it from others of its class.
+  virtual void append_key(Key& key) const = 0;
+  // Whether a part of its box can run only if it spans the last axis.
+  virtual bool needs_whole_lines() const { return false; }
+  // Whether it reads that operand beyond its track. Its CPU kernel then reads files itself.
+  virtual bool reads_anywhere(std::size_t /*operand*/) const { return false; }
 };
 
-// The tracks of the box are this node, `source` and `indices`. An element lies `step` further on in
-// `source` for each count of its int64 index.
-struct Picked {
-  NodeId source;  // Both are memory, or stored.
-  NodeId indices;
+// A primitive on a box, whose tracks count bytes: those of this node, then of each operand.
+struct Opaque {
+  std::shared_ptr<const Primitive> primitive;
+  SmallVector<NodeId, 3> operands;  // Each is memory, or stored.
   Box box;
-  Index step;
 };
 
 // A flat array of `size` elements of `itemsize` bytes. Memory has no bounds, and size 0.
 struct Node {
-  std::variant<Memory, Viewed, Joined, Converted, Computed, Stored, Reduced, Scanned, Picked> op;
+  std::variant<Memory, Viewed, Joined, Converted, Computed, Stored, Reduced, Opaque> op;
   Index size;
   int itemsize;
+};
+
+// A value, and where it goes: unmasked views over memory, with as many elements.
+struct Root {
+  NodeId value;
+  NodeId destination;
+  // Whether the destination is all of a new buffer, in order, from which other roots may read it.
+  bool is_kept = false;
 };
 
 struct Expression {
   NodeId add(Node node);
 
-  // Equal for expressions that have the same plan.
-  std::string key() const;
-
   std::vector<Node> nodes;  // Each comes after those that it reads.
-  int slots = 0;
-  NodeId value = kNoNode;
-  NodeId destination = kNoNode;  // Unmasked views over memory, as large as `value`.
+  int slots = 0;            // Those of the destinations come first, in the order of the roots.
+  std::vector<Root> roots;
 };
 
 // The piece of `join` whose elements end at `end`.
 NodeId piece_ending_at(const Joined& join, Index end);
 
 // Adds what tells `node` from any other.
-void append_key(std::string& key, const Node& node);
-void append_key(std::string& key, const Runs& view);
+void append_key(Key& key, const Node& node);
+void append_key(Key& key, const Runs& view);
 
 // Whether boxes end at the node, because it is memory or has passes of its own.
 bool is_read_from_memory(const Node& node);

@@ -57,6 +57,13 @@ struct Fold {
   bool accumulates = false;  // What the destination holds is combined too.
 };
 
+// A primitive on a box. Its program has reads, and no steps.
+struct Call {
+  std::shared_ptr<const Primitive> primitive;
+  Box box;
+  Program program;
+};
+
 struct Pass;
 
 // Passes that run together, a band of rows at a time, so that what one hands to the next stays in
@@ -78,19 +85,21 @@ struct Bands {
 using Regions = std::vector<Region>;
 
 // One trip through memory. It writes every element of its output once, except that several folds
-// may share an output. A scan and a pick find their operands in `inputs`.
+// may share an output.
 struct Pass {
   int output = 0;
   Index size = 0;
   int itemsize = 0;
   std::vector<int> inputs;
-  std::variant<Regions, Gather, Fold, Scanned, Picked, Bands> work;
+  std::variant<Regions, Gather, Fold, Call, Bands> work;
 
   Index bytes() const { return size * itemsize; }
 };
 
-// Slots from `slots` on are scratch memory. The last pass writes the destination.
+// The slots are those of the results, then of the inputs, and from `slots` on of scratch memory. A
+// result that is not kept comes first, and the last passes write it.
 struct Plan {
+  int results = 0;
   int slots = 0;
   int all_slots = 0;
   std::vector<Pass> passes;

@@ -78,13 +78,23 @@ class Planner {
         next_slot_(expression_.slots) {}
 
   Plan plan() {
-    // A copy, because planning adds nodes.
-    const Viewed top = std::get<Viewed>(node(expression_.destination).op);
     std::vector<Pass> backwards;
     const auto add = [&](std::vector<Pass> passes) {
       std::move(passes.rbegin(), passes.rend(), std::back_inserter(backwards));
     };
-    add(plan_value(expression_.value, top.view, top.source));
+    const std::vector<Root> roots = expression_.roots;
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+      largest_result_ = std::max(largest_result_, node(roots[i].value).size);
+      if (!roots[i].is_kept) continue;
+      in_scratch_[roots[i].value] = true;
+      scratch_slots_[roots[i].value] = static_cast<int>(i);
+      unplanned_.insert(roots[i].value);
+    }
+    if (!roots[0].is_kept) {
+      // A copy, because planning adds nodes.
+      const Viewed top = std::get<Viewed>(node(roots[0].destination).op);
+      add(plan_value(roots[0].value, top.view, top.source));
+    }
     // Planning a node can only ask for nodes before it, so each is planned once.
     while (!unplanned_.empty()) {
       const NodeId id = unplanned_.extract(std::prev(unplanned_.end())).value();
@@ -92,7 +102,7 @@ class Planner {
       add(plan_value(id, Runs(View({node(id).size})), memory));
     }
     std::ranges::reverse(backwards);
-    return {expression_.slots, next_slot_, std::move(backwards)};
+    return {static_cast<int>(roots.size()), expression_.slots, next_slot_, std::move(backwards)};
   }
 
  private:
@@ -105,7 +115,8 @@ class Planner {
 
   // The slot that holds the values of a node, which is memory or is to be put in scratch memory.
   int slot_of(NodeId id) {
-    while (const auto* stored = std::get_if<Stored>(&node(id).op)) id = stored->source;
+    while (std::holds_alternative<Stored>(node(id).op) && !scratch_slots_.contains(id))
+      id = std::get<Stored>(node(id).op).source;
     if (const auto* memory = std::get_if<Memory>(&node(id).op)) return memory->slot;
     const auto [entry, added] = scratch_slots_.try_emplace(id, next_slot_);
     if (added) {
@@ -129,15 +140,20 @@ class Planner {
     const auto& op = node(value).op;
     if (in_order && std::holds_alternative<Reduced>(op))
       return plan_folds(std::get<Reduced>(op), pass);
-    if (in_order && std::holds_alternative<Scanned>(op)) {
-      pass.work = std::get<Scanned>(op);
-    } else if (in_order && std::holds_alternative<Picked>(op)) {
-      pass.work = std::get<Picked>(op);
+    if (const auto* const opaque = std::get_if<Opaque>(&op); in_order && opaque != nullptr) {
+      Call call{opaque->primitive, opaque->box, {}};
+      for (const NodeId operand : opaque->operands) {
+        pass.inputs.push_back(slot_of(operand));
+        call.program.reads.push_back({pass.inputs.back(), node(operand).itemsize});
+      }
+      pass.work = std::move(call);
+    } else if (is_read_from_memory(node(value)) && scratch_slots_.contains(value) &&
+               scratch_slots_[value] == pass.output) {
+      // A result that is another's bytes.
+      plan_boxes(add_node(node(value)), whole_box(destination), below, pass);
     } else {
       plan_boxes(value, whole_box(destination), below, pass);
-      return {std::move(pass)};
     }
-    for (const NodeId operand : operands(node(value))) pass.inputs.push_back(slot_of(operand));
     return {std::move(pass)};
   }
 
@@ -149,8 +165,8 @@ class Planner {
       return id == op.source || fits_scratch(id, op.source);
     };
     std::optional<Trace> read;
-    while (!(read = trace(expression_, {op.source, kValue, false}, {{box}}, limits_.cuts,
-                          in_scratch_, may_store))) {
+    while (!(read = trace(expression_, {op.source, kValue, false}, {{box}},
+                          {limits_.cuts, join_cuts_}, in_scratch_, may_store))) {
       in_scratch_[op.source] = true;
     }
     std::vector<Fold> folds;
@@ -184,11 +200,12 @@ class Planner {
     const auto can_gather = [&] {
       return !std::holds_alternative<Computed>(node(value).op) && fit_reads_of_gather(value);
     };
-    const auto written = trace(expression_, {below, kWritten, true}, {{whole}}, limits_.cuts,
-                               in_scratch_, [](NodeId) { return false; });
+    const auto written =
+        trace(expression_, {below, kWritten, true}, {{whole}}, {limits_.cuts, join_cuts_},
+              in_scratch_, [](NodeId) { return false; });
     while (written) {
-      auto read = trace(expression_, {value, kValue, true}, written->boxes, limits_.cuts,
-                        in_scratch_, may_store);
+      auto read = trace(expression_, {value, kValue, true}, written->boxes,
+                        {limits_.cuts, join_cuts_}, in_scratch_, may_store);
       if (!read && !can_gather() && store_operands(value)) continue;
       // The value does not split along the destination's axes, but may along its own.
       if (!read && whole.sizes.size() > 1 && may_store(value)) return by_way_of_scratch();
@@ -209,8 +226,7 @@ class Planner {
   }
 
   bool fits_scratch(NodeId id, NodeId value) const {
-    return node(id).size / kScratchRatio <=
-           std::max(node(value).size, node(expression_.value).size);
+    return node(id).size / kScratchRatio <= std::max(node(value).size, largest_result_);
   }
 
   // Gives each operand a pass of its own, which may be a gather. Returns whether any had none.
@@ -289,6 +305,8 @@ class Planner {
   Limits limits_;
   std::vector<bool> in_scratch_;
   int next_slot_;
+  Index largest_result_ = 0;
+  Index join_cuts_ = join_cuts(expression_);
   std::map<NodeId, int> scratch_slots_;
   std::set<NodeId> unplanned_;
 };
@@ -299,11 +317,11 @@ Plan make_plan(Expression expression, const Limits& limits) {
   Sharing sharing = choose_sharing(expression, limits, limits.band > 0);
   if (sharing.counts_on_bands) {
     Plan plan = Planner(expression, limits, std::move(sharing.in_scratch)).plan();
-    if (form_bands(plan.passes, limits)) return plan;
+    if (form_bands(plan, limits)) return plan;
     sharing = choose_sharing(expression, limits, false);
   }
   Plan plan = Planner(std::move(expression), limits, std::move(sharing.in_scratch)).plan();
-  form_bands(plan.passes, limits);
+  form_bands(plan, limits);
   return plan;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <string>
 #include <utility>
 
 namespace plica::plan {
@@ -50,8 +49,16 @@ class Repeats {
         may_have_bands_(may_have_bands),
         arrivals_(nodes_.size()),
         sharing{std::vector<bool>(nodes_.size(), false)} {
-    begin_pass(expression.value);
-    for (NodeId id = expression.value; id >= 0; --id) {
+    std::vector<bool> is_kept(nodes_.size(), false);
+    for (const Root& root : expression.roots) {
+      if (root.is_kept) is_kept[root.value] = sharing.in_scratch[root.value] = true;
+      begin_pass(root.value);
+    }
+    for (auto id = static_cast<NodeId>(nodes_.size()); id-- > 0;) {
+      if (is_kept[id]) {
+        arrivals_[id] = {};
+        begin_pass(id);
+      }
       if (!arrivals_[id].elements.empty()) visit(id);
     }
   }
@@ -79,7 +86,7 @@ class Repeats {
   }
 
   // `move` names how the places change, and is empty if they do not.
-  void hand_on(NodeId from, NodeId to, const std::string& move, double share = 1) {
+  void hand_on(NodeId from, NodeId to, const Key& move, double share = 1) {
     Arrivals& next = arrivals_[to];
     next.too_many |= arrivals_[from].too_many;
     for (auto [way, elements] : arrivals_[from].elements) {
@@ -103,17 +110,19 @@ class Repeats {
       begin_pass(id);
     }
     if (const auto* viewed = std::get_if<Viewed>(&node.op)) {
-      std::string move;
+      Key move;
       append_key(move, viewed->view);
       hand_on(id, viewed->source, move);
     } else if (const auto* join = std::get_if<Joined>(&node.op)) {
       for (const NodeId piece : join->pieces) {
-        hand_on(id, piece, std::to_string(++pieces_),
+        Key move;
+        move.add(++pieces_);
+        hand_on(id, piece, move,
                 static_cast<double>(nodes_[piece].size) / static_cast<double>(node.size));
       }
     } else {
       for (const NodeId operand : operands(node)) {
-        is_read_from_memory(node) ? begin_pass(operand) : hand_on(id, operand, "");
+        is_read_from_memory(node) ? begin_pass(operand) : hand_on(id, operand, {});
       }
     }
   }
@@ -122,7 +131,7 @@ class Repeats {
   std::vector<int> costs_;
   bool may_have_bands_;
   std::vector<Arrivals> arrivals_;
-  std::map<std::pair<int, std::string>, int> ways_;
+  std::map<std::pair<int, Key>, int> ways_;
   int passes_ = 0;
   Index pieces_ = 0;
 

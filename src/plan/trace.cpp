@@ -124,12 +124,6 @@ Index pieces_of(const Node& node) {
   return join != nullptr ? std::ssize(join->pieces) : 0;
 }
 
-// The cuts that tracing through `expression` may make in all.
-Index cut_budget(const Expression& expression, Index budget) {
-  for (const Node& node : expression.nodes) budget += kCutsPerPiece * pieces_of(node);
-  return budget;
-}
-
 // The highest node below `above` that the box has a cursor at.
 NodeId next_node(const Traced& traced, NodeId above) {
   NodeId next = kNoNode;
@@ -141,14 +135,21 @@ NodeId next_node(const Traced& traced, NodeId above) {
 
 }  // namespace
 
+Index join_cuts(const Expression& expression) {
+  Index cuts = 0;
+  for (const Node& node : expression.nodes) cuts += kCutsPerPiece * pieces_of(node);
+  return cuts;
+}
+
 // Nodes are taken from the top down, so that each gets all its boxes at once.
 std::optional<Trace> trace(const Expression& expression, Start start, std::vector<Traced> boxes,
-                           Index most, std::vector<bool>& in_scratch,
+                           CutBudget cuts_allowed, std::vector<bool>& in_scratch,
                            const std::function<bool(NodeId)>& may_store) {
   for (Traced& traced : boxes) traced.cursors = {{start.root, 0}};
   std::map<NodeId, std::vector<Traced>> waiting;
   waiting[start.root] = std::move(boxes);
-  Index budget = cut_budget(expression, most);
+  const Index most = cuts_allowed.of_node;
+  Index budget = most + cuts_allowed.of_joins;
   Trace done;
   Index most_cuts = kFewCuts;
   while (!waiting.empty()) {

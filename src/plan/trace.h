@@ -40,11 +40,18 @@ struct Start {
   bool computes_root;  // Whether this is the root's own pass, which cannot read it from memory.
 };
 
+struct CutBudget {
+  Index of_node;
+  Index of_joins;
+};
+// What the joins of an expression add to the budget.
+Index join_cuts(const Expression& expression);
+
 // Takes the boxes from the root down to memory, or to nodes marked in `in_scratch`. Where a node
-// would make more than about `most` cuts, it is marked if `may_store` allows, and else there is no
+// would make more than its budget of cuts, it is marked if `may_store` allows, and else there is no
 // result.
 std::optional<Trace> trace(const Expression& expression, Start start, std::vector<Traced> boxes,
-                           Index most, std::vector<bool>& in_scratch,
+                           CutBudget cuts_allowed, std::vector<bool>& in_scratch,
                            const std::function<bool(NodeId)>& may_store);
 
 // The box in bytes, with a track for each read of its program and then its ordinal. The largest

@@ -1,11 +1,13 @@
 #include "runtime/execute.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "base/cache.h"
+#include "base/thread_state.h"
 #include "runtime/blocks/plan_stream.h"
 #include "runtime/interrupts.h"
 
@@ -33,46 +35,79 @@ std::size_t weight_of(const plan::Plan& plan) {
   return weight;
 }
 
+struct Recent {
+  std::size_t hash = 0;
+  plan::Key key;
+  std::weak_ptr<const Executable> executable;
+};
+
+constexpr std::size_t kRecentPlans = 32;
+// Planning again costs little beside the work of a longer key's nodes.
+constexpr std::size_t kLongestRecentKey = 1 << 16;
+
+struct RecentPlans {
+  std::array<Recent, kRecentPlans> plans;
+  std::size_t next = 0;
+};
+
+std::size_t hash_of(const plan::Key& key) { return std::hash<std::string_view>()(key.bytes()); }
+
 }  // namespace
 
-std::shared_ptr<const Executable> executable_for(Backend& backend, plan::Expression expression) {
-  std::string key = expression.key().append(backend.name());
-  if (auto executable = Executables::find(key)) return executable;
-  const std::size_t nodes = expression.nodes.size();
-  std::shared_ptr<const Executable> executable =
-      backend.compile(plan::make_plan(std::move(expression), backend.limits()));
-  Executables::add(std::move(key), executable, nodes + weight_of(executable->plan()));
+std::shared_ptr<const Executable> recent_executable(const plan::Key& key) {
+  const std::size_t hash = hash_of(key);
+  for (const Recent& each : ThreadState<RecentPlans>::get().plans) {
+    if (each.hash != hash || each.key != key) continue;
+    if (auto executable = each.executable.lock()) return executable;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const Executable> executable_for(Backend& backend, const plan::Key& key,
+                                                 plan::Expression expression) {
+  std::shared_ptr<const Executable> executable = Executables::find(key.bytes());
+  if (!executable) {
+    const std::size_t nodes = expression.nodes.size();
+    executable = backend.compile(plan::make_plan(std::move(expression), backend.limits()));
+    Executables::add(std::string(key.bytes()), executable, nodes + weight_of(executable->plan()));
+  }
+  RecentPlans& recent = ThreadState<RecentPlans>::get();
+  if (key.bytes().size() <= kLongestRecentKey)
+    recent.plans[recent.next++ % kRecentPlans] = {hash_of(key), key, executable};
   return executable;
 }
 
-void execute(Backend& backend, plan::Expression expression, std::vector<Buffer>& slots,
+void execute(Backend& backend, const Executable& executable, std::vector<Buffer>& slots,
              Destination state) {
-  if (std::ranges::any_of(slots, &Buffer::file)) {
-    std::optional<Uninterrupted> whole;
-    if (state == Destination::kInUse) whole.emplace();
-    Workspace workspace(kDefaultMemory, {}, 0, nullptr);
-    PlanStream(backend, std::move(expression), slots, workspace).next();
-    return;
-  }
-  const auto executable = executable_for(backend, std::move(expression));
-  const std::vector<plan::Pass>& passes = executable->plan().passes;
-  slots.resize(executable->plan().all_slots);
-  SmallVector<std::size_t, 16> last_use(slots.size(), 0);
-  for (std::size_t p = 0; p < passes.size(); ++p) {
-    for (const int input : passes[p].inputs) last_use[input] = p;
+  const plan::Plan& plan = executable.plan();
+  slots.resize(plan.all_slots);
+  SmallVector<std::size_t, 64> last_use(slots.size(), 0);
+  for (std::size_t p = 0; p < plan.passes.size(); ++p) {
+    for (const int input : plan.passes[p].inputs) last_use[input] = p;
   }
   std::optional<Uninterrupted> whole;
-  for (std::size_t p = 0; p < passes.size(); ++p) {
-    Buffer& output = slots[passes[p].output];
-    if (state == Destination::kInUse && passes[p].output == 0 && !whole) whole.emplace();
-    if (!output.is_placed()) output = backend.allocate(passes[p].bytes());
-    executable->run_pass(p, slots);
-    for (const int input : passes[p].inputs) {
-      if (last_use[input] == p && input >= executable->plan().slots) slots[input] = {};
+  for (std::size_t p = 0; p < plan.passes.size(); ++p) {
+    const plan::Pass& pass = plan.passes[p];
+    if (state == Destination::kInUse && pass.output == 0 && !whole) whole.emplace();
+    if (!slots[pass.output].is_placed()) slots[pass.output] = backend.allocate(pass.bytes());
+    executable.run_pass(p, slots);
+    for (const int input : pass.inputs) {
+      if (last_use[input] == p && input >= plan.slots) slots[input] = {};
     }
   }
 }
 
-void forget_executables() { Executables::clear(); }
+void execute_in_blocks(Backend& host, plan::Expression expression, std::vector<Buffer>& slots,
+                       Destination state) {
+  std::optional<Uninterrupted> whole;
+  if (state == Destination::kInUse) whole.emplace();
+  Workspace workspace(kDefaultMemory, {}, 0, nullptr);
+  PlanStream(host, std::move(expression), slots, workspace).next();
+}
+
+void forget_executables() {
+  Executables::clear();
+  ThreadState<RecentPlans>::get() = {};
+}
 
 }  // namespace plica

@@ -14,7 +14,7 @@ constexpr long double kDeviceUlps = 5;  // The most that OpenCL allows any of th
 
 struct Function {
   const char* name;
-  Tensor (*ours)(const Tensor&);
+  Tensor (*ours)(Tensor);
   long double (*exact)(long double);
 };
 

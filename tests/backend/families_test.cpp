@@ -91,8 +91,8 @@ TEST(Families, FoldsScansAndPicks) {
                [](const Tensor& x) { return sum(x.astype(float32), 1); });
   check_family("cells of 2 by 2", int32, {20, 2, 30, 2},
                [](const Tensor& x) { return max(x, {1, 3}); });
-  check_family("scans", int64, {9, 40}, [](const Tensor& x) { return cumulative_sum(x, 1); });
-  check_family("takes", int16, {9, 40},
+  check_family("scan by", int64, {9, 40}, [](const Tensor& x) { return cumulative_sum(x, 1); });
+  check_family("take of", int16, {9, 40},
                [](const Tensor& x) { return take(x, x[0][Slice{.step = -7}], 1); });
 }
 

@@ -225,8 +225,8 @@ def test_lists_and_scalars_get_numpys_types():
 
 
 def test_what_no_strides_describe_exports_as_a_read_only_copy():
-    pending = plica.arange(4).pad(1)
-    for t in [plica.arange(6).reshape(2, 3).T.reshape(6), pending[1:3]]:
+    huge = plica.arange(4).pad(1 << 40)
+    for t in [plica.arange(6).reshape(2, 3).T.reshape(6), huge[1:3]]:
         for export in [np.asarray, np.from_dlpack]:
             assert export(t).tolist() == t.tolist()
             assert not export(t).flags.writeable
@@ -241,9 +241,16 @@ def test_what_no_strides_describe_exports_as_a_read_only_copy():
         assert not through_interface(t).flags.writeable
         with pytest.raises(ValueError, match="WRITEABLE"):
             through_interface(t).setflags(write=True)
-    assert pending.is_pending
-    np.asarray(pending)[0] = 7
-    assert pending[0].item() == 7
+    assert huge.is_pending
+
+
+def test_a_part_of_a_pending_tensor_is_shared_as_if_it_were_memory():
+    pending = plica.arange(4).pad(1)
+    part = np.asarray(pending[1:3])
+    part[0] = 7
+    pending += 1
+    assert pending.tolist() == [1, 8, 2, 3, 4, 1]
+    assert part.tolist() == [8, 2]
 
 
 def test_exporting_writable_memory_detaches_pending_work():

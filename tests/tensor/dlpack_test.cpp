@@ -1,5 +1,5 @@
 // The Python tests check the versioned structure against NumPy. Debian's header predates it.
-#include "tensor/dlpack.h"
+#include "ops/dlpack.h"
 
 #include <dlpack/dlpack.h>
 

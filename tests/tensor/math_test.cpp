@@ -50,7 +50,7 @@ TEST(Math, ASharedSubexpressionIsComputedOnce) {
   const Tensor e = exp(x);
   EXPECT_EQ(mentions(e + e.flip({0}) + e.flip({1}), ", exp"), 1);
   EXPECT_EQ(mentions(e / sum(e, 1, true), ", exp"), 1);
-  EXPECT_THAT(explain(x + exp(x[0])), HasSubstr("writes 2.3 KiB to scratch"));
+  EXPECT_THAT(explain(x + exp(x[0].flip({0}))), HasSubstr("writes 2.3 KiB to scratch"));
 }
 
 TEST(Math, SlicesOfOneViewShareItsScratchMemory) {
@@ -77,10 +77,10 @@ TEST(Math, AWriteKeepsAReductionRatherThanWhatItReads) {
 }
 
 TEST(Math, ReadingElementsDoesNotRepeatTheReductionUnderThem) {
-  const Tensor a = ones({1000});
+  const Tensor a = ones({1000000});
   const Tensor total = sum(a);
   const Tensor shares = a / total;
-  EXPECT_EQ(shares.at<double>({3}), 0.001);
+  for (const Index i : {3, 4}) EXPECT_EQ(shares.at<double>({i}), 1e-6);
   EXPECT_FALSE(total.is_pending());
   EXPECT_TRUE(shares.is_pending());
 }

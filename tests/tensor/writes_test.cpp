@@ -145,21 +145,27 @@ TEST(Pending, HandingOutWritableMemoryCountsAsAWrite) {
   EXPECT_EQ(values(second), Cells({2, 7, 1}));
 }
 
-TEST(Pending, StaysPendingUntilAllOfItIsExported) {
-  const Tensor padded = counting({4}).pad({{1, 1}});
+TEST(Pending, StaysPendingUntilItIsExported) {
+  const Tensor padded = counting({100000}).pad({{1, 1}});
   padded.copy();
-  zeros({6}).assign(padded);
+  zeros({100002}).assign(padded);
   EXPECT_EQ(padded.at<int>({2}), 1);
-  EXPECT_EQ(values(padded[Slice{2}].contiguous()), Cells({1, 2, 3, 0}));
-  EXPECT_FAILS(padded[Slice{2}].data<Index>(), ValueError, "call contiguous()");
-  const SharedMemory part = padded[Slice{2}].share(true);
-  EXPECT_TRUE(!padded[Slice{2}].can_share() && !part.writable && padded.is_pending());
-  EXPECT_EQ(*static_cast<const Index*>(part.data), 1);
+  EXPECT_TRUE(padded.is_pending());
 
-  const SharedMemory whole = padded.share(true);
-  EXPECT_TRUE(whole.writable && !padded.is_pending());
-  EXPECT_EQ(padded.contiguous().data<Index>(), whole.data);
-  EXPECT_NE(padded.copy().data<Index>(), whole.data);
+  const SharedMemory part = padded[Slice{2}].share(true);
+  EXPECT_TRUE(part.writable && !padded.is_pending());
+  EXPECT_EQ(padded.contiguous().data<Index>() + 2, part.data);
+  EXPECT_NE(padded.copy().data<Index>() + 2, part.data);
+}
+
+TEST(Pending, APartOfWorkTooLargeToKeepIsExportedAsACopy) {
+  const Tensor padded = counting({4}).pad({{Index{1} << 40, 1}});
+  const Tensor end = padded[Slice{-4}];
+  EXPECT_EQ(values(end.contiguous()), Cells({1, 2, 3, 0}));
+  EXPECT_FAILS(end.data<Index>(), ValueError, "call contiguous()");
+  const SharedMemory part = end.share(true);
+  EXPECT_TRUE(!end.can_share() && !part.writable && padded.is_pending());
+  EXPECT_EQ(*static_cast<const Index*>(part.data), 1);
 }
 
 TEST(Pending, LongChainsAndSharedOperandsStayCheap) {

@@ -12,6 +12,7 @@
 
 #include "backend/cpu/job.h"
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/primitives.h"
 #include "backend/cpu/tuning.h"
 #include "base/checked.h"
 #include "base/text.h"
@@ -144,6 +145,11 @@ class CpuBackend final : public Backend {
 Backend* const kBackend = new CpuBackend();  // Never destroyed, so that tensors can outlive main.
 
 }  // namespace
+
+std::unique_ptr<Job> job_for(const plan::Call& call, const plan::Pass& pass, bool /*large*/) {
+  return visit_primitive(*call.primitive,
+                         [&](const auto& primitive) { return job_for(primitive, call.box, pass); });
+}
 
 Backend& backend() { return *kBackend; }
 

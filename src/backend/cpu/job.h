@@ -42,8 +42,7 @@ class Job {
 std::unique_ptr<Job> job_for(const plan::Regions& regions, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Gather& gather, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Fold& fold, const plan::Pass& pass, bool large);
-std::unique_ptr<Job> job_for(const plan::Scanned& scan, const plan::Pass& pass, bool large);
-std::unique_ptr<Job> job_for(const plan::Picked& pick, const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const plan::Call& call, const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const plan::Bands& bands, const plan::Pass& pass, bool large);
 
 // `large` says that the output does not fit the cache. A pass within a band cannot tell that from

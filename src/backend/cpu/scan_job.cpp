@@ -5,7 +5,7 @@
 
 #include "backend/cpu/chunks.h"
 #include "backend/cpu/formulas.h"
-#include "backend/cpu/job.h"
+#include "backend/cpu/primitives.h"
 #include "base/shapes.h"
 
 namespace plica::cpu {
@@ -52,12 +52,12 @@ ScanKernel scan_kernel(DType type) {
 
 class ScanJob final : public Job {
  public:
-  ScanJob(const plan::Scanned& scan, const plan::Pass& planned)
+  ScanJob(const ScanPrimitive& scan, const Box& box, const plan::Pass& planned)
       : Job(planned),
         kernel_(scan.operation == plan::Operation::add
                     ? scan_kernel<plan::Operation::add>(scan.type)
                     : scan_kernel<plan::Operation::multiply>(scan.type)),
-        chunks_(prepare(scan.box)) {
+        chunks_(prepare(box)) {
     units = chunks_.count();
     cost = 2 * static_cast<double>(pass.bytes());
   }
@@ -75,7 +75,6 @@ class ScanJob final : public Job {
 
  private:
   Chunks prepare(Box box) {
-    for (Track& track : box.tracks) track = track.times(pass.itemsize);
     lines_ = {
         1, box.sizes.back(), 0, box.tracks[1].strides.back(), 0, box.tracks[0].strides.back()};
     box.erase(box.sizes.size() - 1);
@@ -99,8 +98,8 @@ class ScanJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> job_for(const plan::Scanned& scan, const plan::Pass& pass, bool /*large*/) {
-  return std::make_unique<ScanJob>(scan, pass);
+std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass) {
+  return std::make_unique<ScanJob>(scan, box, pass);
 }
 
 }  // namespace plica::cpu

@@ -9,7 +9,7 @@ namespace plica::cpu {
 // The sizes, in bytes unless they say otherwise, by which the CPU back end divides its work. Only
 // the last bits of a sum depend on them.
 struct Tuning {
-  Index planned_from;    // Fewer elements are copied faster than their plan is found.
+  Index planned_from;    // Fewer elements are dealt with faster than their plan is found.
   Index smallest_tile;   // Below this the work per tile shows.
   Index largest_tile;    // A tile and its source must stay in the second-level cache.
   Index longest_run;     // Longer runs in memory are no faster.

@@ -40,7 +40,6 @@ struct Routine {
 Routine routine_for(const plan::Part& part, const Setting& setting);
 Routine routine_for(const plan::Gather& gather, const plan::Pass& pass, const Setting& setting);
 Routine routine_for(const plan::Fold& fold, const plan::Pass& pass, const Setting& setting);
-Routine routine_for(const plan::Scanned& scan, const plan::Pass& pass, const Setting& setting);
-Routine routine_for(const plan::Picked& pick, const plan::Pass& pass, const Setting& setting);
+Routine routine_for(const plan::Call& call, const plan::Pass& pass, const Setting& setting);
 
 }  // namespace plica::gpu

@@ -6,7 +6,6 @@
 
 #include "base/cache_line.h"
 #include "base/checked.h"
-#include "base/overloaded.h"
 #include "base/shapes.h"
 #include "runtime/interrupts.h"
 
@@ -42,38 +41,13 @@ std::vector<plan::Part> parts_within(const plan::Region& region, const Indices& 
   return parts;
 }
 
-// The box of a fold, a scan or a pick, with its tracks in bytes.
+// The box of a fold or a call.
 std::optional<plan::Part> only_part(const plan::Pass& pass) {
-  const auto of_elements = [&](Box box, SmallVector<plan::Read, 2> reads) {
-    box.tracks[kDestination] = box.tracks[kDestination].times(pass.itemsize);
-    for (std::size_t i = 0; i < reads.size(); ++i)
-      box.tracks[kFirstRead + i] = box.tracks[kFirstRead + i].times(reads[i].itemsize);
-    return plan::Part{std::move(box), {}, {std::move(reads), {}}};
-  };
-  using Result = std::optional<plan::Part>;
-  return std::visit(
-      Overloaded{
-          [&](const plan::Fold& fold) -> Result { return {{fold.box, {}, fold.program}}; },
-          [&](const plan::Scanned& scan) -> Result {
-            return of_elements(scan.box, {{pass.inputs[0], pass.itemsize}});
-          },
-          [&](const plan::Picked& pick) -> Result {
-            return of_elements(pick.box,
-                               {{pass.inputs[0], pass.itemsize}, {pass.inputs[1], sizeof(Index)}});
-          },
-          [](const auto& /*other*/) { return Result(); },
-      },
-      pass.work);
-}
-
-// The reverse of `of_elements`.
-Box in_elements(plan::Part part, int itemsize) {
-  for (std::size_t t = 0; t < part.box.tracks.size(); ++t) {
-    const int size = t == kDestination ? itemsize : part.program.reads[t - kFirstRead].itemsize;
-    part.box.tracks[t].offset /= size;
-    for (Index& stride : part.box.tracks[t].strides) stride /= size;
-  }
-  return std::move(part.box);
+  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work))
+    return plan::Part{fold->box, {}, fold->program};
+  if (const auto* const call = std::get_if<plan::Call>(&pass.work))
+    return plan::Part{call->box, {}, call->program};
+  return std::nullopt;
 }
 
 }  // namespace
@@ -82,6 +56,7 @@ PassStream::PassStream(Backend& host, const plan::Pass& pass, std::span<const Bu
                        Workspace& workspace, bool lasts)
     : host_(host),
       pass_(pass),
+      call_(std::get_if<plan::Call>(&pass.work)),
       slots_(slots),
       output_(slots[pass.output]),
       workspace_(workspace),
@@ -100,7 +75,7 @@ PassStream::~PassStream() {
 
 Index PassStream::work_of(const plan::Pass& pass) {
   if (const auto* const fold = std::get_if<plan::Fold>(&pass.work)) return fold->box.volume();
-  if (const auto* const scan = std::get_if<plan::Scanned>(&pass.work)) return scan->box.volume();
+  if (const auto* const call = std::get_if<plan::Call>(&pass.work)) return call->box.volume();
   return pass.size;
 }
 
@@ -123,7 +98,11 @@ bool PassStream::can_hand_out(const plan::Pass& pass, std::span<const Buffer> sl
 
 void PassStream::run(plan::Pass pass, std::span<const Buffer> slots) const {
   const auto count = static_cast<int>(slots.size());
-  host_.compile({count, count, {std::move(pass)}})->run_pass(0, slots);
+  host_.compile({1, count, count, {std::move(pass)}})->run_pass(0, slots);
+}
+
+bool PassStream::reads_by_itself(std::size_t read) const {
+  return call_ != nullptr && call_->primitive->reads_anywhere(read);
 }
 
 PassStream::Step PassStream::next() {
@@ -132,12 +111,10 @@ PassStream::Step PassStream::next() {
     has_ended_ = true;
     return {};
   }
-  const auto has_file = [&](int slot) { return slots_[slot].file != nullptr; };
   const auto* const gather = std::get_if<plan::Gather>(&pass_.work);
-  // The kernels of these two read files themselves, since no box says what they will need.
-  const bool stages_reads = std::holds_alternative<plan::Picked>(pass_.work)
-                                ? has_file(pass_.inputs[1])
-                                : gather == nullptr && std::ranges::any_of(pass_.inputs, has_file);
+  bool stages_reads = false;
+  for (std::size_t i = 0; i < pass_.inputs.size() && gather == nullptr; ++i)
+    stages_reads |= slots_[pass_.inputs[i]].file != nullptr && !reads_by_itself(i);
   Step step{work_of(pass_), {}};
   if (output_.base != nullptr && !stages_reads) {
     run(pass_, slots_);
@@ -155,7 +132,7 @@ PassStream::Step PassStream::next_of_regions() {
   const Shape& whole = region.box.sizes;
   if (!has_block_) {
     const BlockNeeds needs{workspace_.room(), hands_out(),
-                           std::holds_alternative<plan::Scanned>(pass_.work)};
+                           call_ != nullptr && call_->primitive->needs_whole_lines()};
     counts_ = block_ = choose_block(region, pass_.itemsize, slots_, needs).sizes;
     for (std::size_t i = 0; i < whole.size(); ++i) counts_[i] = ceil_div(whole[i], block_[i]);
     index_ = Indices(whole.size(), 0);
@@ -207,14 +184,8 @@ PassStream::Step PassStream::next_of_regions() {
 plan::Pass PassStream::pass_for(std::vector<plan::Part> parts, Index size, bool accumulates) const {
   plan::Pass pass{0, size, pass_.itemsize, {}, {}};
   for (const plan::Read& read : parts[0].program.reads) pass.inputs.push_back(read.slot);
-  if (const auto* const scan = std::get_if<plan::Scanned>(&pass_.work)) {
-    pass.work = plan::Scanned{scan->operation, scan->type, scan->source,
-                              in_elements(parts[0], pass.itemsize)};
-    return pass;
-  }
-  if (const auto* const pick = std::get_if<plan::Picked>(&pass_.work)) {
-    pass.work =
-        plan::Picked{pick->source, pick->indices, in_elements(parts[0], pass.itemsize), pick->step};
+  if (call_ != nullptr) {
+    pass.work = plan::Call{call_->primitive, parts[0].box, parts[0].program};
     return pass;
   }
   for (plan::Part& part : parts) {
@@ -233,14 +204,13 @@ plan::Pass PassStream::pass_for(std::vector<plan::Part> parts, Index size, bool 
 }
 
 void PassStream::stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>& slots) const {
-  const bool picks = std::holds_alternative<plan::Picked>(pass_.work);
   Index used = 0;
   for (plan::Part& part : parts) {
     for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
       plan::Read& read = part.program.reads[i];
       const Buffer& from = slots_[std::exchange(read.slot, static_cast<int>(slots.size()))];
       slots.push_back(from);
-      if (from.file == nullptr || (picks && i == 0)) continue;
+      if (from.file == nullptr || reads_by_itself(i)) continue;
       Track& track = part.box.tracks[kFirstRead + i];
       const Staging staging(part.box.sizes, track, read.itemsize);
       slots.back() = used + staging.bytes() <= workspace_.room()

@@ -34,6 +34,8 @@ class PassStream {
 
  private:
   bool hands_out() const { return !output_.is_placed(); }
+  // Whether the kernel reads that file itself, since no box says what it will need.
+  bool reads_by_itself(std::size_t read) const;
   void run(plan::Pass pass, std::span<const Buffer> slots) const;
 
   Step next_of_regions();
@@ -48,6 +50,7 @@ class PassStream {
 
   Backend& host_;
   const plan::Pass& pass_;
+  const plan::Call* call_;  // Its work, if it is that.
   std::span<const Buffer> slots_;
   const Buffer& output_;
   Workspace& workspace_;

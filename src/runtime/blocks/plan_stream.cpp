@@ -22,9 +22,15 @@ PlanStream::PlanStream(Backend& host, plan::Expression expression, std::vector<B
   plan::Limits limits = host.limits();
   limits.cuts = kMostCuts;
   limits.band = 0;
+  std::vector<bool> is_kept;
+  for (const plan::Root& root : expression.roots) is_kept.push_back(root.is_kept);
   plan_ = plan::make_plan(std::move(expression), limits);
   slots_.resize(plan_.all_slots + 1);
   const plan::Pass& last = plan_.passes.back();
+  for (const plan::Pass& pass : plan_.passes) {
+    if (pass.output < plan_.results && is_kept[pass.output] && !slots_[pass.output].is_placed())
+      slots_[pass.output] = host.allocate(pass.bytes());
+  }
   bytes_ = last.bytes();
   const auto is_scratch = [&](int slot) { return slot >= plan_.slots; };
   // Where scratch will lie is not known yet, so it might be read in short runs.

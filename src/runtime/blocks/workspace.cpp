@@ -18,7 +18,7 @@ constexpr Index kWorthAThread = Index{256} << 10;
 }  // namespace
 
 Workspace::Workspace(Index memory, std::filesystem::path folder, Index total, Report progress)
-    : room_(std::min(memory, physical_memory()) / 4 / kPage * kPage),
+    : room_(std::min(memory, memory_limit()) / 4 / kPage * kPage),
       folder_(std::move(folder)),
       progress_(std::move(progress)),
       total_(total) {

@@ -1,0 +1,17 @@
+// The list of primitives, from which each back end finds its kernels.
+#pragma once
+
+#include "graph/kinds/scan.h"
+#include "graph/kinds/take.h"
+
+namespace plica {
+
+// Calls `visitor` with the primitive under its own class.
+template <class Visitor>
+auto visit_primitive(const plan::Primitive& primitive, const Visitor& visitor) {
+  if (const auto* const scan = dynamic_cast<const ScanPrimitive*>(&primitive))
+    return visitor(*scan);
+  return visitor(dynamic_cast<const TakePrimitive&>(primitive));
+}
+
+}  // namespace plica

@@ -1,0 +1,143 @@
+// Selecting by tensors of indices.
+#include "ops/take.h"
+
+#include <plica/manipulation.h>
+#include <plica/reductions.h>
+
+#include <utility>
+
+#include "base/fail.h"
+#include "base/shapes.h"
+#include "graph/kinds/take.h"
+#include "graph/lock.h"
+#include "ops/devices.h"
+#include "ops/elementwise.h"
+#include "ops/indexing.h"
+#include "ops/joins.h"
+#include "ops/scalars.h"
+#include "schedule/evaluate.h"
+
+namespace plica {
+namespace {
+
+// The indices as int64 from 0, in memory that nobody else can write. Kernels trust them.
+Tensor checked_indices(const char* operation, const Tensor& x, int axis, const Tensor& given) {
+  Internals::handle(operation, x);
+  check_same_device(operation, x, given);
+  if (!is_integer(given.dtype())) {
+    fail<IndexError>("{}: the indices are {}; they must be integers", operation,
+                     name(given.dtype()));
+  }
+  const Tensor own = Internals::tensor(strided_copy(Internals::operand(operation, given)));
+  if (own.size() == 0) return own.astype(int64);
+  const Index size = x.dim(axis);
+  const Scalar lowest = min(own).item();
+  for (const Scalar& end : {lowest, max(own).item()}) {
+    if (fits(end, int64) && end.as<Index>() >= -size && end.as<Index>() < size) continue;
+    fail<IndexError>("{}: index {} is out of range for axis {}, which has size {}", operation,
+                     to_string(end), axis, size);
+  }
+  const Tensor wide = as_type(own, int64);
+  return (lowest.as<Index>() < 0 ? where(wide < 0, wide + size, wide) : wide).contiguous();
+}
+
+Tensor picked(const char* operation, const Tensor& x, int axis, const Tensor& indices);
+
+// Where `x` is shallow element-wise work, the same work on what is taken from its operands.
+std::optional<Tensor> picked_below(const char* operation, const Tensor& x, int axis,
+                                   const Tensor& indices, const Shape& shape) {
+  constexpr int kDeepest = 6;  // Shared operands are taken once for each way to them.
+  const Operand top = Internals::operand(operation, x);
+  std::unique_ptr<Node> node;
+  {
+    const GraphLock lock;
+    const Node* const work = top.source->pending.get();
+    if (work == nullptr || work->below.depth > kDeepest || !top.is_strided() ||
+        top.dtype != work->dtype) {
+      return std::nullopt;
+    }
+    node = work->with_operands(work->operands, product(shape));
+  }
+  if (!node) return std::nullopt;
+  for (Operand& operand : node->operands) {
+    operand.layout = operand.layout.push(top.layout.top()).simplify();
+    if (!operand.is_strided()) return std::nullopt;
+  }
+  for (Operand& operand : node->operands) {
+    const bool varies = x.dim(axis) > 1 && operand.layout.top().stride(axis) != 0;
+    const Tensor whole = Internals::tensor(std::move(operand));
+    operand = Internals::operand(operation, varies ? picked(operation, whole, axis, indices)
+                                                   : along(whole, axis, {0, 1}).expand(shape));
+  }
+  return elementwise_tensor(std::move(node));
+}
+
+// `indices` are checked, and have the rank of `x`.
+Tensor picked(const char* operation, const Tensor& x, int axis, const Tensor& indices) {
+  Shape lines = x.shape();
+  lines[axis] = 1;
+  const Shape shape = broadcast_shapes(operation, lines, indices.shape());
+  if (const Index size = checked_numel(operation, shape); size > 0 && size < x.size() / 2) {
+    if (std::optional<Tensor> result = picked_below(operation, x, axis, indices, shape))
+      return std::move(*result);
+  }
+  lines = shape;
+  lines[axis] = x.dim(axis);
+  return pending_tensor(
+      std::make_unique<Take>(Internals::operand(operation, x.expand(lines)),
+                             Internals::operand(operation, indices.expand(shape)), axis),
+      shape);
+}
+
+Tensor take_points(const char* operation, const Tensor& x, int first,
+                   const std::vector<Tensor>& indices) {
+  Shape points;
+  for (const Tensor& each : indices) points = broadcast_shapes(operation, points, each.shape());
+  Tensor flat = checked_indices(operation, x, first, indices[0]);
+  int last = first;
+  for (std::size_t i = 1; i < indices.size(); ++i) {
+    ++last;
+    flat = flat * x.dim(last) + checked_indices(operation, x, last, indices[i]);
+  }
+  const Index count = checked_numel(operation, points);
+
+  // The axes before and after stay apart, so that `x` keeps its strides.
+  Shape merged;
+  Shape result;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (axis < first || axis > last) {
+      merged.push_back(x.dim(axis));
+      result.push_back(x.dim(axis));
+    } else if (axis == first) {
+      merged.push_back(product(x.shape(), first, last + 1));
+      for (const Index size : points) result.push_back(size);
+    }
+  }
+  Shape spread(merged.size(), 1);
+  spread[first] = count;
+  return picked(operation, x.reshape(merged), first, flat.contiguous().reshape(spread))
+      .reshape(result);
+}
+
+}  // namespace
+
+Tensor take_points(const Tensor& x, int first, const std::vector<Tensor>& indices) {
+  return take_points("index", x, first, indices);
+}
+
+Tensor take(const Tensor& x, const Tensor& indices, std::optional<Index> axis) {
+  if (!axis) return take(x.reshape({x.size()}), indices, 0);
+  return take_points("take", x, checked_axis("take", *axis, x.ndim()), {indices});
+}
+
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, Index axis) {
+  const char* const operation = "take_along_axis";
+  const int line = checked_axis(operation, axis, x.ndim());
+  if (indices.ndim() != x.ndim()) {
+    fail("{}: the indices have shape {}, and the tensor {}; give them as many axes", operation,
+         to_string(indices.shape()), to_string(x.shape()));
+  }
+  return picked(operation, x, line, checked_indices(operation, x, line, indices));
+}
+
+}  // namespace plica
