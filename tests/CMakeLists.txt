@@ -1,5 +1,5 @@
 add_library(plica_oracle STATIC
-  support/chains.cpp support/model.cpp support/oracle.cpp support/tunings.cpp)
+  support/chains.cpp support/eager.cpp support/model.cpp support/oracle.cpp support/tunings.cpp)
 plica_set_warnings(plica_oracle)
 plica_precompile(plica_oracle <fmt/core.h> <plica/plica.h> <random>)
 target_compile_options(plica_oracle PRIVATE -O1)

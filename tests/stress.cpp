@@ -46,7 +46,7 @@ class Stress : public InFolder {
   // Shapes, plans, patterns and files that are new each time, and now and then a buffer for the
   // pool.
   void mixed_work(Index thread, Random& random) const {
-    Model model(random, 2000);
+    Model model(random, {.most_elements = 2000});
     for (int step = 0; step < 12; ++step) model.step();
     model.check();
     const Index rows = random.between(1, random.one_in(10) ? 2000 : 60);

@@ -7,7 +7,8 @@ void plica::testing::fuzz(std::string_view input) {
   Random random({reinterpret_cast<const std::uint8_t*>(input.data()), input.size()});
   const ScopedTuning tuning(random.one_in(4) ? cpu::Tuning(cpu::tuning())
                                              : ScopedTuning::miniature());
-  Model model(random, random.one_in(8) ? 5000 : 300);
+  const ScopedScheduling scheduling(ScopedScheduling::any(random));
+  Model model(random, {.most_elements = random.one_in(8) ? 5000 : 300});
   for (int step = 0; step < 60 && random.has_script(); ++step) model.step();
   model.check();
 }

@@ -1,48 +1,80 @@
-// Random views, arithmetic and writes, on tensors and on a plain model of them alike.
+// Random programs of every type, on tensors and on a plain model of them alike: views, arithmetic,
+// reductions, loops, writes and reads.
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "support/chains.h"
+#include "support/eager.h"
 
 namespace plica::testing {
 
 // A tensor is modelled as positions in a memory. Views share that, and other results have their
 // own.
+struct Modelled {
+  Eager values() const { return positions ? memory->gather(*positions) : *memory; }
+
+  Tensor tensor;
+  std::shared_ptr<Eager> memory;
+  std::optional<std::vector<Index>> positions = std::nullopt;  // None for all, in order.
+};
+
 class Model {
  public:
-  Model(Random& random, Index most_elements) : random_(random), most_elements_(most_elements) {}
+  struct Options {
+    Index most_elements;
+    Index longest_loop = 8;
+    Device device = {};
+    std::filesystem::path folder = {};  // With one, tensors go through files too.
+  };
+  Model(Random& random, Options options);
 
-  // One more operation. The model changes only if plica did not throw.
+  // One more statement, which may be a loop. The model changes only if plica did not throw. Throws
+  // `std::logic_error`, with all statements so far, if a tensor that it reads differs from its
+  // model.
   void step();
-  // Throws `std::logic_error`, with all steps so far, if a tensor differs from its model.
+  // Reads all the tensors.
   void check() const;
 
  private:
-  struct Entry {
-    std::vector<Index> values() const;
+  const Modelled& any_entry();
+  DType any_type();
+  Modelled fresh(const Shape& shape, DType dtype);
+  Modelled moved(const Modelled& from);
+  Modelled operand_like(const Modelled& other);
+  Modelled combined(Modelled a, Modelled b);
+  Modelled with_number(Modelled a, Index number);
+  Modelled reduced(Modelled from);
+  Modelled spread(Modelled from);
+  Modelled taken(Modelled from);
+  Modelled recast(Modelled from);
+  Modelled made();
 
-    Tensor tensor;
-    std::shared_ptr<std::vector<Index>> memory;
-    std::vector<Index> positions;
-  };
+  struct Loop;
+  Modelled neighbour(const Loop& loop);
+  Modelled expression(const Loop& loop, int depth);
+  void iterate(Loop& loop);
+  void loop();
 
-  static Entry result(const Tensor& tensor, std::vector<Index> values);
-  const Entry& any_entry();
-  Entry fresh(const Shape& shape);
-  Entry moved(const Entry& from, Moves moves);
-  Entry operand_like(const Entry& other);
-  Entry combined(const Entry& a);
-  Entry reduced(const Entry& from);
-  void write(const Entry& to);
-  void read(const Entry& entry);
+  void write(const Modelled& to, Modelled from);
+  void read(const Modelled& entry);
+  void evaluate_some();
+  void drop();
+  void keep(Modelled next);
+  std::string new_path();
+
   void require(bool holds, const std::string& what) const;
+  void compare(const Tensor& tensor, const Eager& expected, const std::string& what) const;
 
-  Random& random_;
-  Index most_elements_;
-  std::vector<Entry> entries_;
+  Random* random_;  // A loop puts one in its place that repeats its choices.
+  Options options_;
+  std::vector<Modelled> entries_;
+  bool is_looping_ = false;
+  Index files_ = 0;
   std::string text_;
 };
 

@@ -33,4 +33,16 @@ gpu::Tuning ScopedGpuTuning::miniature(bool wide) {
                      .band_scratch = 8192}};
 }
 
+schedule::Tuning ScopedScheduling::any(Random& random) {
+  schedule::Tuning tuning;
+  if (random.one_in(4)) return tuning;
+  tuning.most_recent = random.between(4, 64);
+  tuning.shortest_segment = random.between(1, tuning.most_recent / 4);
+  tuning.deep = static_cast<int>(random.between(2, 32));
+  tuning.deepest = tuning.deep + static_cast<int>(random.between(0, 32));
+  tuning.large_bytes = Index{1} << random.between(4, 14);
+  tuning.overhead = Index{1} << random.between(0, 14);
+  return tuning;
+}
+
 }  // namespace plica::testing

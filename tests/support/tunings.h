@@ -2,10 +2,12 @@
 
 #include "backend/cpu/tuning.h"
 #include "backend/gpu/tuning.h"
+#include "schedule/tuning.h"
+#include "support/chains.h"
 
 namespace plica::testing {
 
-// Changes a back end's tuning while it lives.
+// Changes a tuning while it lives.
 template <class Tuning, const Tuning& (*kGet)(), void (*kSet)(const Tuning&)>
 class TuningScope {
  public:
@@ -32,6 +34,13 @@ struct ScopedGpuTuning : TuningScope<gpu::Tuning, gpu::tuning, gpu::set_tuning> 
 
   // Small tensors get tiles and wide words, and 64-bit indices if `wide` is set.
   static gpu::Tuning miniature(bool wide = false);
+};
+
+struct ScopedScheduling : TuningScope<schedule::Tuning, schedule::tuning, schedule::set_tuning> {
+  using TuningScope::TuningScope;
+
+  // Sometimes the usual one. Else a few nodes or bytes are enough for each kind of cut.
+  static schedule::Tuning any(Random& random);
 };
 
 }  // namespace plica::testing

@@ -6,7 +6,6 @@
 
 #include "support/chains.h"
 #include "support/checks.h"
-#include "support/model.h"
 
 namespace plica::testing {
 namespace {
@@ -176,19 +175,6 @@ TEST(Pending, LongChainsAndSharedOperandsStayCheap) {
   Tensor doubled = counting({2});
   for (int i = 0; i < 30; ++i) doubled = concat({doubled, doubled});
   EXPECT_EQ(values(doubled[Slice{-3}]), Cells({1, 0, 1}));
-}
-
-TEST(Pending, RandomViewsArithmeticAndWritesMatchAModel) {
-  for (int seed = 0; seed < seeds(400); ++seed) {
-    const ScopedTuning tuning(seed % 2 == 0 ? ScopedTuning::miniature() : cpu::tuning());
-    Random random(seed);
-    Model model(random, 600);
-    ASSERT_NO_THROW({
-      for (int step = 0; step < 30; ++step) model.step();
-      model.check();
-    }) << "seed "
-       << seed;
-  }
 }
 
 TEST(Release, InvalidatesEveryHandle) {
