@@ -130,8 +130,8 @@ class Writer {
 
 std::string describe(const Plan& plan, const Annotator& backend) {
   std::string text = "plan: " + counted(std::ssize(plan.passes), "pass", "passes");
-  text +=
-      plan.all_slots > plan.slots && plan.passes.size() > 1 ? ", through scratch memory\n" : "\n";
+  text += plan.all_slots > plan.slots && plan.passes.size() > 1 ? ", through scratch memory" : "";
+  text += backend.on_plan() + "\n";
   return text + Writer(plan, backend).passes_text(plan.passes);
 }
 

@@ -99,6 +99,7 @@ struct Pass {
 // The slots are those of the results, then of the inputs, and from `slots` on of scratch memory. A
 // result that is not kept comes first, and the last passes write it.
 struct Plan {
+  bool has_destination = true;  // Whether there is such a result.
   int results = 0;
   int slots = 0;
   int all_slots = 0;
@@ -127,6 +128,8 @@ struct Limits {
   Index fewest_bands = 8;
   // The bytes that a band's passes may hand to each other.
   Index band_scratch = std::numeric_limits<Index>::max();
+  // Whether passes that need only nearby rows of each other meet in the cache even without bands.
+  bool has_wavefronts = true;
 };
 
 Plan make_plan(Expression expression, const Limits& limits);

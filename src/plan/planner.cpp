@@ -102,7 +102,8 @@ class Planner {
       add(plan_value(id, Runs(View({node(id).size})), memory));
     }
     std::ranges::reverse(backwards);
-    return {static_cast<int>(roots.size()), expression_.slots, next_slot_, std::move(backwards)};
+    return {!roots[0].is_kept, static_cast<int>(roots.size()), expression_.slots, next_slot_,
+            std::move(backwards)};
   }
 
  private:

@@ -16,6 +16,8 @@ constexpr std::size_t kMostWays = 32;
 constexpr int kWorthStoring = 8;
 constexpr Index kCachedBytes = Index{4} << 20;
 
+using plan::cost_of;
+
 // A way is a pass, and the moves from its root to a node. Reads that come by the same way are at
 // the same place, and tracing merges them.
 using Way = std::pair<int, int>;
@@ -25,30 +27,36 @@ struct Arrivals {
   bool too_many = false;
 };
 
-// The arithmetic at and below each node that a pass would do again, up to a limit.
+// The arithmetic at and below a node that a pass would do again, up to a limit. `costs` has that of
+// the nodes before it.
+int cost_of(const Node& node, const std::vector<int>& costs) {
+  if (is_read_from_memory(node)) return 0;
+  const auto* const computed = std::get_if<Computed>(&node.op);
+  int cost = computed != nullptr ? cost_of(computed->operation) : 0;
+  std::vector<NodeId> below = operands(node);
+  below.erase(std::unique(below.begin(), below.end()), below.end());
+  for (const NodeId operand : below) cost += costs[operand];
+  return std::min(cost, kWorthStoring);
+}
+
 std::vector<int> costs_of(const Expression& expression) {
   std::vector<int> costs;
   costs.reserve(expression.nodes.size());
-  for (const Node& node : expression.nodes) {
-    int cost = 0;
-    if (const auto* computed = std::get_if<Computed>(&node.op)) cost = cost_of(computed->operation);
-    std::vector<NodeId> below = is_read_from_memory(node) ? std::vector<NodeId>() : operands(node);
-    below.erase(std::unique(below.begin(), below.end()), below.end());
-    for (const NodeId operand : below) cost += costs[operand];
-    costs.push_back(std::min(cost, kWorthStoring));
-  }
+  for (const Node& node : expression.nodes) costs.push_back(cost_of(node, costs));
   return costs;
 }
 
 // Goes from the top down, counting the elements that each way reads of each node.
 class Repeats {
  public:
-  Repeats(const Expression& expression, bool may_have_bands)
+  Repeats(const Expression& expression, bool may_have_bands, bool meets_in_cache)
       : nodes_(expression.nodes),
         costs_(costs_of(expression)),
         may_have_bands_(may_have_bands),
+        meets_in_cache_(meets_in_cache),
         arrivals_(nodes_.size()),
-        sharing{std::vector<bool>(nodes_.size(), false)} {
+        sharing{std::vector<bool>(nodes_.size(), false)},
+        is_optional(nodes_.size(), false) {
     std::vector<bool> is_kept(nodes_.size(), false);
     for (const Root& root : expression.roots) {
       if (root.is_kept) is_kept[root.value] = sharing.in_scratch[root.value] = true;
@@ -80,7 +88,8 @@ class Repeats {
     }
     if (arrivals_[id].too_many) return true;
     if (all <= most || costs_[id] < kWorthStoring) return false;
-    if (node.size <= kCachedBytes / node.itemsize) return true;
+    is_optional[id] = true;
+    if (node.size <= kCachedBytes / node.itemsize || meets_in_cache_) return true;
     sharing.counts_on_bands |= may_have_bands_;
     return may_have_bands_;
   }
@@ -104,7 +113,8 @@ class Repeats {
 
   void visit(NodeId id) {
     const Node& node = nodes_[id];
-    if (std::holds_alternative<Computed>(node.op) && is_worth_storing(id)) {
+    if (std::holds_alternative<Computed>(node.op) && !sharing.in_scratch[id] &&
+        is_worth_storing(id)) {
       sharing.in_scratch[id] = true;
       arrivals_[id] = {};
       begin_pass(id);
@@ -130,6 +140,7 @@ class Repeats {
   const std::vector<Node>& nodes_;
   std::vector<int> costs_;
   bool may_have_bands_;
+  bool meets_in_cache_;
   std::vector<Arrivals> arrivals_;
   std::map<std::pair<int, Key>, int> ways_;
   int passes_ = 0;
@@ -137,7 +148,21 @@ class Repeats {
 
  public:
   Sharing sharing;
+  std::vector<bool> is_optional;  // It is stored only because several passes read it.
 };
+
+// Going down, a node seems to cost all that lies below it. Going up shows what it costs beyond the
+// stored nodes there.
+void drop_cheap_stores(const Expression& expression, Repeats& repeats) {
+  std::vector<bool>& in_scratch = repeats.sharing.in_scratch;
+  std::vector<int> costs;
+  for (const Node& node : expression.nodes) {
+    const std::size_t id = costs.size();
+    const int cost = cost_of(node, costs);
+    if (repeats.is_optional[id] && cost < kWorthStoring) in_scratch[id] = false;
+    costs.push_back(in_scratch[id] ? 0 : cost);
+  }
+}
 
 // Goes from the bottom up, and stores operands until no box can have too many reads.
 void limit_reads(const Expression& expression, std::size_t most, std::vector<bool>& in_scratch) {
@@ -173,7 +198,10 @@ Sharing choose_sharing(const Expression& expression, const Limits& limits, bool 
   if (std::ranges::none_of(expression.nodes, computes)) {
     return {std::vector<bool>(expression.nodes.size(), false)};
   }
-  Sharing sharing = Repeats(expression, may_have_bands).sharing;
+  // Several results take the memory of several anyway.
+  Repeats repeats(expression, may_have_bands, limits.has_wavefronts && expression.roots.size() > 1);
+  drop_cheap_stores(expression, repeats);
+  Sharing sharing = std::move(repeats.sharing);
   limit_reads(expression, limits.reads, sharing.in_scratch);
   return sharing;
 }

@@ -28,6 +28,10 @@ class Executable : public plan::Annotator {
   // Runs or queues one pass. Its output overlaps an input only element for element, as in `t += 1`.
   virtual void run_pass(std::size_t pass, std::span<const Buffer> slots) const = 0;
 
+  // Runs all the passes in a better way than one after another, and returns true, if it has one.
+  // Slots without memory get it. No input overlaps an output.
+  virtual bool run_together(std::span<Buffer> /*slots*/) const { return false; }
+
  private:
   plan::Plan plan_;
 };

@@ -81,6 +81,7 @@ void execute(Backend& backend, const Executable& executable, std::vector<Buffer>
              Destination state) {
   const plan::Plan& plan = executable.plan();
   slots.resize(plan.all_slots);
+  if (state == Destination::kFresh && executable.run_together(slots)) return;
   SmallVector<std::size_t, 64> last_use(slots.size(), 0);
   for (std::size_t p = 0; p < plan.passes.size(); ++p) {
     for (const int input : plan.passes[p].inputs) last_use[input] = p;

@@ -73,7 +73,7 @@ Cuts choose_cuts(Sources& recent, bool is_last) {
       recent, [](const std::shared_ptr<Source>& source) { return !source->pending; });
   const std::span<const std::shared_ptr<Source>> nodes(pending.begin(), pending.end());
   const Index count = std::ssize(nodes);
-  const Index shortest = tuning().shortest_segment;
+  Index shortest = tuning().shortest_segment;
   if (count <= (is_last ? shortest : tuning().most_recent * 3 / 4)) return {{}, count};
 
   std::vector<Lifetime> lifetimes = lifetimes_of(*lock, nodes);
@@ -90,12 +90,16 @@ Cuts choose_cuts(Sources& recent, bool is_last) {
   }
   for (Index i = 1; i < count; ++i) crossing[i] += crossing[i - 1];
 
+  if (*std::min_element(crossing.begin() + shortest - 1, crossing.end() - 1) >=
+      tuning().uncached_bytes)
+    shortest = std::max(shortest, tuning().shortest_uncached_segment);
+
   // Each cut is at the first of the lowest places within the next half of the limit, so that
   // results which pile up do not push all cuts to the start.
   Cuts cuts;
   const Index reach = std::max(tuning().most_recent * 3 / 4, shortest + 1);
   Index begin = 0;
-  while (count - begin > (is_last ? shortest : reach / 2)) {
+  while (count - begin > (is_last ? shortest : std::max(shortest, reach * 3 / 4))) {
     const auto first = crossing.begin() + begin + shortest - 1;
     const auto last = crossing.begin() + std::min(begin + reach, is_last ? count : count - 1);
     const Index end = std::min_element(first, last) - crossing.begin() + 1;

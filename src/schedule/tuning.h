@@ -8,8 +8,12 @@ namespace plica::schedule {
 struct Tuning {
   // A thread's recent nodes are cut when there are this many, into segments of at least that many.
   // A step of a loop must fit the first; the second keeps a chain's passes few.
-  Index most_recent = 128;
+  Index most_recent = 192;
   Index shortest_segment = 10;
+  // Where so many bytes cross that they leave the nearer caches, a segment has at least that many
+  // nodes, so that several steps share a trip through memory.
+  double uncached_bytes = 3 << 20;
+  Index shortest_uncached_segment = 56;
   // Work this deep is evaluated at a cut, even if its result is larger than what it reads.
   int deep = 32;
   // This bounds the recursion of lowering and of destruction.

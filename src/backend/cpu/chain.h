@@ -1,12 +1,11 @@
-// A run of sums, products and quotients of floats, done a few vectors at a time. Each link works on
-// the result of the one before, which stays in the processor's registers.
+// A run of cheap steps on floats, done a few vectors at a time. Each link works on the result of
+// the one before, which stays in the processor's registers.
 #pragma once
 
 #include <plica/shape.h>
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,9 +13,15 @@
 
 namespace plica::cpu {
 
-// Places are registers of the program, or the one after those for its target.
+// How the values of a read, a register or the target lie in a chunk of rows, in bytes.
+struct Spacing {
+  Index row;
+  Index element;  // 0 for one value a row.
+};
+
+// Operands are positions in `Chain::places`.
 struct Link {
-  // With `kScalar` added, the operand is one value for each row of the chunk.
+  // With `kScalar` added, the operand of a kind up to `kCopy` is one value a row.
   enum Kind : std::uint8_t {
     kAdd,
     kSubtract,
@@ -24,8 +29,15 @@ struct Link {
     kMultiply,
     kDivide,
     kDivideInto,
-    kSquare,
+    kMaximum,
+    kMaximumOf,
+    kMinimum,
+    kMinimumOf,
     kCopy,
+    kSquare,
+    kRoot,
+    kNegate,
+    kMagnitude,
     kScalar
   };
   static constexpr int kNowhere = -1;
@@ -34,17 +46,30 @@ struct Link {
   int kind;
   int operand;
   int store;
-  Index pitch = 0;  // Of such an operand, in bytes from row to row.
+};
+
+struct Chain {
+  // Values that only the chain needs wait in one of this many blocks of its own.
+  static constexpr int kSpills = 8;
+
+  struct Place {
+    int index;  // Of a register, or the one after those for the target; or -1 less that of a spill.
+    Spacing spacing;
+  };
+
+  std::vector<Link> links;
+  std::vector<Place> places;
 };
 
 bool is_chainable(const plan::Step& step);
 
-// The links for these steps of a program, which are all chainable and of one type. `pitches` has
-// one for each read that is one value a row.
-using Pitches = std::vector<std::optional<Index>>;
-std::vector<Link> links_for(const plan::Program& program, Range steps, const Pitches& pitches);
+// For these steps of a program, which are all chainable and of one type. There is a spacing for
+// each read and then for the target. The other registers have rows of `row_length` without gaps.
+Chain chain_for(const plan::Program& program, Range steps, std::span<const Spacing> spacings,
+                Index row_length);
 
-using ChainKernel = void (*)(std::span<const Link> links, std::byte* const* places, Range elements,
+// Runs on these elements of a chunk with rows of that length. The target may lie exactly on a read.
+using ChainKernel = void (*)(const Chain& chain, std::byte* const* places, Range elements,
                              Index row_length);
 ChainKernel chain_kernel(DType type);
 

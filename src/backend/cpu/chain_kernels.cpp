@@ -17,7 +17,11 @@ namespace plica::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Enough vectors to hide the time that a link takes to decode, and an addition to finish.
+#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
+constexpr int kVectors = 16;
+#else
 constexpr int kVectors = 8;
+#endif
 
 // A few vectors that stay in registers. Their memory may be unaligned, even for its type.
 template <class D, int kCount>
@@ -44,20 +48,29 @@ struct Block {
     return hn::Set(D(), value);
   }
 
+  // The second half of the vectors begins `gap` bytes after the first. If that is less than
+  // `kHalfBytes` they overlap, so a block serves any length from half of its own on.
+  static constexpr int kHalf = (kCount + 1) / 2;
+  static constexpr Index kHalfBytes = kHalf * kVectorBytes;
+  template <class Byte>
+  static HWY_INLINE Byte* address(Byte* first, int i, Index gap) {
+    return i < kHalf ? first + i * kVectorBytes : first + gap + (i - kHalf) * kVectorBytes;
+  }
+
   template <class Combine>
-  HWY_INLINE void take(const std::byte* from, Combine combine) {
-    _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) values[i] =
-        combine(values[i], load(from + i * kVectorBytes));
+  HWY_INLINE void take(const std::byte* from, Combine combine, Index gap = kHalfBytes) {
+    _Pragma("GCC unroll 16") for (int i = 0; i < kCount; ++i) values[i] =
+        combine(values[i], load(address(from, i, gap)));
   }
   template <class Combine>
   HWY_INLINE void take_one(V operand, Combine combine) {
-    _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) values[i] =
+    _Pragma("GCC unroll 16") for (int i = 0; i < kCount; ++i) values[i] =
         combine(values[i], operand);
   }
-  HWY_INLINE void store(std::byte* to) const {
-    _Pragma("GCC unroll 8") for (int i = 0; i < kCount; ++i) {
+  HWY_INLINE void store(std::byte* to, Index gap = kHalfBytes) const {
+    _Pragma("GCC unroll 16") for (int i = 0; i < kCount; ++i) {
       const V value = values[i];
-      std::memcpy(to + i * kVectorBytes, &value, kVectorBytes);
+      std::memcpy(address(to, i, gap), &value, kVectorBytes);
     }
   }
 
@@ -68,57 +81,107 @@ struct Block {
 #define PLICA_COMBINE(result) \
   []([[maybe_unused]] V a, [[maybe_unused]] V b) HWY_ATTR { return result; }
 
+// The formulas of these operations, in which a NaN on either side wins.
+template <class V>
+HWY_INLINE V larger(V a, V b) {
+  return hn::IfThenElse(hn::AndNot(hn::Gt(a, b), hn::Eq(a, a)), b, a);
+}
+template <class V>
+HWY_INLINE V smaller(V a, V b) {
+  return hn::IfThenElse(hn::AndNot(hn::Lt(a, b), hn::Eq(a, a)), b, a);
+}
+
+// Runs all links on `length` elements: from half of a block to all of it.
 template <class D, int kCount>
-HWY_INLINE Index run_blocks(std::span<const Link> links, std::byte* const* places, Range elements,
-                            Index row) {
+HWY_INLINE void run_block(std::span<const Link> links, std::byte* const* places, Index length) {
   using Values = Block<D, kCount>;
   using V = typename Values::V;
-  Index done = elements.begin;
+  const Index gap = length * sizeof(typename Values::T) - Values::kHalfBytes;
   Values block;
   block.take_one(hn::Zero(D()), PLICA_COMBINE(b));
-  for (; done + Values::kElements <= elements.end; done += Values::kElements) {
-    const Index offset = done * sizeof(typename Values::T);
-    for (const Link& link : links) {
-      if (link.load >= 0) block.take(places[link.load] + offset, PLICA_COMBINE(b));
-      const std::byte* const operand = places[link.operand];
-      switch (link.kind) {
-#define PLICA_CASES(name, result)                                                     \
-  case Link::name:                                                                    \
-    block.take(operand + offset, PLICA_COMBINE(result));                              \
-    break;                                                                            \
-  case Link::name + Link::kScalar:                                                    \
-    block.take_one(Values::splat(operand + row * link.pitch), PLICA_COMBINE(result)); \
+  for (const Link& link : links) {
+    if (link.load >= 0) block.take(places[link.load], PLICA_COMBINE(b), gap);
+    const std::byte* const operand = places[link.operand];
+    switch (link.kind) {
+#define PLICA_BINARY(name, result)                                 \
+  case Link::name:                                                 \
+    block.take(operand, PLICA_COMBINE(result), gap);               \
+    break;                                                         \
+  case Link::name + Link::kScalar:                                 \
+    block.take_one(Values::splat(operand), PLICA_COMBINE(result)); \
     break;
-        PLICA_CASES(kAdd, hn::Add(a, b))
-        PLICA_CASES(kSubtract, hn::Sub(a, b))
-        PLICA_CASES(kSubtractFrom, hn::Sub(b, a))
-        PLICA_CASES(kMultiply, hn::Mul(a, b))
-        PLICA_CASES(kDivide, hn::Div(a, b))
-        PLICA_CASES(kDivideInto, hn::Div(b, a))
-#undef PLICA_CASES
-        case Link::kSquare:
-          block.take_one(hn::Zero(D()), PLICA_COMBINE(hn::Mul(a, a)));
-          break;
-        default:
-          block.take_one(Values::splat(operand + row * link.pitch), PLICA_COMBINE(b));
-      }
-      if (link.store >= 0) block.store(places[link.store] + offset);
+#define PLICA_UNARY(name, result)                         \
+  case Link::name:                                        \
+    block.take_one(hn::Zero(D()), PLICA_COMBINE(result)); \
+    break;
+      PLICA_BINARY(kAdd, hn::Add(a, b))
+      PLICA_BINARY(kSubtract, hn::Sub(a, b))
+      PLICA_BINARY(kSubtractFrom, hn::Sub(b, a))
+      PLICA_BINARY(kMultiply, hn::Mul(a, b))
+      PLICA_BINARY(kDivide, hn::Div(a, b))
+      PLICA_BINARY(kDivideInto, hn::Div(b, a))
+      PLICA_BINARY(kMaximum, larger(a, b))
+      PLICA_BINARY(kMaximumOf, larger(b, a))
+      PLICA_BINARY(kMinimum, smaller(a, b))
+      PLICA_BINARY(kMinimumOf, smaller(b, a))
+      PLICA_UNARY(kSquare, hn::Mul(a, a))
+      PLICA_UNARY(kRoot, hn::Sqrt(a))
+      PLICA_UNARY(kNegate, hn::Neg(a))
+      PLICA_UNARY(kMagnitude, hn::Abs(a))
+#undef PLICA_BINARY
+#undef PLICA_UNARY
+      default:
+        block.take_one(Values::splat(operand), PLICA_COMBINE(b));
     }
+    if (link.store >= 0) block.store(places[link.store], gap);
   }
-  return done;
+}
+
+// The smallest block that covers `length` elements, which are one or at least a vector.
+template <class T, int kCount = kVectors>
+HWY_INLINE void run_fitting_block(std::span<const Link> links, std::byte* const* places,
+                                  Index length) {
+  using D = hn::ScalableTag<T>;
+  if constexpr (kCount > 2) {
+    if (2 * length <= Block<D, kCount>::kElements)
+      return run_fitting_block<T, kCount / 2>(links, places, length);
+  } else {
+    if (length == 1) return run_block<hn::CappedTag<T, 1>, 1>(links, places, 1);
+  }
+  run_block<D, kCount>(links, places, length);
 }
 
 template <class T>
-void run_chain(std::span<const Link> links, std::byte* const* places, Range elements,
-               Index row_length) {
-  for (Index row = elements.begin < row_length ? 0 : elements.begin / row_length;
-       elements.size() > 0; ++row) {
-    Range part{elements.begin, std::min(elements.end, (row + 1) * row_length)};
-    elements.begin = part.end;
-    part.begin = run_blocks<hn::ScalableTag<T>, kVectors>(links, places, part, row);
-    if (part.size() == 0) continue;
-    part.begin = run_blocks<hn::ScalableTag<T>, 1>(links, places, part, row);
-    run_blocks<hn::CappedTag<T, 1>, 1>(links, places, part, row);
+void run_chain(const Chain& chain, std::byte* const* places, Range elements, Index row_length) {
+  using Whole = Block<hn::ScalableTag<T>, kVectors>;
+  constexpr Index kLanes = Whole::kElements / kVectors;
+  HWY_ALIGN std::byte spills[Chain::kSpills][Whole::kElements * sizeof(T)];
+  const std::size_t count = chain.places.size();
+  SmallVector<std::byte*, 48> starts(count, nullptr);
+  for (std::size_t i = 0; i < count; ++i) {
+    const int index = chain.places[i].index;
+    starts[i] = index >= 0 ? places[index] : spills[-1 - index];
+  }
+  SmallVector<std::byte*, 48> now = starts;
+  Index row = elements.begin < row_length ? 0 : elements.begin / row_length;
+  Index column = elements.begin - row * row_length;
+  for (Index left = elements.size(); left > 0;) {
+    // No block may leave less than a vector of its row.
+    const Index rest = std::min(left, row_length - column);
+    const Index length = rest < kLanes                      ? 1
+                         : rest <= Whole::kElements         ? rest
+                         : rest < Whole::kElements + kLanes ? Whole::kElements / 2
+                                                            : Whole::kElements;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Spacing spacing = chain.places[i].spacing;
+      now[i] = starts[i] + row * spacing.row + column * spacing.element;
+    }
+    run_fitting_block<T>(chain.links, now.data(), length);
+    left -= length;
+    column += length;
+    if (column < row_length) continue;
+    column = 0;
+    ++row;
   }
 }
 
@@ -134,15 +197,12 @@ HWY_INLINE Index combine_blocks(const std::byte* from, Index rows, Index width, 
     block.take(row, PLICA_COMBINE(b));
     for (Index left = rows - 1; left > 0; --left) {
       row += width * sizeof(T);
-      // The formulas of these operations, in which a NaN on either side wins.
       if constexpr (kOperation == plan::Operation::add) {
         block.take(row, PLICA_COMBINE(hn::Add(a, b)));
       } else if constexpr (kOperation == plan::Operation::maximum) {
-        block.take(row,
-                   PLICA_COMBINE(hn::IfThenElse(hn::AndNot(hn::Gt(a, b), hn::Eq(a, a)), b, a)));
+        block.take(row, PLICA_COMBINE(larger(a, b)));
       } else {
-        block.take(row,
-                   PLICA_COMBINE(hn::IfThenElse(hn::AndNot(hn::Lt(a, b), hn::Eq(a, a)), b, a)));
+        block.take(row, PLICA_COMBINE(smaller(a, b)));
       }
     }
     block.store(to + done * sizeof(T));
@@ -153,7 +213,7 @@ HWY_INLINE Index combine_blocks(const std::byte* from, Index rows, Index width, 
 
 template <plan::Operation kOperation, class T>
 void combine_columns(const std::byte* from, Index rows, Index width, std::byte* to) {
-  const Index done = combine_blocks<kOperation, T, kVectors / 2>(from, rows, width, to, 0);
+  const Index done = combine_blocks<kOperation, T, 4>(from, rows, width, to, 0);
   combine_blocks<kOperation, T, 1>(from, rows, width, to, done);
 }
 

@@ -11,8 +11,8 @@
 namespace plica::cpu {
 namespace {
 
-// A chunk stays within a row of this many elements, so that operands are read where they lie.
-constexpr Index kLongRow = 128;
+// A chunk has whole rows from this many bytes on, so that operands are read where they lie.
+constexpr Index kLongRowBytes = 192;
 // Shorter runs have too few whole cache lines to be streamed.
 constexpr Index kStreamedBytes = 512;
 
@@ -24,13 +24,12 @@ Computation::Computation(const plan::Program& program, Box block, bool streams)
 Chunks Computation::prepare(Box block) {
   block.fuse();
   const Index rank = std::ssize(block.sizes);
+  const bool has_long_rows = rank > 0 && block.sizes.back() * program_.widest() >= kLongRowBytes;
   Axes axes;
-  for (Index axis = rank; axis-- > (rank > 0 && block.sizes.back() >= kLongRow ? rank - 1 : 0);) {
-    axes.push_back(axis);
-  }
+  for (Index axis = rank; axis-- > (has_long_rows ? rank - 1 : 0);) axes.push_back(axis);
   Shape chunk(rank, 1);
-  widen_chunk(block.sizes, axes, chunk_elements(program_, 0), chunk);
-  pitch_ = register_pitch(program_, product(chunk));
+  const Index elements = chunk_elements(program_, 0);
+  widen_chunk(block.sizes, axes, elements, chunk);
 
   for (std::size_t i = 0; i < program_.reads.size(); ++i) {
     if (!reads_across(block, plan::kFirstRead + i, chunk)) continue;
@@ -50,15 +49,20 @@ Chunks Computation::prepare(Box block) {
     strides = dense;
   }
 
+  if (has_long_rows && rank > 1 && chunk.back() == block.sizes.back())
+    widen_chunk(block.sizes, {rank - 2}, elements, chunk);
+  pitch_ = register_pitch(program_, product(chunk));
   Chunks chunks(block, chunk);
   const Strides& target = block.tracks[plan::kDestination].strides;
   const Index itemsize = program_.written();
   for (const Shape& shape : chunks.shapes()) {
-    Variant& variant = variants_.emplace_back(Variant{{program_, {shape, block.tracks}}, {}});
+    const bool streams = streams_ && row_of(shape, target, itemsize).bytes >= kStreamedBytes;
+    Variant& variant =
+        variants_.emplace_back(Variant{{program_, {shape, block.tracks}, !streams}, {}});
     const Box store{shape, {{0, target}, {0, dense_strides(shape, itemsize)}}};
-    if (streams_ && row_of(shape, target, itemsize).bytes >= kStreamedBytes) {
+    if (streams) {
       variant.store = prepare_stream(store, itemsize);
-    } else if (!is_dense(shape, target, itemsize)) {
+    } else if (!variant.interpreter.spaces_target()) {
       variant.store = prepare_move(store, itemsize);
     }
   }

@@ -8,12 +8,14 @@
 #include <cstring>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "backend/cpu/job.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/primitives.h"
 #include "backend/cpu/tuning.h"
+#include "backend/cpu/wavefront.h"
 #include "base/checked.h"
 #include "base/text.h"
 #include "runtime/environment.h"
@@ -89,9 +91,30 @@ void run_job(const Job& job, std::span<const Buffer> slots) {
 class CpuExecutable final : public Executable {
  public:
   explicit CpuExecutable(plan::Plan planned) : Executable(std::move(planned)) {
-    for (const plan::Pass& pass : plan().passes) {
-      jobs_.push_back(make_job(pass, pass.bytes() >= tuning().streaming_from));
+    const std::vector<plan::Pass>& passes = plan().passes;
+    plan::Buffers buffers = passes.size() > 1 ? plan::share_buffers(plan()) : plan::Buffers();
+    const bool is_wavefront = passes.size() > 1 && Wavefront::suits(plan(), buffers);
+    // What a wavefront has just used, or is about to, is in the cache.
+    const auto is_cached = [&](int slot) {
+      return is_wavefront && (buffers.homes[slot] != slot ||
+                              std::ranges::any_of(passes, [&](const plan::Pass& other) {
+                                return std::ranges::count(other.inputs, slot) > 0;
+                              }));
+    };
+    for (const plan::Pass& pass : passes) {
+      jobs_.push_back(
+          make_job(pass, pass.bytes() >= tuning().streaming_from && !is_cached(pass.output)));
     }
+    if (is_wavefront) wavefront_.emplace(jobs_, std::move(buffers));
+  }
+
+  bool run_together(std::span<Buffer> slots) const override {
+    if (wavefront_) wavefront_->run(slots);
+    return wavefront_.has_value();
+  }
+
+  std::string on_plan() const override {
+    return wavefront_ ? fmt::format(", as a wavefront of {} tasks", wavefront_->tasks()) : "";
   }
 
   void run_pass(std::size_t pass, std::span<const Buffer> slots) const override {
@@ -122,6 +145,7 @@ class CpuExecutable final : public Executable {
   }
 
   std::vector<std::unique_ptr<Job>> jobs_;
+  std::optional<Wavefront> wavefront_;
 };
 
 class CpuBackend final : public Backend {

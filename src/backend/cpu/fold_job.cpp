@@ -22,6 +22,8 @@ using plan::kFirstRead;
 // A folded run of this many elements is combined where it lies, one result at a time. Shorter ones
 // are turned, so that several results share each vector.
 constexpr Index kLongRun = 192;
+// To list the accesses of more would take longer than it can save.
+constexpr Index kMostUnitsListed = 16384;
 
 bool is_folded(const Box& box, Index axis) { return box.tracks[kDestination].strides[axis] == 0; }
 
@@ -135,6 +137,15 @@ class FoldJob final : public Job {
     }
   }
 
+  bool find_accesses(Range share, std::vector<Access>& accesses) const override {
+    if (units > kMostUnitsListed) return false;
+    for (Index unit = share.begin; unit < share.end; ++unit) {
+      add_accesses(fold_.box, fold_.program, pass.output, unit_sizes_,
+                   chunks_.at(unit * chunks_per_unit_).offsets.data(), accesses);
+    }
+    return true;
+  }
+
  private:
   struct Variant {
     Interpreter interpreter;
@@ -147,6 +158,8 @@ class FoldJob final : public Job {
     const Box& box = fold_.box;
     const Axes order = source_order(box);
     const Shape chunk = choose_chunk(box, order, fold_.program);
+    for (Index axis = 0; axis < std::ssize(chunk); ++axis)
+      unit_sizes_.push_back(is_folded(box, axis) ? box.sizes[axis] : chunk[axis]);
     Axes layout;
     for (const bool folded : {true, false}) {
       for (std::size_t i = order.size(); i-- > 0;) {
@@ -182,6 +195,7 @@ class FoldJob final : public Job {
   ColumnsKernel columns_;
   std::vector<Variant> variants_;
   Index chunks_per_unit_ = 1;
+  Shape unit_sizes_;
   Chunks chunks_;
   Index pitch_ = 0;
 };

@@ -38,7 +38,11 @@ Index register_pitch(const plan::Program& program, Index elements);
 class Interpreter {
  public:
   // The tracks of `chunk` from `plan::kFirstRead` on are the reads. `program` must outlive this.
-  Interpreter(const plan::Program& program, const Box& chunk);
+  // With `may_space_target`, it writes rows where `plan::kDestination` has them, if it can.
+  Interpreter(const plan::Program& program, Box chunk, bool may_space_target = false);
+
+  // Whether a target is given as that track has it. Otherwise it has no gaps.
+  bool spaces_target() const { return spaces_target_; }
 
   Index count() const { return count_; }
   const std::vector<Move>& loads() const { return loads_; }
@@ -60,19 +64,23 @@ class Interpreter {
     const plan::Step* step;
     StepKernel kernel;
     ChainKernel chain;
-    std::vector<Link> links;
+    Chain links;
     Index cost;
+    Index row_length;  // All of the chunk, if no operand has gaps.
   };
 
-  Pitches find_pitches(const Box& chunk);
-  void add_stages(const Pitches& pitches);
+  void add_stages();
+  Index row_length_for(Range steps) const;
   const std::byte* load(std::size_t read, const std::byte* source, Registers& registers) const;
   void run(const Stage& stage, std::byte* const* places, Range elements) const;
+  void run_step(const Stage& stage, std::byte* const* places, Index row, Range columns) const;
 
   const plan::Program* program_;
   Index count_;
-  Index row_length_;  // For the chains.
+  Index row_length_;
   int target_;
+  bool spaces_target_ = false;
+  std::vector<Spacing> spacings_;  // Of the reads, and then of the target.
   std::vector<Input> inputs_;
   std::vector<Move> loads_;
   std::vector<Stage> stages_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <variant>
 
+#include "backend/cpu/access.h"
 #include "backend/cpu/kernels.h"
 #include "plan/plan.h"
 #include "runtime/buffer.h"
@@ -22,6 +23,11 @@ class Job {
   // progress to `flow`.
   virtual void run(Range share, std::span<const Buffer> slots, std::byte* scratch,
                    Flow& flow) const = 0;
+
+  // Adds what a share touches. If it returns false, any share may touch all of the pass's slots.
+  virtual bool find_accesses(Range /*share*/, std::vector<Access>& /*accesses*/) const {
+    return false;
+  }
 
   virtual std::string describe_region(std::size_t /*region*/) const { return {}; }
   virtual std::string describe_part(std::size_t /*region*/, std::size_t /*part*/) const {

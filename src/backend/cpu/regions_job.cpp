@@ -44,16 +44,16 @@ class RegionsJob final : public Job {
            Flow& flow) const override {
     std::byte* const output = slots[pass.output].host();
     const bool is_aligned = reinterpret_cast<std::uintptr_t>(output) % kCacheLine == 0;
-    std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
-    for (; r < regions_.size() && starts_[r] < share.end; ++r) {
-      const TiledRegion& region = is_aligned ? regions_[r].best() : regions_[r].usual;
-      const auto tile_at = [&](Index unit) {
-        return std::clamp<Index>(ceil_div(unit - starts_[r], region.tile_bytes()), 0,
-                                 region.tiles());
-      };
-      const Range tiles{tile_at(share.begin), tile_at(share.end)};
-      if (tiles.size() > 0) region.run(tiles, slots, output, scratch, flow);
-    }
+    for_each_region(share, [&](const Tilings& region, Range tiles) {
+      (is_aligned ? region.best() : region.usual).run(tiles, slots, output, scratch, flow);
+    });
+  }
+
+  bool find_accesses(Range share, std::vector<Access>& accesses) const override {
+    for_each_region(share, [&](const Tilings& region, Range tiles) {
+      region.usual.find_accesses(tiles, pass.output, accesses);
+    });
+    return true;
   }
 
   std::string describe_region(std::size_t region) const override {
@@ -64,6 +64,20 @@ class RegionsJob final : public Job {
   }
 
  private:
+  template <class Visit>
+  void for_each_region(Range share, const Visit& visit) const {
+    std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
+    for (; r < regions_.size() && starts_[r] < share.end; ++r) {
+      const TiledRegion& region = regions_[r].usual;
+      const auto tile_at = [&](Index unit) {
+        return std::clamp<Index>(ceil_div(unit - starts_[r], region.tile_bytes()), 0,
+                                 region.tiles());
+      };
+      const Range tiles{tile_at(share.begin), tile_at(share.end)};
+      if (tiles.size() > 0) visit(regions_[r], tiles);
+    }
+  }
+
   std::vector<Tilings> regions_;
   std::vector<Index> starts_;
 };

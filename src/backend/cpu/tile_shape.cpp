@@ -80,6 +80,9 @@ Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning
     widest = std::max<Index>(widest, part.program.widest());
     if (part.box.volume() < region.box.volume() / kMinorShare) continue;
     for (std::size_t i = &part == &largest ? 1 : 0; i < part.program.reads.size(); ++i) {
+      // What is repeated often stays in the cache, in whatever order it is read.
+      if (i > 0 && part.box.distinct(plan::kFirstRead + i) < part.box.volume() / kCacheLine)
+        continue;
       sources.push_back(side_of(part.box, plan::kFirstRead + i, part.program.reads[i].itemsize));
     }
   }

@@ -206,6 +206,20 @@ void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* out
   }
 }
 
+void TiledRegion::find_accesses(Range tiles, int output, std::vector<Access>& accesses) const {
+  Indices tile = unflatten(tiles.begin, counts_);
+  for (Index left = tiles.size(); left > 0; --left, next_index(tile, counts_)) {
+    for (std::size_t p = 0; p < pieces_.size(); ++p) {
+      const Meeting meeting = meet(p, tile);
+      if (meeting.piece == nullptr) continue;
+      const plan::Part& part = region_.parts[p];
+      SmallVector<Index, 16> offsets;
+      for (const Track& track : part.box.tracks) offsets.push_back(track.at(meeting.within));
+      add_accesses(part.box, part.program, output, meeting.piece->sizes, offsets.data(), accesses);
+    }
+  }
+}
+
 std::string TiledRegion::describe() const {
   const char* const way = stores_ == Stores::kDirect ? ", in whole lines" : "";
   return fmt::format("{} of {}{}", counted(tiles_, "tile", "tiles"), to_string(tile_),

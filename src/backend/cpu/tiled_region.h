@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "backend/cpu/access.h"
 #include "backend/cpu/computation.h"
 #include "backend/cpu/route.h"
 #include "backend/cpu/tuning.h"
@@ -40,6 +41,8 @@ class TiledRegion {
   // on.
   void run(Range tiles, std::span<const Buffer> slots, std::byte* output, std::byte* scratch,
            Flow& flow) const;
+
+  void find_accesses(Range tiles, int output, std::vector<Access>& accesses) const;
 
   std::string describe() const;
   std::string describe_part(std::size_t part) const;

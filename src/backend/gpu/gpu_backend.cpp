@@ -42,6 +42,7 @@ std::shared_ptr<const Kernel> GpuBackend::kernel_for(const std::string& source) 
 plan::Limits GpuBackend::limits() const {
   plan::Limits limits = tuning().limits;
   limits.band_scratch = std::min(limits.band_scratch, driver_->hardware().local_bytes / 2);
+  limits.has_wavefronts = false;
   return limits;
 }
 

@@ -98,7 +98,7 @@ bool PassStream::can_hand_out(const plan::Pass& pass, std::span<const Buffer> sl
 
 void PassStream::run(plan::Pass pass, std::span<const Buffer> slots) const {
   const auto count = static_cast<int>(slots.size());
-  host_.compile({1, count, count, {std::move(pass)}})->run_pass(0, slots);
+  host_.compile({true, 1, count, count, {std::move(pass)}})->run_pass(0, slots);
 }
 
 bool PassStream::reads_by_itself(std::size_t read) const {

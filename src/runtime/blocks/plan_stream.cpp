@@ -22,6 +22,7 @@ PlanStream::PlanStream(Backend& host, plan::Expression expression, std::vector<B
   plan::Limits limits = host.limits();
   limits.cuts = kMostCuts;
   limits.band = 0;
+  limits.has_wavefronts = false;
   std::vector<bool> is_kept;
   for (const plan::Root& root : expression.roots) is_kept.push_back(root.is_kept);
   plan_ = plan::make_plan(std::move(expression), limits);
