@@ -20,6 +20,7 @@ void prepare(const cv::Mat& frame, const plica::Tensor& input) {
   const double scale = static_cast<double>(kSide) / std::max(frame.rows, frame.cols);
   cv::Mat small;
   cv::resize(frame, small, {}, scale, scale);
+  const auto scope = plica::fuse();  // OpenCV leaves `small` alone from here on.
   const int rows = kSide - small.rows;
   const int columns = kSide - small.cols;
   const plica::Tensor mean = plica::from_array({0.485F, 0.456F, 0.406F}, {3, 1, 1});
