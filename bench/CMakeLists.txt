@@ -9,6 +9,10 @@ target_link_libraries(plica_bench PRIVATE plica_oracle CLI11::CLI11 nlohmann_jso
 set_source_files_properties(copy_limit.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_library(plica_copy_limit MODULE EXCLUDE_FROM_ALL copy_limit.cpp)  # For copy_limit.py.
 
+add_executable(plica_stencil EXCLUDE_FROM_ALL stencil.cpp)
+target_compile_options(plica_stencil PRIVATE -march=native -ffp-contract=off)
+target_link_libraries(plica_stencil PRIVATE plica::plica fmt::fmt)
+
 # Only on request. The peers are headers, so they get all that this machine's processor can do.
 find_package(Eigen3 QUIET NO_MODULE)
 find_package(xtensor QUIET)

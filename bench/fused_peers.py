@@ -1,8 +1,6 @@
 """The contenders for the fused workloads, and the checks of their results and memory."""
 
-import re
 from collections.abc import Callable
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,6 +8,7 @@ import jax
 import numpy as np
 import plica
 import torch
+from memory import peak_bytes
 from torch.nn import functional
 
 Runs = dict[str, Callable[[], Any]]
@@ -140,13 +139,5 @@ def special_runs(name: str, arrays: list[Any]) -> Runs:
 
 def spare_bytes(run: Callable[[], Any]) -> int:
     """By how much the peak of resident memory, from an empty pool, exceeds the result."""
-
-    def resident(field: str) -> int:
-        status = Path("/proc/self/status").read_text()
-        return 1024 * int(re.findall(rf"{field}:\s*(\d+)", status)[0])
-
-    plica.empty_pool()
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = resident("VmRSS")
-    result = run()
-    return max(resident("VmHWM") - before - int(result.nbytes), 0)
+    peak, result = peak_bytes(run)
+    return max(peak - int(result.nbytes), 0)
