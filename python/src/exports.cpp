@@ -32,6 +32,8 @@ struct Memory {
   Index offset = 0;
   // The owner of the tensor's memory, if that is a `Returned`.
   std::shared_ptr<void> returned = nullptr;
+  // NumPy drops the error of a writable request, even Ctrl-C, and asks again. It gets it then.
+  nb::object failure = {};
 };
 
 // Marks the owner of memory that left plica and came back. Each export holds its tensor's owner, so
@@ -99,7 +101,17 @@ void raise_current() noexcept {
 int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
   try {
     if (!nb::inst_ready(self)) fail("the memory was never initialised");
-    fill_buffer(*nb::inst_ptr<Memory>(self), *view, flags);
+    Memory& memory = *nb::inst_ptr<Memory>(self);
+    if (const nb::object failure = std::move(memory.failure)) {
+      PyErr_SetObject(failure.type().ptr(), failure.ptr());
+      throw nb::python_error();
+    }
+    try {
+      fill_buffer(memory, *view, flags);
+    } catch (const nb::python_error& error) {
+      if ((flags & PyBUF_WRITABLE) != 0) memory.failure = nb::borrow(error.value());
+      throw;
+    }
     view->obj = Py_NewRef(self);
     return 0;
   } catch (const ValueError& error) {

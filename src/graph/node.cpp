@@ -18,15 +18,19 @@ Range rescaled(Range range, Index from, Index to) {
 }  // namespace
 
 void Node::look_below() {
-  below = {};
+  below = {.most_work = cost() * static_cast<double>(size)};
   for (const Operand& operand : operands) {
     const Source& source = *operand.source;
     if (source.constant) continue;
-    const Below other = source.pending ? source.pending->below
-                                       : Below{0, operand.element_bytes(), source.is_exposed(),
-                                               source.is_file(), source.is_state};
+    const Below other = source.pending ? source.pending->below : Below{0,
+                                                                       operand.element_bytes(),
+                                                                       0,
+                                                                       source.is_exposed(),
+                                                                       source.is_file(),
+                                                                       source.is_state};
     below.depth = std::max(below.depth, other.depth);
     below.largest_read = std::max(below.largest_read, other.largest_read);
+    below.most_work = std::max(below.most_work, other.most_work);
     below.has_exposed |= other.has_exposed;
     below.has_file |= other.has_file;
     below.has_state |= other.has_state;

@@ -73,6 +73,7 @@ class Node {
   struct Below {
     int depth = 0;
     double largest_read = 0;   // In bytes.
+    double most_work = 0;      // Of any one node, in additions.
     bool has_exposed = false;  // Only `fuse` allows that.
     bool has_file = false;
     bool has_state = false;

@@ -148,6 +148,7 @@ void detail::update(const char* operation, Binary function, const Tensor& target
   // Nobody else has the result, so it need not be kept from the write, and reads the target in
   // place.
   const Operand destination = Internals::operand(operation, target);
+  const Writing writing(destination);
   TensorOrScalar safe = other;
   if (other.tensor() != nullptr) {
     safe = Internals::tensor(

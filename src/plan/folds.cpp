@@ -25,7 +25,10 @@ Index pieces_for(const Box& box, const Limits& limits) {
   Index adjacent = 1;
   for (std::size_t i = box.sizes.size(); i-- > 0 && !is_folded(box, i);) adjacent *= box.sizes[i];
   const Index tasks = results / std::min(adjacent, limits.fold_width);
-  const Index wanted = std::max(limits.fold_tasks / tasks, box.volume() / tasks / kLargestTask);
+  // Where the innermost axis only repeats, a back end takes many lines side by side.
+  const bool repeats = !box.sizes.empty() && box.tracks[kFirstRead].strides.back() == 0;
+  const Index largest = kLargestTask / (repeats ? limits.fold_width : 1);
+  const Index wanted = std::max(limits.fold_tasks / tasks, box.volume() / tasks / largest);
   return std::min({box.volume() / results / limits.shortest_fold,
                    box.volume() / tasks / limits.smallest_task, wanted});
 }

@@ -1,7 +1,5 @@
 #include "runtime/interrupts.h"
 
-#include <plica/device.h>
-
 #include <atomic>
 
 namespace plica {
@@ -13,7 +11,7 @@ thread_local int uninterrupted = 0;
 
 }  // namespace
 
-void detail::set_interrupt_check(void (*check)()) { interrupt_check = check; }
+void call_in_pauses(void (*check)()) { interrupt_check = check; }
 
 void pause_before(double bytes) {
   bytes_since_pause += bytes;

@@ -6,6 +6,9 @@ namespace plica {
 // Work that takes about as long as copying this many bytes lies between two pauses.
 inline constexpr double kBytesBetweenPauses = 1 << 29;
 
+// Sets the check that each pause calls, or none.
+void call_in_pauses(void (*check)());
+
 // Announces work of that size. If a pause is due, it first calls the program's check, which may
 // throw. No kernel may be running for this thread, and the slots may have moved afterwards.
 void pause_before(double bytes);

@@ -2,6 +2,7 @@
 #include "schedule/fuse.h"
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "base/thread_state.h"
 #include "graph/lock.h"
 #include "graph/node.h"
+#include "runtime/interrupts.h"
 #include "schedule/detach.h"
 
 namespace plica {
@@ -66,7 +68,35 @@ void give_up(const std::vector<std::weak_ptr<Source>>& made) {
   }
 }
 
+// Operations open scopes of their own, and a signal handler that runs inside one promised nothing.
+class Suspension {
+ public:
+  Suspension() { std::swap(outer_, ThreadState<Scope>::get()); }
+  Suspension(const Suspension&) = delete;
+  Suspension& operator=(const Suspension&) = delete;
+  // The handler may have left a scope open, or have ended an outer one.
+  ~Suspension() {
+    Scope& scope = ThreadState<Scope>::get();
+    outer_.depth += scope.depth;
+    outer_.made.insert(outer_.made.end(), scope.made.begin(), scope.made.end());
+    scope = std::move(outer_);
+  }
+
+ private:
+  Scope outer_;
+};
+
+std::atomic<void (*)()> program_check = nullptr;
+
 }  // namespace
+
+void detail::set_interrupt_check(void (*check)()) {
+  program_check = check;
+  call_in_pauses([] {
+    const Suspension suspension;
+    if (void (*const current)() = program_check) current();
+  });
+}
 
 void settle_later(const std::shared_ptr<Source>& source) {
   std::vector<std::weak_ptr<Source>>& made = ThreadState<Scope>::get().made;

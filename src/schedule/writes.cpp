@@ -38,6 +38,17 @@ bool is_identical(const Operand& a, const Operand& b) {
          a.layout == b.layout;
 }
 
+// Whether it does much work for few elements, so that going through memory costs next to nothing.
+bool takes_long(const Operand& value) {
+  constexpr double kLongWork = 1 << 26;  // In additions.
+  constexpr double kWorkForEach = 256;
+  const GraphLock lock;
+  const Node* const node = value.source->pending.get();
+  return node != nullptr &&
+         node->below.most_work >=
+             std::max(kLongWork, kWorkForEach * value.element_bytes() / itemsize(value.dtype));
+}
+
 }  // namespace
 
 void prepare_write(const Operand& destination) {
@@ -53,6 +64,7 @@ void prepare_write(const Operand& destination) {
 
 Operand prepare_write(const Operand& destination, Operand value) {
   prepare_write(destination);
+  if (takes_long(value)) return snapshot(value);
   const Footprint written = footprint_of(destination);
   // Pending work no longer reads the destination, so only memory can overlap it.
   const bool overlaps = memory_of(*value.source) && footprint_of(value).overlaps(written);
@@ -61,6 +73,7 @@ Operand prepare_write(const Operand& destination, Operand value) {
 
 void write(const Operand& destination, const Operand& value) {
   if (destination.layout.numel() == 0) return;
+  const Writing writing(destination);
   const Operand safe = prepare_write(destination, value);
   if (!memory_of(*safe.source) || !is_identical(safe, destination)) overwrite(destination, safe);
 }

@@ -53,6 +53,29 @@ TEST_F(OwnQueue, BuffersAreSharedBothWays) {
   EXPECT_EQ(values(before), (Cells{21, 11, 20, 10}));
 }
 
+TEST_F(OwnQueue, ResultsKeepTheirValuesWhenOtherKernelsWriteTheBuffer) {
+  const Tensor borrowed = opencl::from_buffer(counting_buffer(), device, int64, {1024});
+  const Tensor own = counting({1024}).to(device);
+  for (const Tensor& x : {borrowed, own}) {
+    const opencl::SharedBuffer shared = opencl::share(x, true);
+    const Tensor total = sum(x);
+    const Tensor twice = x.tile({2});
+    const Tensor fused = [&] {
+      const auto scope = fuse();
+      return x * 2 + 1;
+    }();
+    const Index seven = 7;
+    clEnqueueFillBuffer(queue, shared.buffer, &seven, 8, shared.offset * 8, 8192, 0, nullptr,
+                        nullptr);
+    EXPECT_EQ(x.at<int>({3}), 7);
+    EXPECT_EQ(total.item<int>(), 1023 * 512);
+    EXPECT_EQ(twice.at<int>({1027}), 3);
+    EXPECT_EQ(fused.at<int>({5}), 11);
+  }
+  EXPECT_FALSE(sum(borrowed).is_pending());
+  EXPECT_TRUE(sum(own).is_pending());
+}
+
 TEST_F(OwnQueue, WorkIsQueuedWithoutWaiting) {
   const Tensor t = counting({3}).to(device);
   cl_event gate = clCreateUserEvent(context, nullptr);
