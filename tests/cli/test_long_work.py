@@ -40,20 +40,34 @@ def test_npy_and_raw_data_pass_through_pipes(shell, tmp_path):
     assert not (tmp_path / "b.npy").exists()
 
 
+def peak_mebibytes(line, folder):
+    # A child's peak starts from its parent's size, so a small parent stands between.
+    measure = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:])\n"
+    measure += "print(os.wait4(child, 0)[2].ru_maxrss)"
+    line = [sys.executable, "-S", "-c", measure, *line]
+    return int(subprocess.check_output(line, cwd=folder)) / 1024
+
+
+@pytest.mark.parametrize("steps", [40, 180])
+def test_a_long_chain_of_steps_stays_within_its_memory(build, tmp_path, steps):
+    if "sanitize" in build.name:
+        pytest.skip("the sanitizer has memory of its own")
+    a = np.arange(15_000_000, dtype=np.float32) % 1000
+    np.save(tmp_path / "a.npy", a)
+    chain = ["--scale", "-1", "--shift", "3"] * (steps // 2 - 1) + ["--scale", "2", "--shift", "1"]
+    convert = [build / "plica", "convert", "a.npy", "b.npy", "--memory", "16MiB", *chain]
+    assert peak_mebibytes(convert, tmp_path) < 40
+    assert np.array_equal(np.load(tmp_path / "b.npy"), (3 - a) * 2 + 1)
+
+
 @pytest.mark.parametrize("output", ["b.npy", "b.npz"])
 def test_a_transpose_stays_within_its_memory(build, tmp_path, output):
     if "sanitize" in build.name:
         pytest.skip("the sanitizer has memory of its own")
     a = np.arange(5000 * 6001, dtype=np.int32).reshape(5000, 6001)
     np.save(tmp_path / "a.npy", a)
-    # A child's peak starts from its parent's size, so a small parent stands between.
-    measure = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:])\n"
-    measure += "print(os.wait4(child, 0)[2].ru_maxrss)"
     convert = [build / "plica", "convert", "a.npy", output, "--permute", "1,0", "--memory", "16MiB"]
-    kibibytes = subprocess.check_output(
-        [sys.executable, "-S", "-c", measure, *convert], cwd=tmp_path
-    )
-    assert int(kibibytes) < 40 << 10
+    assert peak_mebibytes(convert, tmp_path) < 40
     result = np.load(tmp_path / output)
     assert np.array_equal(result["a"] if output == "b.npz" else result, a.T)
 

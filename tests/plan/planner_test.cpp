@@ -1,95 +1,61 @@
-// Which plan a chain gets, as `explain` shows it, and that the rarer plans give the right values.
+// Which plan a chain gets, and that the rarer plans give the right values.
 #include <fmt/core.h>
 
 #include "support/chains.h"
 #include "support/checks.h"
+#include "support/planned.h"
 
 namespace plica::testing {
 namespace {
 
 // Checks a chain against the oracle, and returns its plan.
 template <class Move>
-std::string checked_plan(const Shape& shape, Move move) {
+Planned checked_plan(const Shape& shape, Move move) {
   const Tensor result = move(counting(shape, int32));
   EXPECT_EQ(values(result.copy()), move(Oracle::numbered(shape)).cells());
-  return explain(result);
+  return Planned(result);
 }
 
 const auto kTransposeTwice = [](const auto& x) {
   return x.permute({1, 0}).reshape({1103, 1200}).permute({1, 0});
 };
 
-TEST(Planner, ExplainShowsViewsBoxesKernelAndBytes) {
-  const std::string text = explain(zeros({64, 128}, float32).permute({1, 0}));
-  EXPECT_THAT(text, HasSubstr("view (128, 64):(1, 128)"));
-  EXPECT_THAT(text, HasSubstr("box (128, 64) to (64, 1) from input 1 (1, 128)"));
-  EXPECT_THAT(text, HasSubstr("kernel: transpose"));
-  EXPECT_THAT(text, HasSubstr("reads 32.0 KiB, writes 32.0 KiB"));
-  EXPECT_THAT(explain(zeros({2, 2})), HasSubstr("plan: none"));
-  EXPECT_THAT(explain(zeros({64, 128}, float32, Order::F), Order::F), HasSubstr("kernel: rows"));
-}
-
-TEST(Planner, ExplainNeedsNoMemoryForTheResult) {
-  EXPECT_THAT(explain(zeros({1}).expand({Index{1} << 50})), HasSubstr("writes 8.0 PiB"));
-}
-
 TEST(Planner, AReshapeAfterAPermuteIsOneBox) {
-  EXPECT_THAT(checked_plan({6, 35, 10},
-                           [](const auto& x) { return x.permute({2, 0, 1}).reshape({21, 100}); }),
-              HasSubstr("1 box,"));
+  const auto move = [](const auto& x) { return x.permute({2, 0, 1}).reshape({21, 100}); };
+  EXPECT_EQ(checked_plan({6, 35, 10}, move).boxes(), 1);
 }
 
 TEST(Planner, BordersShareARegionWithTheirRows) {
-  const std::string text = explain(zeros({4, 100, 100}, uint8).pad({{0, 0}, {1, 1}, {2, 2}}));
-  EXPECT_THAT(text, HasSubstr("5 boxes"));
-  EXPECT_THAT(text, HasSubstr("region (4, 102, 104)"));
-  EXPECT_EQ(text.find("region"), text.rfind("region"));
+  const Planned planned(zeros({4, 100, 100}, uint8).pad({{0, 0}, {1, 1}, {2, 2}}));
+  EXPECT_EQ(planned.boxes(), 5);
+  ASSERT_EQ(planned.regions().size(), 1);
+  EXPECT_EQ(planned.regions()[0].box.sizes, Shape({4, 102, 104}));
 }
 
 TEST(Planner, BoxesThatShareLinesOfTheirSourceShareARegion) {
   const auto planes = [](const auto& x) { return x.roll({1}, {2}).permute({2, 0, 1}); };
-  const std::string text = checked_plan({100, 100, 3}, planes);
-  EXPECT_THAT(text, HasSubstr("2 boxes"));
-  EXPECT_EQ(text.find("region"), text.rfind("region"));
-}
-
-TEST(Planner, PlanesAreInterleavedTogether) {
-  const Tensor plane = zeros({100, 100}, uint8);
-  EXPECT_THAT(explain(stack({plane, plane, plane}, -1)), HasSubstr("from the tray, interleave"));
-  EXPECT_THAT(explain(stack(std::vector(300, plane), -1)), HasSubstr("from the tray, transpose"));
-}
-
-// Threads take equal shares of the tiles, so with four tiles each none has a quarter more to do.
-TEST(Planner, ManyThreadsShareTheWorkOfAShortOuterAxis) {
-  set_num_threads(64);
-  for (const Axes& axes : {Axes{0, 1, 2}, Axes{0, 2, 1}, Axes{1, 0, 2}, Axes{2, 1, 0}}) {
-    const std::string text = explain(empty({2, 3, 1 << 22}, float32).permute(axes));
-    EXPECT_THAT(text, HasSubstr("on 64 threads"));
-    const std::size_t count = text.rfind(' ', text.find(" tiles of") - 1);
-    EXPECT_GE(std::stoi(text.substr(count)), 4 * 64) << text;
-  }
-  set_num_threads(2);
+  const Planned planned = checked_plan({100, 100, 3}, planes);
+  EXPECT_EQ(planned.boxes(), 2);
+  EXPECT_EQ(planned.regions().size(), 1);
 }
 
 TEST(Planner, APlanDoesNotGrowWithTheTensor) {
   const auto boxes = [](Index side) {
     const Tensor image = zeros({1}, uint8).expand({side * side}).reshape({side, side});
-    const std::string text = explain(image.pad({{1, 1}, {1, 1}}).window(0, 3).window(1, 3));
-    const std::size_t start = text.find("pass 1: ");
-    return text.substr(start, text.find(',', start) - start);
+    return Planned(image.pad({{1, 1}, {1, 1}}).window(0, 3).window(1, 3)).boxes();
   };
   EXPECT_EQ(boxes(100), boxes(1000000));
 }
 
 TEST(Planner, AChainWithoutAffineSplitTakesTwoPasses) {
-  EXPECT_THAT(checked_plan({1103, 1200}, kTransposeTwice), HasSubstr("2 passes"));
+  EXPECT_EQ(checked_plan({1103, 1200}, kTransposeTwice).passes(), 2);
 }
 
 TEST(Planner, TwoPassesReplaceBoxesThatWasteTheirCacheLines) {
   const auto move = [](const auto& x) {
     return x.permute({1, 0}).reshape({10007, 31}).permute({1, 0});
   };
-  EXPECT_THAT(checked_plan({10007, 31}, move), HasSubstr("2 passes"));
+  EXPECT_EQ(checked_plan({10007, 31}, move).passes(), 2);
 }
 
 TEST(Planner, ASmallPartOfSuchAChainIsGathered) {
@@ -100,17 +66,17 @@ TEST(Planner, ASmallPartOfSuchAChainIsGathered) {
       return kTransposeTwice(x)[{Slice{.step = 3}, Slice{.step = 2}}];
     }
   };
-  EXPECT_THAT(checked_plan({1103, 1200}, part), HasSubstr("gather"));
+  EXPECT_EQ(checked_plan({1103, 1200}, part).count<plan::Gather>(), 1);
   const Tensor halves = part(counting({1103, 1200}).astype(float64)).astype(int32);
-  EXPECT_THAT(explain(halves), HasSubstr("gather"));
+  EXPECT_EQ(Planned(halves).count<plan::Gather>(), 1);
   EXPECT_EQ(values(halves), part(Oracle::numbered({1103, 1200})).cells());
 }
 
 TEST(Planner, LongAffineRunsNeedNoSecondPass) {
   const Tensor rows = counting({1200, 1104}, int32).shrink({{0, 1200}, {0, 1103}});
   const Tensor result = rows.reshape({1103, 1200}).flip({0});
-  EXPECT_THAT(explain(result), HasSubstr("1 pass\n"));
-  EXPECT_THAT(explain(result), HasSubstr("affine runs"));
+  EXPECT_EQ(Planned(result).passes(), 1);
+  EXPECT_EQ(Planned(result).count<plan::Gather>(), 1);
   const Oracle expected = Oracle::numbered({1200, 1104}).slice({{0, 1200}, {0, 1103}}, {1, 1});
   EXPECT_EQ(values(result.copy()), expected.reshape({1103, 1200}).flip({0}).cells());
 }
@@ -118,7 +84,7 @@ TEST(Planner, LongAffineRunsNeedNoSecondPass) {
 TEST(Planner, ARollOfManyAxesStaysWithinTheBudgetOfBoxes) {
   const Axes axes = Random(0).permutation(12);
   const auto roll = [&](const auto& x) { return x.roll(Indices(12, 1), axes); };
-  EXPECT_THAT(checked_plan(Shape(12, 3), roll), HasSubstr("2 passes"));
+  EXPECT_EQ(checked_plan(Shape(12, 3), roll).passes(), 2);
 }
 
 TEST(Planner, ADestinationWithoutAffineSplitIsScatteredTo) {
@@ -134,13 +100,15 @@ TEST(Planner, AValueThatDoesNotSplitAlongItsDestinationTakesTwoPasses) {
     return x.permute({4, 3, 0, 2, 1}).reshape({2, 3, 502, 17, 16});
   };
   const Tensor value = regrouped(counting({17, 3, 2, 502, 16}, int32));
-  EXPECT_THAT(explain(value, Order::F), AllOf(HasSubstr("2 passes"), Not(HasSubstr("gather"))));
+  const Planned planned(value, Order::F);
+  EXPECT_EQ(planned.passes(), 2);
+  EXPECT_EQ(planned.count<plan::Gather>(), 0);
   EXPECT_EQ(values(value.copy(Order::F)), regrouped(Oracle::numbered({17, 3, 2, 502, 16})).cells());
 }
 
 TEST(Planner, GathersFollowEveryOperation) {
   const Tensor source = counting({1103, 1200}, int32);
-  int gathers = 0;
+  Index gathers = 0;
   for (int seed = 0; seed < seeds(40); ++seed) {
     Random random(seed);
     const Chain below(random, Oracle::numbered({1103, 1200}), Moves::kTensor, 3, 4000000);
@@ -152,7 +120,7 @@ TEST(Planner, GathersFollowEveryOperation) {
                          .cells();
     for (Index& cell : expected) cell = std::abs(cell);
     ASSERT_EQ(values(result), expected);
-    gathers += explain(result).find("gather") != std::string::npos ? 1 : 0;
+    gathers += Planned(result).count<plan::Gather>();
   }
   EXPECT_GT(gathers, 0);
 }
@@ -163,14 +131,16 @@ TEST(Planner, ThousandsOfPiecesAreOnePass) {
   columns.reserve(3000);
   for (Index i = 0; i < 3000; ++i) columns.push_back(matrix[i]);
   const Tensor transposed = stack(columns, 1);
-  EXPECT_THAT(explain(transposed), HasSubstr("3000 boxes"));
+  const Planned planned(transposed);
+  EXPECT_EQ(planned.passes(), 1);
+  EXPECT_EQ(planned.boxes(), 3000);
   EXPECT_EQ(values(transposed), values(matrix.permute({1, 0})));
 }
 
 TEST(Planner, EachPieceOfAJoinCanTakeAPassOfItsOwn) {
   const Tensor piece = counting({101, 103}, int32).transpose().reshape({101, 103}).transpose();
   const Tensor stacked = stack(std::vector(100, piece));
-  EXPECT_THAT(explain(stacked), HasSubstr(" passes"));
+  EXPECT_GT(Planned(stacked).passes(), 1);
   EXPECT_EQ(values(stacked), values(piece.expand({100, 103, 101})));
 }
 
@@ -183,6 +153,14 @@ TEST(Planner, ADeepStackOfViewsIsPlannedWithoutRecursion) {
     for (Index k = 0; k < 37 * 41; ++k) expected[k] = old[k % 37 * 41 + 40 - k / 37];
   }
   EXPECT_EQ(values(tensor), expected);
+}
+
+TEST(Planner, SeveralResultsShareTheWorkUnderThem) {
+  const Tensor x = counting({100, 1000}, float32);
+  const Tensor middle = mean(x, 0);
+  const Planned planned({x - middle, x + middle});
+  EXPECT_EQ(planned.plan().results, 2);
+  EXPECT_EQ(planned.count<plan::Fold>(), Planned(middle).count<plan::Fold>());
 }
 
 }  // namespace

@@ -199,6 +199,33 @@ def test_saving_a_loaded_archive_stays_within_its_memory(build, form, output):
     assert np.array_equal(plica.load(output)["x"], a)
 
 
+@pytest.mark.parametrize("way", ["open", "load"])
+@pytest.mark.parametrize(
+    "work",
+    [
+        "xp.cumulative_sum(x, axis=0, dtype=x.dtype)",
+        "xp.cumulative_sum(x + 1, axis=1, dtype=x.dtype)",
+        "x[np.arange(4000) * 7 % 4000]",
+        "(x * 2)[:, np.arange(4000) * 7 % 4000]",
+    ],
+)
+def test_saving_a_running_sum_or_a_take_stays_within_its_memory(build, work, way):
+    if "sanitize" in build.name:
+        pytest.skip("the sanitizer has memory of its own")
+    a = counting(16_000_000).reshape(4000, 4000)
+    np.save("a.npy", a)
+    program = f"""
+        import re, numpy as np, plica as xp
+        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        x = plica.{way}("a.npy")
+        before = peak()
+        plica.save("b.npy", {work}, memory=4 << 20)
+        print(peak() - before)
+    """
+    assert int(run(program)) < 20 << 10
+    assert np.array_equal(np.load("b.npy"), eval(work, {"np": np, "xp": np, "x": a}))
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_a_save_warns_of_the_earlier_files_that_it_reads(way):
     def save(source):
