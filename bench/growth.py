@@ -130,7 +130,7 @@ JOBS: dict[str, tuple[Callable[[int], Prepared], int]] = {
     "rows of a running sum": (running_rows, 2000),
     "stack of row sums": (stacked_sums, 1000),
     "batches by index": (batches_by_index, 6400),
-    "reshape, transpose, sum": (stacked_views, 100),
+    "reshape, transpose, sum": (stacked_views, 10),
     "means of 32 MB batches": (means_of_batches, 4),
     "convert, 40 steps, 16 MiB": (long_conversion, 8000),
     "save a running sum, 16 MiB": (saved_running_sum, 8000),

@@ -204,6 +204,8 @@ def test_saving_a_loaded_archive_stays_within_its_memory(build, form, output):
     "work",
     [
         "xp.cumulative_sum(x, axis=0, dtype=x.dtype)",
+        "xp.cumulative_sum(x.reshape(2, 8000, 1000), axis=1, dtype=x.dtype)",
+        "xp.cumulative_sum(x.reshape(-1, 500)[::4, ::2], axis=0, dtype=x.dtype)",
         "xp.cumulative_sum(x + 1, axis=1, dtype=x.dtype)",
         "x[np.arange(4000) * 7 % 4000]",
         "(x * 2)[:, np.arange(4000) * 7 % 4000]",

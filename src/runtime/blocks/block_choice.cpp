@@ -21,8 +21,9 @@ constexpr double kWorthGrowing = 0.95;
 
 // None if the block does not fit. Each part counts as if it filled as much of it as it can.
 std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, int itemsize,
-                              std::span<const Buffer> slots, Index room) {
-  const Staging written(sizes, region.box.tracks[plan::kDestination], itemsize);
+                              std::span<const Buffer> slots, BlockNeeds needs) {
+  const Index longest = needs.longest_with_gaps();
+  const Staging written(sizes, region.box.tracks[plan::kDestination], itemsize, longest);
   const auto cost = [](const Staging& staging, double start) {
     return static_cast<double>(staging.runs()) * (start + static_cast<double>(staging.run));
   };
@@ -34,7 +35,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
       within[i] = std::min(sizes[i], part.box.sizes[i]);
     for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
       const plan::Read& read = part.program.reads[i];
-      const Staging staging(within, part.box.tracks[plan::kFirstRead + i], read.itemsize);
+      const Staging staging(within, part.box.tracks[plan::kFirstRead + i], read.itemsize, longest);
       if (slots[read.slot].file == nullptr) {
         total += static_cast<double>(staging.runs()) * kMemoryStart;
         continue;
@@ -43,7 +44,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
       staged += round_up(staging.bytes(), kCacheLine);
     }
   }
-  if (std::max(staged, written.bytes()) > room) return std::nullopt;
+  if (std::max(staged, written.bytes()) > needs.room) return std::nullopt;
   return total / static_cast<double>(product(sizes));
 }
 
@@ -58,7 +59,7 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
     return product(sizes) >= kEnoughBytes / itemsize;
   };
   if (!is_large(whole)) {
-    if (const auto cost = cost_of(whole, region, itemsize, slots, room)) return {whole, *cost};
+    if (const auto cost = cost_of(whole, region, itemsize, slots, needs)) return {whole, *cost};
   }
   BlockChoice block{Shape(whole.size(), 1), std::numeric_limits<double>::max()};
   if (whole_lines) block.sizes.back() = whole.back();
@@ -68,7 +69,7 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
       if (block.sizes[axis] == whole[axis]) continue;
       Shape wider = block.sizes;
       wider[axis] += std::min(wider[axis], whole[axis] - wider[axis]);
-      const std::optional<double> cost = cost_of(wider, region, itemsize, slots, room);
+      const std::optional<double> cost = cost_of(wider, region, itemsize, slots, needs);
       if (cost && (!best || *cost < best->cost)) best = {wider, *cost};
       if (in_order) break;
     }

@@ -1,6 +1,7 @@
 // The blocks in which a region goes from files to a file.
 #pragma once
 
+#include <limits>
 #include <span>
 
 #include "plan/plan.h"
@@ -20,6 +21,9 @@ struct BlockNeeds {
   Index room;
   bool in_order = false;
   bool whole_lines = false;
+
+  // Other blocks shrink until they fit, but a whole column would span all the rows that it crosses.
+  Index longest_with_gaps() const { return whole_lines ? room : std::numeric_limits<Index>::max(); }
 };
 BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
                          BlockNeeds needs);

@@ -105,6 +105,11 @@ bool PassStream::reads_by_itself(std::size_t read) const {
   return call_ != nullptr && call_->primitive->reads_anywhere(read);
 }
 
+BlockNeeds PassStream::needs() const {
+  return {workspace_.room(), hands_out(),
+          call_ != nullptr && call_->primitive->needs_whole_lines()};
+}
+
 PassStream::Step PassStream::next() {
   if (done_ == work_of(pass_)) {
     if (!may_linger_) workspace_.finish_writing();
@@ -131,9 +136,7 @@ PassStream::Step PassStream::next_of_regions() {
   const plan::Region& region = regions_.front();
   const Shape& whole = region.box.sizes;
   if (!has_block_) {
-    const BlockNeeds needs{workspace_.room(), hands_out(),
-                           call_ != nullptr && call_->primitive->needs_whole_lines()};
-    counts_ = block_ = choose_block(region, pass_.itemsize, slots_, needs).sizes;
+    counts_ = block_ = choose_block(region, pass_.itemsize, slots_, needs()).sizes;
     for (std::size_t i = 0; i < whole.size(); ++i) counts_[i] = ceil_div(whole[i], block_[i]);
     index_ = Indices(whole.size(), 0);
   }
@@ -151,7 +154,7 @@ PassStream::Step PassStream::next_of_regions() {
   if (!has_block_) regions_ = regions_.subspan(1);
 
   destination.offset = destination.at(start);
-  const Staging written(sizes, destination, pass_.itemsize);
+  const Staging written(sizes, destination, pass_.itemsize, needs().longest_with_gaps());
   std::vector<plan::Part> parts = parts_within(region, start, sizes);
   std::vector<Buffer> slots = {output_};
   const bool is_staged = output_.base == nullptr;
@@ -212,7 +215,7 @@ void PassStream::stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>
       slots.push_back(from);
       if (from.file == nullptr || reads_by_itself(i)) continue;
       Track& track = part.box.tracks[kFirstRead + i];
-      const Staging staging(part.box.sizes, track, read.itemsize);
+      const Staging staging(part.box.sizes, track, read.itemsize, needs().longest_with_gaps());
       slots.back() = used + staging.bytes() <= workspace_.room()
                          ? Buffer{workspace_.sources() + used}
                          : host_.allocate(staging.bytes());

@@ -34,6 +34,7 @@ class PassStream {
 
  private:
   bool hands_out() const { return !output_.is_placed(); }
+  BlockNeeds needs() const;
   // Whether the kernel reads that file itself, since no box says what it will need.
   bool reads_by_itself(std::size_t read) const;
   void run(plan::Pass pass, std::span<const Buffer> slots) const;

@@ -17,13 +17,14 @@ constexpr Index kBytesPerTask = Index{1} << 20;
 
 }  // namespace
 
-Staging::Staging(const Shape& sizes, const Track& track, Index itemsize)
+Staging::Staging(const Shape& sizes, const Track& track, Index itemsize, Index longest_with_gaps)
     : first(track.offset), run(itemsize), starts{{}, {{}}}, staged{0, Strides(sizes.size(), 0)} {
   for (const Index axis : axes_by_stride({sizes, {track}}, 0)) {
     const Index stride = std::abs(track.strides[axis]);
     const Index last = sizes[axis] - 1;
     Index pitch = stride;
-    if (starts.sizes.empty() && stride - run < kShortestGap) {
+    const bool spans = stride - run < kShortestGap && run + last * stride <= longest_with_gaps;
+    if (starts.sizes.empty() && (stride <= run || spans)) {
       has_gaps |= stride > run;
       run += last * stride;
     } else {

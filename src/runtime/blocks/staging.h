@@ -1,6 +1,8 @@
 // Bringing the bytes of a box between a file and a buffer, in few and long runs.
 #pragma once
 
+#include <limits>
+
 #include "layout/box.h"
 #include "runtime/buffer.h"
 
@@ -8,8 +10,9 @@ namespace plica {
 
 // The runs of a file that a track touches. In the buffer they lie one after the other.
 struct Staging {
-  // `track` counts bytes.
-  Staging(const Shape& sizes, const Track& track, Index itemsize);
+  // `track` counts bytes. A run spans short gaps, but only up to a length of `longest_with_gaps`.
+  Staging(const Shape& sizes, const Track& track, Index itemsize,
+          Index longest_with_gaps = std::numeric_limits<Index>::max());
 
   Index runs() const;
   Index bytes() const { return runs() * run; }
