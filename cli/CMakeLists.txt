@@ -6,15 +6,15 @@ list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(plica_commands STATIC ${sources})
 plica_precompile(plica_commands <fmt/format.h> <plica/plica.h>)
 plica_unite(plica_commands)
-target_include_directories(plica_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(plica_commands PUBLIC plica::plica fmt::fmt
+# The fuzzers link these too, with the library's objects in place of the shared one.
+target_link_libraries(plica_commands PUBLIC plica_headers fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json PNG::PNG)
 
 add_executable(plica_cli main.cpp)
 set_target_properties(plica_cli PROPERTIES
   OUTPUT_NAME plica
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(plica_cli PRIVATE plica_commands CLI11::CLI11)
+target_link_libraries(plica_cli PRIVATE plica_commands plica::plica CLI11::CLI11)
 
 # The library does the work, so these are built for a quick build.
 foreach(target plica_commands plica_cli)

@@ -1,16 +1,14 @@
 #include "commands.h"
 
+#include <plica/detail/files.h>
+
 #include <unistd.h>
 
 #include <filesystem>
 #include <iostream>
 
-#include "base/text.h"
 #include "devices.h"
 #include "info.h"
-#include "io/load.h"
-#include "io/pipe.h"
-#include "io/save.h"
 #include "meter.h"
 #include "report.h"
 
@@ -38,7 +36,7 @@ Contents contents_of(const Arguments& arguments, Meter& meter, Reads reads,
                      const std::string& name = "") {
   const Running running{Device(arguments.device), reads != Reads::kNone, arguments.input};
   Archive archive = open_archive(arguments.input, reading(arguments, meter, reads == Reads::kAll));
-  if (!name.empty() && io::is_one_array(archive)) {
+  if (!name.empty() && archive.is_one_array()) {
     archive.set(name, archive.member(""));
     archive.erase("");
   }
@@ -49,8 +47,8 @@ Contents contents_of(const Arguments& arguments, Meter& meter, Reads reads,
 
 // What `convert` writes: for npy, just the one tensor.
 Contents result_of(const Arguments& arguments, Meter& meter) {
-  const bool to_archive = io::names_an_archive(arguments.second);
-  const std::string stem = io::descriptor_named(arguments.input, STDIN_FILENO)
+  const bool to_archive = detail::names_an_archive(arguments.second);
+  const std::string stem = detail::descriptor_named(arguments.input, STDIN_FILENO)
                                ? "arr_0"
                                : std::filesystem::path(arguments.input).stem().string();
   Contents contents = contents_of(arguments, meter, Reads::kAll, to_archive ? stem : "");
@@ -106,16 +104,16 @@ int run_info(const Arguments& arguments) {
 
 int run_convert(const Arguments& arguments) {
   const std::string& path = arguments.second;
-  if (path == io::kStandardStream && !arguments.dry_run && isatty(STDOUT_FILENO) == 1) {
+  if (path == detail::kStandardStream && !arguments.dry_run && isatty(STDOUT_FILENO) == 1) {
     throw UsageError(
         "standard output is a terminal; send it to a pipe or a file, or use `plica show`");
   }
   Meter meter;
   const Contents contents = result_of(arguments, meter);
   const Archive& archive = contents.archive;
-  const bool to_archive = io::names_an_archive(path);
+  const bool to_archive = detail::names_an_archive(path);
   if (arguments.dry_run) {
-    const SavedFiles files = io::files_of_save(path, archive, arguments.save);
+    const SavedFiles files = preview_save(path, archive, arguments.save);
     meter.clear();
     print_plan(archive, files);
     return 0;
@@ -144,8 +142,8 @@ int run_convert(const Arguments& arguments) {
 
 int run_diff(const Arguments& arguments) {
   Meter meter;
-  const Archive a = io::open_as_needed(arguments.input, reading(arguments, meter, true));
-  const Archive b = io::open_as_needed(arguments.second, reading(arguments, meter, true));
+  const Archive a = detail::open_as_needed(arguments.input, reading(arguments, meter, true));
+  const Archive b = detail::open_as_needed(arguments.second, reading(arguments, meter, true));
   const Comparison comparison =
       compare(a, b, arguments.edits, arguments.tolerance, meter.task("comparing"));
   meter.clear();

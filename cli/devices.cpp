@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
 #include "report.h"
 
 namespace plica::cli {

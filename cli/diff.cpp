@@ -1,16 +1,13 @@
 #include "diff.h"
 
 #include <fmt/format.h>
+#include <plica/detail/checked.h>
+#include <plica/splice.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "base/checked.h"
-#include "base/shapes.h"
-#include "base/text.h"
-#include "io/load.h"
-#include "io/stored.h"
 #include "report.h"
 #include "statistics.h"
 
@@ -65,8 +62,7 @@ class Comparer {
     } else if (one.type_name != other.type_name || one.bytes != other.bytes) {
       differs(label, fmt::format("the types {} and {} cannot be compared", shown(one.type_name),
                                  shown(other.type_name)));
-    } else if (!all(equal(Stored::of(a).stored_bytes(), Stored::of(b).stored_bytes()))
-                    .item<bool>()) {
+    } else if (!all(equal(a.stored_bytes(), b.stored_bytes())).item<bool>()) {
       differs(label, "the bytes differ");
     }
     done_ += one.bytes;
@@ -120,7 +116,7 @@ class Comparer {
       place = begin + argmax(distances).item<Index>();
     }
     if (count == 0) return;
-    const Indices index = unflatten(place, a.shape());
+    const Indices index = unflatten_index(place, a.shape());
     const std::string element =
         fmt::format("at [{}]: {} and {}, {:.6g} apart",
                     joined(index, ", ", [](Index i) { return std::to_string(i); }),
@@ -147,10 +143,9 @@ class Comparer {
 
 Comparison compare(const Archive& a, const Archive& b, std::span<const Edit> selection,
                    Tolerance tolerance, const Progress& progress) {
-  if (io::is_one_array(a) || io::is_one_array(b)) {
+  if (a.is_one_array() || b.is_one_array()) {
     const auto only = [&](const Archive& side) {
-      const bool has_names =
-          !io::is_one_array(side) || (io::is_one_array(a) && io::is_one_array(b));
+      const bool has_names = !side.is_one_array() || (a.is_one_array() && b.is_one_array());
       return side.member(has_names ? edited(side, selection).only("diff compares an array with")
                                    : "");
     };
@@ -166,7 +161,8 @@ Comparison compare(const Archive& a, const Archive& b, std::span<const Edit> sel
   };
   Index total = 0;
   for (const std::string& name : names) {
-    if (is_paired(name)) total = checked_add("its size", total, a.member(name).describe().bytes);
+    if (is_paired(name))
+      total = detail::checked_add("its size", total, a.member(name).describe().bytes);
   }
   Comparer comparer(tolerance, progress, total);
   for (const std::string& name : names) {

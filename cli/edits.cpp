@@ -1,14 +1,13 @@
 #include "edits.h"
 
 #include <fmt/format.h>
+#include <plica/detail/context.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "base/fail.h"
-#include "base/text.h"
 #include "glob.h"
-#include "io/load.h"
+#include "report.h"
 
 namespace plica::cli {
 namespace {
@@ -34,8 +33,8 @@ std::set<std::string> matching(const Contents& contents, const char* flag, const
     if (name == glob.text() || glob.match(name)) found.insert(name);
   }
   if (!found.empty()) return found;
-  fail("{} {}: no name matches, among {}; `plica info` lists them", flag, in_quotes(glob.text()),
-       some_of(names));
+  throw ValueError(fmt::format("{} {}: no name matches, among {}; `plica info` lists them", flag,
+                               in_quotes(glob.text()), some_of(names)));
 }
 
 Edit select_edit(Text text) {
@@ -85,8 +84,9 @@ Edit rename_edit(Text text) {
       const std::optional<std::vector<Text>> taken = glob.match(old);
       const std::string name = taken ? filled_in(form, *taken) : old == glob.text() ? form : old;
       if (renamed.contains(name)) {
-        fail("--rename {}: two tensors would be called {}; drop one, or keep a * in the new name",
-             in_quotes(glob.text()), in_quotes_shortened(name));
+        throw ValueError(fmt::format(
+            "--rename {}: two tensors would be called {}; drop one, or keep a * in the new name",
+            in_quotes(glob.text()), in_quotes_shortened(name)));
       }
       renamed.set(name, contents.archive.member(old));
       if (contents.strict.contains(old)) strict.emplace(name, contents.strict.at(old));
@@ -154,11 +154,11 @@ void apply_to(const std::string& name, const Step& step, Contents& contents) {
   const std::optional<DType> dtype = step.may_lose ? quick.describe().dtype : std::nullopt;
   const bool needs_check = contents.running.checks && dtype && step.may_lose(*dtype);
   const bool defers = needs_check && step.shows_loss(*dtype);
-  const std::string label = io::is_one_array(contents.archive) ? contents.running.label : name;
+  const std::string label = contents.archive.is_one_array() ? contents.running.label : name;
   const auto stepped = [&](const Member& member, bool checks) {
     if (!checks) return member.then(apply);
     const auto check = [check = step.check, label](const Tensor& tensor) {
-      in_context([&] { return in_quotes_shortened(label); }, [&] { check(tensor); });
+      detail::in_context([&] { return in_quotes_shortened(label); }, [&] { check(tensor); });
     };
     return member.checked(check).then(apply);
   };
@@ -169,13 +169,14 @@ void apply_to(const std::string& name, const Step& step, Contents& contents) {
 void apply_step(const std::string& option, const Step& step, Contents& contents) {
   std::vector<std::string> names = contents.selected();
   if (names.empty() && contents.chosen)
-    fail("all the selected tensors were left out before a step; --select again");
+    throw ValueError("all the selected tensors were left out before a step; --select again");
   if (step.prefers && names.size() > 1) leave_other_types(option, step, names, contents);
   contents.has_steps = true;
   for (const std::string& name : names) {
     const auto run = [&] { apply_to(name, step, contents); };
-    io::is_one_array(contents.archive) ? run()
-                                       : in_context([&] { return in_quotes_shortened(name); }, run);
+    contents.archive.is_one_array()
+        ? run()
+        : detail::in_context([&] { return in_quotes_shortened(name); }, run);
   }
   contents.is_choosing = false;
 }
@@ -208,7 +209,8 @@ std::vector<std::string> Contents::selected() const {
 std::string Contents::only(Text need) const {
   const std::vector<std::string> names = selected();
   if (names.size() != 1)
-    fail("{} one tensor, not {}; pick one with --select", need, some_of(names));
+    throw ValueError(
+        fmt::format("{} one tensor, not {}; pick one with --select", need, some_of(names)));
   return names[0];
 }
 
@@ -223,7 +225,7 @@ Edit parse(const StepKind& kind, Text text) {
 
 Contents edited(Archive archive, std::span<const Edit> edits, Running running) {
   Contents contents{std::move(archive), {}, std::move(running), {}, std::nullopt};
-  if (io::is_one_array(contents.archive) && contents.running.device != Device())
+  if (contents.archive.is_one_array() && contents.running.device != Device())
     apply_step("", {std::identity()}, contents);
   contents.has_steps = false;
   for (const Edit& edit : edits) edit(contents);

@@ -1,13 +1,11 @@
 #include "info.h"
 
 #include <fmt/format.h>
+#include <plica/detail/checked.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/checked.h"
-#include "base/text.h"
-#include "io/load.h"
 #include "report.h"
 #include "statistics.h"
 
@@ -98,14 +96,13 @@ std::string about(const std::string& path, const Archive& archive, std::vector<E
                   const InfoOptions& options) {
   Index total = 0;
   for (const Entry& entry : entries)
-    total = checked_add("its size", total, entry.description.bytes);
+    total = detail::checked_add("its size", total, entry.description.bytes);
   for (Index done = 0; Entry& entry : entries) {
     if (!options.stats || !entry.description.dtype) continue;
     entry.statistics = statistics_of(archive[entry.name]);
     if (options.progress) options.progress(done += entry.description.bytes, total);
   }
-  if (io::is_one_array(archive))
-    return about_array(path, archive.format(), entries[0], options.json);
+  if (archive.is_one_array()) return about_array(path, archive.format(), entries[0], options.json);
   if (options.json) {
     Json tensors = Json::array();
     for (const Entry& entry : entries) tensors.push_back(with_entry({{"name", entry.name}}, entry));

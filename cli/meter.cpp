@@ -9,7 +9,7 @@
 #include <iostream>
 #include <utility>
 
-#include "base/text.h"
+#include "report.h"
 
 namespace plica::cli {
 namespace {

@@ -1,13 +1,14 @@
 #include "picture.h"
 
+#include <fmt/core.h>
+#include <plica/detail/context.h>
+#include <plica/detail/files.h>
 #include <png.h>
 
 #include <array>
 #include <cmath>
 
-#include "base/fail.h"
-#include "io/output.h"
-#include "io/paths.h"
+#include "report.h"
 
 namespace plica::cli {
 namespace {
@@ -24,13 +25,13 @@ Tensor as_pixels(const Tensor& values) {
     if (pixels.ndim() != 3 || pixels.size() == 0 || pixels.dim(2) > std::ssize(kFormats)) continue;
     if (std::max(pixels.dim(0), pixels.dim(1)) <= kLongestSide && pixels.size() <= kMostBytes)
       return pixels;
-    fail("{} is too large for a picture; thin it out with --slice ::8,::8",
-         to_string(values.shape()));
+    throw ValueError(fmt::format("{} is too large for a picture; thin it out with --slice ::8,::8",
+                                 to_string(values.shape())));
   }
-  fail(
+  throw ValueError(fmt::format(
       "a picture is (h, w), or (h, w, c) with up to 4 channels, not {}; make it so with --slice or "
       "--permute",
-      to_string(values.shape()));
+      to_string(values.shape())));
 }
 
 Levels levels_of(const Tensor& values, DType dtype) {
@@ -49,7 +50,7 @@ std::string encoded(const Tensor& pixels) {
   std::string bytes(size, '\0');
   if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data<std::uint8_t>(), 0,
                                 nullptr) == 0)
-    fail("libpng: {}", image.message);
+    throw ValueError(fmt::format("libpng: {}", image.message));
   bytes.resize(size);
   return bytes;
 }
@@ -57,19 +58,14 @@ std::string encoded(const Tensor& pixels) {
 }  // namespace
 
 void write_png(const std::string& path, Tensor values, std::optional<Levels> levels) {
-  io::naming_the_file("save", path, [&] {
+  const auto picture = [&] {
     const DType dtype = values.dtype();
     values = as_pixels(kind(dtype) == Kind::Complex ? abs(values) : values).astype(float64);
     const auto [black, white] = levels ? *levels : levels_of(values, dtype);
     // The cast saturates, and makes NaN black.
-    const std::string bytes =
-        encoded(round((values - black) / (white - black) * 255).astype(uint8).cpu().copy());
-    Workspace workspace(SaveOptions().memory, {}, 0, nullptr);
-    io::Output output(path, workspace);
-    output.write(bytes);
-    output.flush();
-    output.commit();
-  });
+    return encoded(round((values - black) / (white - black) * 255).astype(uint8).cpu().copy());
+  };
+  detail::save_bytes(path, detail::in_context([&] { return "save " + in_quotes(path); }, picture));
 }
 
 }  // namespace plica::cli

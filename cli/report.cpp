@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
-
 namespace plica::cli {
 
 std::string shown(const std::string& name) {

@@ -1,11 +1,16 @@
 // How the commands print.
 #pragma once
 
+#include <plica/detail/text.h>
+
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
 namespace plica::cli {
+
+using detail::byte_count, detail::counted, detail::in_quotes, detail::in_quotes_shortened,
+    detail::joined;
 
 using Json = nlohmann::ordered_json;
 using Row = std::vector<std::string>;

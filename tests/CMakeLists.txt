@@ -3,8 +3,8 @@ add_library(plica_oracle STATIC
 plica_set_warnings(plica_oracle)
 plica_precompile(plica_oracle <fmt/core.h> <plica/plica.h> <random>)
 target_compile_options(plica_oracle PRIVATE -O1)
-target_include_directories(plica_oracle PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(plica_oracle PUBLIC plica::plica fmt::fmt)
+target_include_directories(plica_oracle PUBLIC .)
+target_link_libraries(plica_oracle PUBLIC plica_internals fmt::fmt)
 
 add_subdirectory(fuzz)
 if(NOT PLICA_BUILD_TESTS)

@@ -11,12 +11,13 @@
 #include <utility>
 #include <vector>
 
-namespace plica {
-
-namespace detail {
+namespace plica::detail {
 class Stored;
 struct Origin;
-}  // namespace detail
+}  // namespace plica::detail
+
+#pragma GCC visibility push(default)
+namespace plica {
 
 /// What a header says of a tensor.
 struct Description {
@@ -37,6 +38,9 @@ class Member {
   /// a file's member into memory, but takes it as `open` would.
   Description describe() const;
   Tensor load() const;
+  /// The bytes that a member has in the archive's file, opened as uint8, whatever its type. For npz
+  /// they are a whole npy file. Any other member has none.
+  Tensor stored_bytes() const;
 
   /// The member that `step` makes of this one. `step` runs now on a stand-in without values, to
   /// find the result's type and shape, and again for each `load`.
@@ -73,6 +77,8 @@ class Archive {
   /// What it was loaded from: "npz", "safetensors", or "npy" or "raw", which load with the one name
   /// "". It is empty for an archive that was not loaded.
   const std::string& format() const { return format_; }
+  /// Whether it was loaded from a file that is no archive.
+  bool is_one_array() const { return format_ == "npy" || format_ == "raw"; }
 
   /// Text that two archives share if they were loaded from the very same files, unchanged.
   std::string stamp() const;
@@ -89,3 +95,4 @@ class Archive {
 };
 
 }  // namespace plica
+#pragma GCC visibility pop

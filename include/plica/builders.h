@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// New memory that is uninitialised, or holds 0, 1 or `value`. `full` takes the type of `value`
@@ -27,6 +28,11 @@ struct Like {
   std::optional<Shape> shape = std::nullopt;
   std::optional<Strides> strides = std::nullopt;  ///< In place of an order.
 };
+
+/// The order that a tensor made from `model` keeps: F if that is column-major and not row-major.
+inline Order order_like(const Tensor& model) {
+  return model.is_col_major() && !model.is_row_major() ? Order::F : Order::C;
+}
 
 /// New memory with the shape, type, device and memory order of `model`.
 Tensor empty_like(const Tensor& model, const Like& changes = {});
@@ -57,6 +63,9 @@ Tensor from_memory(void* data, DType dtype, const Shape& shape, const Strides& s
                    std::shared_ptr<void> owner = nullptr);
 Tensor from_memory(const void* data, DType dtype, const Shape& shape, const Strides& strides = {},
                    std::shared_ptr<void> owner = nullptr);
+
+/// The values that the elements have in the other byte order, as a pending tensor.
+Tensor byteswap(const Tensor& tensor);
 
 namespace detail {
 /// Lets the memory of a new tensor from `from_memory` count as plica's own whenever `test` says of
@@ -105,3 +114,4 @@ Tensor from_array(std::initializer_list<T> values, const Shape& shape, Order ord
 }
 
 }  // namespace plica
+#pragma GCC visibility pop

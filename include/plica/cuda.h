@@ -8,6 +8,7 @@
 
 struct CUstream_st;  // NOLINT(readability-identifier-naming): the name is CUDA's.
 
+#pragma GCC visibility push(default)
 namespace plica::cuda {
 
 /// The device whose work goes into `stream`, which must be of the primary context of `gpu`. A new
@@ -29,3 +30,4 @@ Tensor from_memory(const void* data, Device device, DType dtype, const Shape& sh
 SharedMemory share(const Tensor& tensor, bool for_writing = false);
 
 }  // namespace plica::cuda
+#pragma GCC visibility pop

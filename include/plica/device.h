@@ -6,14 +6,12 @@
 #include <string_view>
 #include <vector>
 
-namespace plica {
-
-namespace detail {
+namespace plica::detail {
 class Backend;
-/// Long work on the CPU calls `check` now and then, on the thread that asked for it. If that
-/// throws, the work stops and no tensor has changed.
-void set_interrupt_check(void (*check)());
-}  // namespace detail
+}  // namespace plica::detail
+
+#pragma GCC visibility push(default)
+namespace plica {
 
 /// Where a tensor's memory lies and its work runs.
 class Device {
@@ -62,3 +60,4 @@ void set_num_threads(std::int64_t count);
 void empty_pool();
 
 }  // namespace plica
+#pragma GCC visibility pop

@@ -11,11 +11,12 @@
 #include <string_view>
 #include <vector>
 
-namespace plica {
-
-namespace detail {
+namespace plica::detail {
 struct Fraction;
-}  // namespace detail
+}  // namespace plica::detail
+
+#pragma GCC visibility push(default)
+namespace plica {
 
 /// The value of a named size. A list of them is written `{{"h", 14}, {"p", 16}}`.
 struct NamedSize {
@@ -106,3 +107,4 @@ SymbolicView to_symbolic(const View& view);
 std::string to_string(const SymbolicView& view);
 
 }  // namespace plica
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// Shares memory of the CPU or of a CUDA device. It takes over `managed`, and calls its deleter
@@ -21,3 +22,4 @@ Tensor from_dlpack(DLManagedTensor* managed);
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const Tensor& tensor, bool for_writing = false);
 
 }  // namespace plica
+#pragma GCC visibility pop

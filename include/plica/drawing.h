@@ -6,6 +6,7 @@
 
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// An SVG picture. Throws `ValueError` if the result or the source has over 1,024 cells.
@@ -14,3 +15,4 @@ std::string to_svg(const Layout& layout);
 std::string to_svg(const Tensor& tensor);
 
 }  // namespace plica
+#pragma GCC visibility pop

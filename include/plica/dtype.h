@@ -5,6 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// A floating-point format that C++ lacks, held as its bits. Conversion rounds to nearest even.
@@ -78,6 +79,16 @@ constexpr int itemsize(DType dtype) {
   return kSizes[static_cast<int>(dtype)];
 }
 
+/// Whether `dtype` is a signed or an unsigned integer.
+constexpr bool is_integer(DType dtype) {
+  return kind(dtype) == Kind::Signed || kind(dtype) == Kind::Unsigned;
+}
+
+/// The type of a complex number's parts. Any other type is its own.
+constexpr DType real_type(DType dtype) {
+  return dtype == complex64 ? float32 : dtype == complex128 ? float64 : dtype;
+}
+
 /// NumPy's name for `dtype`: "float32".
 std::string_view name(DType dtype);
 
@@ -85,6 +96,14 @@ std::string_view name(DType dtype);
 DType parse_dtype(std::string_view text);
 
 namespace detail {
+// Bool or an integer.
+constexpr bool is_whole(DType dtype) { return dtype == bool_ || is_integer(dtype); }
+
+// Whether NumPy has the type of its own, without ml_dtypes.
+constexpr bool is_numpy_type(DType dtype) {
+  return dtype != bfloat16 && dtype != float8_e4m3fn && dtype != float8_e5m2;
+}
+
 template <class T>
 consteval int dtype_number() {
   // Integers match by size and sign, so that `long` and `long long` both do.
@@ -109,3 +128,4 @@ template <Element T>
 inline constexpr DType dtype_of = static_cast<DType>(detail::dtype_number<std::remove_cv_t<T>>());
 
 }  // namespace plica
+#pragma GCC visibility pop

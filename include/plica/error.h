@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// The base of everything plica throws. Its text names the operation, the values and the way out.
@@ -66,3 +67,4 @@ class OSError : public Error {
 };
 
 }  // namespace plica
+#pragma GCC visibility pop

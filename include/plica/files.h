@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// Is called now and then during long work, on the thread that asked for it, with the bytes that
@@ -90,4 +91,10 @@ SavedFiles save(const std::string& path, const Tensor& tensor, const SaveOptions
 /// two replace the earlier checkpoint of that name, whether it is one file or shards.
 SavedFiles save(const std::string& path, const Archive& archive, const SaveOptions& options = {});
 
+/// What `save` would return, or the error that it would give before it began. It writes nothing.
+/// If `path` names no archive, the archive's one member stands for the tensor.
+SavedFiles preview_save(const std::string& path, const Archive& archive,
+                        const SaveOptions& options = {});
+
 }  // namespace plica
+#pragma GCC visibility pop

@@ -1,5 +1,6 @@
 #pragma once
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// While one lives, its thread promises that memory which plica shares with others, such as that of
@@ -20,3 +21,4 @@ class Fuse {
 [[nodiscard]] inline Fuse fuse() { return {}; }
 
 }  // namespace plica
+#pragma GCC visibility pop

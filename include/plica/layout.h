@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// A stack of views: each view's positions are row-major indices into the view below it. The moves
@@ -95,3 +96,4 @@ using Layout = BasicLayout<Index>;
 std::string to_string(const Layout& layout);
 
 }  // namespace plica
+#pragma GCC visibility pop

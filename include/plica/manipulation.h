@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// The shape that all of them broadcast to. Throws `ValueError` if there is none.
@@ -38,3 +39,4 @@ Tensor take(const Tensor& x, const Tensor& indices, std::optional<Index> axis = 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, Index axis = -1);
 
 }  // namespace plica
+#pragma GCC visibility pop

@@ -10,9 +10,18 @@
 
 #include <concepts>
 #include <optional>
+#include <span>
 #include <utility>
 
+#pragma GCC visibility push(default)
 namespace plica {
+
+namespace detail {
+// A tensor that outlives the operand made of it, and so need not be copied.
+struct Borrowed {
+  const Tensor& tensor;
+};
+}  // namespace detail
 
 /// An operand. A number takes the type of the tensors beside it, unless it is of a higher kind:
 /// `bytes + 1` is uint8, and `floats * 0.1` float32. One that does not fit throws `OverflowError`.
@@ -22,18 +31,22 @@ class TensorOrScalar {
   TensorOrScalar(Scalar number) : number_(number) {}
   template <Element T>
   TensorOrScalar(T number) : number_(number) {}
+  explicit TensorOrScalar(detail::Borrowed other) : borrowed_(&other.tensor) {}
 
   /// Null if it is a number.
-  const Tensor* tensor() const { return tensor_ ? &*tensor_ : nullptr; }
+  const Tensor* tensor() const { return tensor_ ? &*tensor_ : borrowed_; }
   const Scalar& number() const { return number_; }
 
  private:
   std::optional<Tensor> tensor_;
+  const Tensor* borrowed_ = nullptr;
   Scalar number_ = false;
 };
 
 /// The smallest type that holds both. Throws `TypeError` for float8 and another type.
 DType result_type(DType a, DType b);
+/// The same for any number of types. Throws `ValueError` if there is none.
+DType result_type(std::span<const DType> dtypes);
 /// The same for a type and a number.
 DType result_type(DType dtype, const Scalar& number);
 /// Whether `result_type(from, to)` is `to`.
@@ -169,3 +182,4 @@ inline Tensor operator~(Tensor x) { return bitwise_invert(std::move(x)); }
 inline Tensor operator!(Tensor x) { return logical_not(std::move(x)); }
 
 }  // namespace plica
+#pragma GCC visibility pop

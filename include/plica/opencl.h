@@ -12,6 +12,7 @@ struct _cl_context;
 struct _cl_mem;
 // NOLINTEND(readability-identifier-naming)
 
+#pragma GCC visibility push(default)
 namespace plica::opencl {
 
 /// The device whose work goes into `queue`, which must be in order. A new queue, with its context,
@@ -42,3 +43,4 @@ struct SharedBuffer {
 SharedBuffer share(const Tensor& tensor, bool for_writing = false);
 
 }  // namespace plica::opencl
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// A view with the axes split, reordered and merged as `pattern` says, such as
@@ -33,3 +34,4 @@ inline Sizes parse_shape(const Tensor& tensor, std::string_view pattern) {
 }
 
 }  // namespace plica
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// Some axes, or all of them.
@@ -64,3 +65,4 @@ Tensor cumulative_prod(const Tensor& x, std::optional<Index> axis = std::nullopt
 Tensor diff(const Tensor& x, Index axis = -1, Index n = 1);
 
 }  // namespace plica
+#pragma GCC visibility pop

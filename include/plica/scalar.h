@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// One value of any element type.
@@ -43,3 +44,4 @@ class Scalar {
 std::string to_string(const Scalar& value);
 
 }  // namespace plica
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// A size, an index, a stride or a position.
@@ -60,3 +61,4 @@ Strides contiguous_strides(const Shape& shape, Order order = Order::C);
 std::string to_string(const Shape& shape);
 
 }  // namespace plica
+#pragma GCC visibility pop

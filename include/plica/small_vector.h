@@ -8,6 +8,7 @@
 #include <span>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 namespace detail {
@@ -137,3 +138,4 @@ class SmallVector {
 };
 
 }  // namespace plica
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 /// Replaces the `count` axes from `axis` on with `dims`. It says which axes are untouched even when
@@ -80,26 +81,30 @@ std::string to_string(const Splice& splice);
 std::string to_string(const Reshape& reshape);
 
 // Row-major index arithmetic. Each function takes integers or `Dim`s, and throws `IndexError` for
-// an index that is sure to lie outside its shape.
+// an index that is sure to lie outside its shape. GCC applies the pragma to no function template.
 
 /// The number of elements in the whole of `shape`, in one index of its first axis, and so on.
 Indices slice_sizes(const Shape& shape);
 template <class I = Dim>
-PerAxis<I> slice_sizes(const PerAxis<I>& shape);
+[[gnu::visibility("default")]] PerAxis<I> slice_sizes(const PerAxis<I>& shape);
 
 /// The row-major number of `index`.
 Index flatten_index(const Indices& index, const Shape& shape);
 template <class I = Dim>
-I flatten_index(const PerAxis<I>& index, const PerAxis<I>& shape);
+[[gnu::visibility("default")]] I flatten_index(const PerAxis<I>& index, const PerAxis<I>& shape);
 
 /// The index whose row-major number is `flat`.
 Indices unflatten_index(Index flat, const Shape& shape);
 template <class I = Dim>
-PerAxis<I> unflatten_index(const std::type_identity_t<I>& flat, const PerAxis<I>& shape);
+[[gnu::visibility("default")]] PerAxis<I> unflatten_index(const std::type_identity_t<I>& flat,
+                                                          const PerAxis<I>& shape);
 
 /// The index into `to` of the element at `index` in `from`.
 Indices reshape_index(const Indices& index, const Shape& from, const Shape& to);
 template <class I = Dim>
-PerAxis<I> reshape_index(const PerAxis<I>& index, const PerAxis<I>& from, const PerAxis<I>& to);
+[[gnu::visibility("default")]] PerAxis<I> reshape_index(const PerAxis<I>& index,
+                                                        const PerAxis<I>& from,
+                                                        const PerAxis<I>& to);
 
 }  // namespace plica
+#pragma GCC visibility pop

@@ -17,13 +17,14 @@
 #include <string_view>
 #include <vector>
 
-namespace plica {
-
-namespace detail {
+namespace plica::detail {
 struct Handle;
 struct Parts;
 struct Internals;
-}  // namespace detail
+}  // namespace plica::detail
+
+#pragma GCC visibility push(default)
+namespace plica {
 
 /// What `Tensor::pad` puts around 1 2 3, two cells a side.
 enum class PadMode : std::uint8_t {
@@ -112,7 +113,9 @@ class Tensor {
   Tensor diagonal(Index offset = 0, Index axis1 = 0, Index axis2 = 1) const;
   /// The same bytes as another type. A wider type takes up the last axis, and a narrower adds one.
   Tensor bitcast(DType dtype) const;
-  /// NumPy's basic indexing: `t[{0, Slice{.step = -1}, ellipsis, newaxis}]`.
+  /// NumPy's indexing: `t[{0, Slice{.step = -1}, ellipsis, newaxis}]`. Tensors of integers among
+  /// the subscripts, as in `t[{rows, columns}]`, are read now and give no view, but a pending
+  /// result. That is read-only, because a write to it could not reach this tensor.
   Tensor index(std::span<const Subscript> subscripts) const;
   Tensor operator[](std::initializer_list<Subscript> subscripts) const { return index(subscripts); }
   Tensor operator[](const Subscript& subscript) const { return index({&subscript, 1}); }
@@ -240,4 +243,12 @@ std::string explain(const std::vector<Tensor>& tensors, bool with_source = false
 std::string to_string(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
+namespace detail {
+// The tensor as Python shows it: "Tensor([0, 1], dtype=int64)".
+std::string repr(const Tensor& tensor);
+// As `Tensor::index` with a tensor among the subscripts, but the result is writable, as in NumPy.
+Tensor index_by_tensors(const Tensor& tensor, std::span<const Subscript> subscripts);
+}  // namespace detail
+
 }  // namespace plica
+#pragma GCC visibility pop

@@ -11,13 +11,14 @@
 #include <string_view>
 #include <vector>
 
+namespace plica::detail {
+struct TransformState;
+}  // namespace plica::detail
+
+#pragma GCC visibility push(default)
 namespace plica {
 
 class Tensor;
-
-namespace detail {
-struct TransformState;
-}  // namespace detail
 
 /// A chain of up to 256 layout steps over sizes that need not be known: the symbolic counterpart of
 /// `Layout`. It is an immutable, cheap handle. A move throws if the bounds prove it wrong; all else
@@ -99,9 +100,6 @@ class Transform {
   /// The names of the variables, sorted.
   std::vector<std::string> variables() const;
 
-  /// Whether the two have the same input shape and simplify to the same steps.
-  friend bool operator==(const Transform& a, const Transform& b);
-
  private:
   friend struct detail::TransformState;
   explicit Transform(std::shared_ptr<const detail::TransformState> state);
@@ -111,6 +109,9 @@ class Transform {
   std::shared_ptr<const detail::TransformState> state_;
 };
 
+/// Whether the two have the same input shape and simplify to the same steps.
+bool operator==(const Transform& a, const Transform& b);
+
 /// The steps, as "Transform((n, 768)).reshape((n, 12, 64)).permute((1, 0, 2))".
 std::string to_string(const Transform& transform);
 std::ostream& operator<<(std::ostream& stream, const Transform& transform);
@@ -119,3 +120,4 @@ std::ostream& operator<<(std::ostream& stream, const Transform& transform);
 std::string explain(const Transform& transform);
 
 }  // namespace plica
+#pragma GCC visibility pop

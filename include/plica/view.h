@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace plica {
 
 class Tensor;
@@ -120,3 +121,4 @@ using View = BasicView<Index>;
 std::string to_string(const View& view);
 
 }  // namespace plica
+#pragma GCC visibility pop

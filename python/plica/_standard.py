@@ -12,7 +12,6 @@ from plica import _core
 from plica._core import Device, DType, Tensor, asarray
 
 __all__ = [
-    "astype",
     "broadcast_to",
     "finfo",
     "flip",
@@ -21,7 +20,6 @@ __all__ = [
     "matrix_transpose",
     "permute_dims",
     "reshape",
-    "roll",
 ]
 Ints = int | Sequence[int]
 
@@ -48,21 +46,6 @@ _KINDS = {
 }
 
 
-def astype(
-    x: Tensor | ArrayLike,
-    dtype: DType | DTypeLike,
-    /,
-    *,
-    copy: bool = True,
-    device: Device | str | None = None,
-) -> Tensor:
-    """`x.astype(dtype)`, moved to `device` if that is given."""
-    tensor = x if isinstance(x, Tensor) else asarray(x)
-    converted = tensor.astype(dtype) if copy or tensor.dtype != _dtype(dtype) else tensor
-    stays = device is None or Device(str(device)) == tensor.device
-    return converted if stays else converted.to(str(device))
-
-
 def broadcast_to(x: Tensor | ArrayLike, /, shape: Ints) -> Tensor:
     """`x.expand(shape)`."""
     return asarray(x).expand(shape)
@@ -87,11 +70,6 @@ def reshape(x: Tensor | ArrayLike, /, shape: Ints, *, copy: bool | None = None) 
     """`x.reshape(shape)`, which never needs a copy."""
     view = asarray(x).reshape(shape)
     return view.copy() if copy else view
-
-
-def roll(x: Tensor | ArrayLike, /, shift: Ints, axis: Ints | None = None) -> Tensor:
-    """`x.roll(shift, axis)`."""
-    return asarray(x).roll(shift, axis)
 
 
 def _dtype(given: Any) -> DType:

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "base/fail.h"
 #include "imports.h"
 
 namespace plica::python {
@@ -20,7 +19,9 @@ std::optional<nb::tuple> items_of(nb::handle object) {
     PyErr_Clear();
     return std::nullopt;
   }
-  if (size > kLongestList) fail("got {} entries, but a tensor has at most {} axes", size, kMaxRank);
+  if (size > kLongestList)
+    throw ValueError(
+        fmt::format("got {} entries, but a tensor has at most {} axes", size, kMaxRank));
   return nb::tuple(object);
 }
 
@@ -40,11 +41,13 @@ template <class Pair, class ItemArg = IntArg>
 PerAxis<Pair> pairs_of(nb::handle object) {
   const std::optional<nb::tuple> items = items_of(object);
   if (!items)
-    fail<TypeError>("expected one pair of integers per axis, but got {}", type_of(object));
+    throw TypeError(
+        fmt::format("expected one pair of integers per axis, but got {}", type_of(object)));
   PerAxis<Pair> pairs;
   for (const nb::handle item : *items) {
     const auto pair = list_of<ItemArg>(item);
-    if (pair.size() != 2) fail("expected a pair of integers, but got {}", to_string(pair));
+    if (pair.size() != 2)
+      throw ValueError(fmt::format("expected a pair of integers, but got {}", to_string(pair)));
     pairs.push_back({pair[0], pair[1]});
   }
   return pairs;
@@ -57,26 +60,6 @@ Scalar whole_number(nb::handle object) {
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   // A number just below the range of int64 must not round into it.
   return value == -0x1p63 ? std::nextafter(value, 2 * value) : value;
-}
-
-Subscript subscript_of(nb::handle object) {
-  if (object.is_none()) return newaxis;
-  if (object.is(Py_Ellipsis)) return ellipsis;
-  if (PySlice_Check(object.ptr())) {
-    Py_ssize_t start = 0;
-    Py_ssize_t stop = 0;
-    Py_ssize_t step = 0;
-    if (PySlice_Unpack(object.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
-    return Slice{start, stop, step};
-  }
-  if (PyBool_Check(object.ptr()) || PyIndex_Check(object.ptr()) == 0 || items_of(object)) {
-    fail<IndexError>(
-        "index: only integers, arrays of them, slices, None and ... are indices, not {}",
-        type_of(object));
-  }
-  const Py_ssize_t index = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
-  if (PyErr_Occurred() != nullptr) throw nb::python_error();
-  return index;
 }
 
 }  // namespace
@@ -99,7 +82,7 @@ Index IntArgParser::parse(nb::handle object) {
   if (!integer) throw nb::python_error();
   int overflow = 0;
   const Index value = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
-  if (overflow != 0) fail<OverflowError>("an integer argument does not fit 64 bits");
+  if (overflow != 0) throw OverflowError("an integer argument does not fit 64 bits");
   return value;
 }
 
@@ -139,7 +122,8 @@ Scalar ScalarArgParser::parse(nb::handle object) {
   }
   const Tensor tensor = *TensorArg{object};
   if (tensor.ndim() > 0) {
-    fail<TypeError>("expected one number, but got shape {}", to_string(tensor.shape()));
+    throw TypeError(
+        fmt::format("expected one number, but got shape {}", to_string(tensor.shape())));
   }
   return tensor.item();
 }
@@ -149,13 +133,14 @@ Order OrderArgParser::parse(nb::handle object) {
     if (text == "C") return Order::C;
     if (text == "F") return Order::F;
   }
-  fail("the order is {}; use 'C' or 'F'", nb::repr(object).c_str());
+  throw ValueError(fmt::format("the order is {}; use 'C' or 'F'", nb::repr(object).c_str()));
 }
 
 Device DeviceArgParser::parse(nb::handle object) {
   if (nb::isinstance<Device>(object)) return nb::cast<Device>(object);
   if (std::string_view name; nb::try_cast(object, name)) return name;
-  fail<TypeError>("expected a device or its name, such as 'cpu', but got {}", type_of(object));
+  throw TypeError(
+      fmt::format("expected a device or its name, such as 'cpu', but got {}", type_of(object)));
 }
 
 std::string PathArgParser::parse(nb::handle object) {
@@ -169,7 +154,8 @@ Tensor TensorArgParser::parse(nb::handle object) { return import_tensor(object).
 
 std::vector<Tensor> TensorsArgParser::parse(nb::handle object) {
   if (!nb::isinstance<nb::list>(object) && !nb::isinstance<nb::tuple>(object)) {
-    fail<TypeError>("expected a list or a tuple of tensors, but got {}", type_of(object));
+    throw TypeError(
+        fmt::format("expected a list or a tuple of tensors, but got {}", type_of(object)));
   }
   const nb::tuple items(object);
   std::vector<Tensor> tensors;
@@ -178,12 +164,26 @@ std::vector<Tensor> TensorsArgParser::parse(nb::handle object) {
   return tensors;
 }
 
-std::vector<Subscript> KeyArgParser::parse(nb::handle object) {
-  if (!nb::isinstance<nb::tuple>(object)) return {subscript_of(object)};
-  std::vector<Subscript> subscripts;
-  for (const nb::handle item : nb::borrow<nb::tuple>(object))
-    subscripts.push_back(subscript_of(item));
-  return subscripts;
+nb::handle KeyArgParser::parse(nb::handle object) { return object; }
+
+Subscript subscript_of(nb::handle object) {
+  if (object.is_none()) return newaxis;
+  if (object.is(Py_Ellipsis)) return ellipsis;
+  if (PySlice_Check(object.ptr())) {
+    Py_ssize_t start = 0;
+    Py_ssize_t stop = 0;
+    Py_ssize_t step = 0;
+    if (PySlice_Unpack(object.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
+    return Slice{start, stop, step};
+  }
+  if (PyBool_Check(object.ptr()) || PyIndex_Check(object.ptr()) == 0 || items_of(object)) {
+    throw IndexError(fmt::format(
+        "index: only integers, arrays of them, slices, None and ... are indices, not {}",
+        type_of(object)));
+  }
+  const Py_ssize_t index = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return index;
 }
 
 IntTuple to_tuple(const Indices& integers) {
@@ -217,9 +217,10 @@ Sizes sizes_of(const nb::kwargs& keywords) {
   Sizes sizes;
   for (const auto& [key, value] : keywords) {
     std::string name;
-    if (!nb::try_cast(key, name)) fail("{} is no name of a size", nb::repr(key).c_str());
+    if (!nb::try_cast(key, name))
+      throw ValueError(fmt::format("{} is no name of a size", nb::repr(key).c_str()));
     if (PyIndex_Check(value.ptr()) == 0) {
-      fail<TypeError>("the size {} must be an integer, not {}", name, type_of(value));
+      throw TypeError(fmt::format("the size {} must be an integer, not {}", name, type_of(value)));
     }
     sizes.push_back({std::move(name), *IntArg{value}});
   }

@@ -2,6 +2,7 @@
 // so an `Argument` takes any object and parses it when it is read, with `*`.
 #pragma once
 
+#include <fmt/core.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -55,7 +56,7 @@ PLICA_ARGUMENT(PathArg, std::string, "str | bytes | os.PathLike[str]");
 PLICA_ARGUMENT(TensorArg, Tensor, "plica._core.Tensor | numpy.typing.ArrayLike");
 PLICA_ARGUMENT(TensorsArg, std::vector<Tensor>,
                "collections.abc.Sequence[plica._core.Tensor | numpy.typing.ArrayLike]");
-PLICA_ARGUMENT(KeyArg, std::vector<Subscript>,
+PLICA_ARGUMENT(KeyArg, nb::handle,
                "typing.SupportsIndex | slice | types.EllipsisType | None | "
                "tuple[typing.SupportsIndex | slice | types.EllipsisType | None, ...]");
 // What `numpy.pad` takes: pairs, or one pair or one integer for all axes.
@@ -70,6 +71,9 @@ PLICA_ARGUMENT(DimPaddingsArg, DimPaddings, PLICA_DIM_PAIRS);
 #undef PLICA_DIM
 #undef PLICA_PAIRS
 #undef PLICA_ARGUMENT
+
+// An integer, a slice, None or `...`.
+Subscript subscript_of(nb::handle object);
 
 Paddings paddings_for(const WidthsArg& widths, int ndim);
 

@@ -6,7 +6,6 @@
 
 #include "exports.h"
 #include "ndarray.h"
-#include "ops/byte_order.h"
 #include "owners.h"
 
 namespace plica::python {
@@ -110,7 +109,7 @@ std::optional<Imported> import_buffer(nb::handle object) {
 
   const Tensor tensor = share_buffer(held, *dtype);
   if (!swapped || itemsize(*dtype) == 1) return Imported{tensor};
-  return Imported{with_bytes_swapped(tensor), "its bytes are not in this machine's order"};
+  return Imported{byteswap(tensor), "its bytes are not in this machine's order"};
 }
 
 const char* buffer_format(DType dtype) {

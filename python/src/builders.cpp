@@ -1,5 +1,3 @@
-#include "ops/builders.h"
-#include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
 #include "imports.h"
@@ -20,8 +18,8 @@ Imported import_for_asarray(nb::handle object, std::optional<DType> hint, bool m
     return import_tensor(object, hint, may_copy);
   } catch (const nb::python_error& error) {
     if (may_copy || !error.matches(PyExc_BufferError)) throw;
-    fail("asarray: copy=False, but this {} does not share its memory: {}", type_of(object),
-         nb::str(error.value()).c_str());
+    throw ValueError(fmt::format("asarray: copy=False, but this {} does not share its memory: {}",
+                                 type_of(object), nb::str(error.value()).c_str()));
   }
 }
 
@@ -34,7 +32,8 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   const Device place = parsed(device).value_or(tensor.device());
   const DType type = wanted.value_or(tensor.dtype());
   if (kind(tensor.dtype()) == Kind::Complex && kind(type) != Kind::Complex) {
-    fail<TypeError>("asarray: {} would lose the imaginary parts; say so with astype", name(type));
+    throw TypeError(
+        fmt::format("asarray: {} would lose the imaginary parts; say so with astype", name(type)));
   }
   const bool ordered = !layout || (layout == Order::C ? tensor.is_row_major_contiguous()
                                                       : tensor.is_col_major_contiguous());
@@ -44,7 +43,8 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
   if (type != tensor.dtype()) obstacle = "it has another type";
   if (place != tensor.device()) obstacle = "it is on another device";
   if (obstacle != nullptr && copy == false) {
-    fail("asarray: copy=False, but this {} needs a copy: {}", type_of(object.object), obstacle);
+    throw ValueError(fmt::format("asarray: copy=False, but this {} needs a copy: {}",
+                                 type_of(object.object), obstacle));
   }
   if (place != tensor.device()) {
     // The CPU converts, because it can compute with every type.
@@ -68,6 +68,7 @@ Tensor as_tensor(TensorArg object, MaybeDType dtype, MaybeOrder order, MaybeDevi
 // Large memory is filled without the GIL.
 template <class Build>
 Tensor build(const Shape& shape, Device device, const Build& builder) {
+  constexpr double kShortWork = 16384;
   double count = 1;
   for (const Index size : shape) count *= static_cast<double>(size);
   return count < kShortWork && device == Device() ? builder() : without_gil(builder);

@@ -1,7 +1,6 @@
 #include <nanobind/stl/vector.h>
+#include <plica/detail/hooks.h>
 
-#include "backend/gpu/cuda/nvrtc_search.h"
-#include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
 
@@ -24,7 +23,7 @@ std::vector<std::string> import_folders() {
 }  // namespace
 
 void bind_devices(nb::module_& module) {
-  gpu::cuda::set_package_folders(import_folders());
+  detail::set_package_folders(import_folders());
   nb::class_<Device>(
       module, "Device", nb::is_final(),
       "Where a tensor's memory lies: 'cpu', 'cuda', 'opencl:1'. It equals its full name.")

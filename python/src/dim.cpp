@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "base/fail.h"
 #include "bindings.h"
 
 namespace plica::python {
@@ -82,7 +81,8 @@ comes to a constant is an int. A comparison is True only if the bounds prove it.
       .def("__bool__",
            [](const Dim& self) {
              if (self > 0 || self < 0) return true;
-             fail("bool: {} may or may not be 0; compare it, or bind it first", to_string(self));
+             throw ValueError(fmt::format(
+                 "bool: {} may or may not be 0; compare it, or bind it first", to_string(self)));
            })
       .def(
           "__eq__",

@@ -2,24 +2,24 @@
 #include "dlpack.h"
 
 #include <nanobind/stl/pair.h>
+#include <plica/detail/dlpack.h>
 
 #include <algorithm>
 #include <functional>
 #include <memory>
 #include <utility>
 
-#include "base/fail.h"
 #include "bindings.h"
 #include "callers.h"
 #include "gil.h"
 #include "meaning.h"
-#include "ops/dlpack.h"
 #include "owners.h"
 #include "tensor.h"
 
 namespace plica::python {
 namespace {
 
+namespace dlpack = detail::dlpack;
 using dlpack::Legacy, dlpack::Refusal, dlpack::Versioned;
 using IntPair = std::pair<int, int>;
 
@@ -66,7 +66,7 @@ std::optional<Imported> consume(nb::handle capsule, bool writable) {
 nb::object capsule_of(nb::handle object, DLPackRequest request) {
   if (PyCapsule_CheckExact(object.ptr())) return nb::borrow(object);
   if (!nb::hasattr(object, "__dlpack__")) {
-    fail<TypeError>("from_dlpack: {} has no __dlpack__; use asarray", type_of(object));
+    throw TypeError(fmt::format("from_dlpack: {} has no __dlpack__; use asarray", type_of(object)));
   }
   const int place = nb::hasattr(object, "__dlpack_device__")
                         ? nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]))
@@ -107,10 +107,11 @@ std::intptr_t stream_number(nb::handle stream, Device device) {
   std::intptr_t number = 0;
   const bool is_number = nb::try_cast(stream, number);
   if (number == dlpack::kNoWaiting) return number;
-  if (device == Device()) fail("__dlpack__: the CPU has no streams; pass None");
+  if (device == Device()) throw ValueError("__dlpack__: the CPU has no streams; pass None");
   if (!is_number || number <= 0) {
-    fail("__dlpack__: {} names no CUDA stream; pass a handle, 1 or 2 for a default one, or -1",
-         nb::repr(stream).c_str());
+    throw ValueError(fmt::format(
+        "__dlpack__: {} names no CUDA stream; pass a handle, 1 or 2 for a default one, or -1",
+        nb::repr(stream).c_str()));
   }
   return number;
 }
@@ -119,10 +120,11 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
                          std::optional<IntPair> dl_device, std::optional<bool> copy) {
   const Device target = dl_device == dlpack::place_of(Device()) ? Device() : self.device();
   if (dl_device.value_or(dlpack::place_of(target)) != dlpack::place_of(target)) {
-    fail<Refusal>("__dlpack__: the tensor is on {}; move it with to() first", self.device().name());
+    throw Refusal(fmt::format("__dlpack__: the tensor is on {}; move it with to() first",
+                              self.device().name()));
   }
   if (dlpack::place_of(target).first == dlpack::kOpenCl) {
-    fail<Refusal>("__dlpack__: {}", why_not_shared(self));
+    throw Refusal(fmt::format("__dlpack__: {}", why_not_shared(self)));
   }
   const std::intptr_t consumer = stream_number(stream, target);
   const bool versioned = max_version && max_version->first >= 1;
@@ -139,18 +141,19 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
     // It cannot write, so a copy loses nothing. It would for another consumer of that version.
     obstacle = "JAX takes no gaps";
   }
-  if (!obstacle.empty() && copy == false) fail<Refusal>("__dlpack__: copy=False, but {}", obstacle);
+  if (!obstacle.empty() && copy == false)
+    throw Refusal(fmt::format("__dlpack__: copy=False, but {}", obstacle));
 
   const bool copies = !obstacle.empty() || copy == true;
   const Tensor exported = copies ? copy_on(target, self) : self;
   if (!versioned) {
     return capsule_for(
-        write_to(exported, [&] { return dlpack::lend<Legacy>(exported, true, consumer); }));
+        work_on(exported, [&] { return dlpack::lend<Legacy>(exported, true, consumer); }));
   }
   // A write to a copy that nobody asked for would silently miss the tensor.
   const bool for_writing = copies ? copy == true : self.is_writable();
   auto managed =
-      write_to(exported, [&] { return dlpack::lend<Versioned>(exported, for_writing, consumer); });
+      work_on(exported, [&] { return dlpack::lend<Versioned>(exported, for_writing, consumer); });
   if (copies) managed->flags |= Versioned::kIsCopied;
   return capsule_for(std::move(managed));
 }
@@ -169,12 +172,12 @@ Imported import_dlpack(nb::handle object, DLPackRequest request) {
   }
   const nb::object capsule = capsule_of(object, request);
   if (!PyCapsule_CheckExact(capsule.ptr()))
-    fail<Refusal>("from_dlpack: __dlpack__ of {} gave no capsule", type);
+    throw Refusal(fmt::format("from_dlpack: __dlpack__ of {} gave no capsule", type));
   // JAX's arrays are immutable, although its capsules do not say so.
   const bool writable = !type.starts_with("jax");
   if (std::optional<Imported> imported = consume<Versioned>(capsule, writable)) return *imported;
   if (std::optional<Imported> imported = consume<Legacy>(capsule, writable)) return *imported;
-  fail<Refusal>("from_dlpack: {} gave no unused capsule of DLPack", type);
+  throw Refusal(fmt::format("from_dlpack: {} gave no unused capsule of DLPack", type));
 }
 
 void bind_dlpack(nb::module_& module, TensorClass& tensor) {
@@ -196,12 +199,13 @@ void bind_dlpack(nb::module_& module, TensorClass& tensor) {
                 ? import_tensor(x)
                 : import_dlpack(x, {.may_copy = copy != false, .on_cpu = wanted == Device()});
         if (imported.not_shared != nullptr && copy == false) {
-          fail<Refusal>("from_dlpack: copy=False, but {}", imported.not_shared);
+          throw Refusal(fmt::format("from_dlpack: copy=False, but {}", imported.not_shared));
         }
         const Tensor& shared = imported.tensor;
         if (const Device place = wanted.value_or(shared.device()); place != shared.device()) {
           if (copy == false)
-            fail<Refusal>("from_dlpack: copy=False, but {} is another device", place.name());
+            throw Refusal(
+                fmt::format("from_dlpack: copy=False, but {} is another device", place.name()));
           return moved_to(place, shared);
         }
         return copy == true ? work_on(shared, [&] { return shared.copy(); }) : shared;

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/fail.h"
 #include "bindings.h"
 
 namespace plica::python {
@@ -53,12 +52,14 @@ nb::object numpy_dtype(DType dtype) {
     return numpy().attr("dtype")(nb::module_::import_("ml_dtypes").attr(text.c_str()));
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_ImportError)) throw;
-    fail<TypeError>("NumPy has no {}; run `pip install ml_dtypes`, or use astype(float32)", text);
+    throw TypeError(
+        fmt::format("NumPy has no {}; run `pip install ml_dtypes`, or use astype(float32)", text));
   }
 }
 
 DType DTypeArgParser::parse(nb::handle object) {
-  if (nb::isinstance<DTypeObject>(object)) return nb::cast<DTypeObject>(object).dtype;
+  if (object.type().is(dtype_objects[0].type()) && nb::inst_ready(object))
+    return nb::inst_ptr<DTypeObject>(object)->dtype;
   std::string_view text;
   if (nb::try_cast(object, text)) {
     for (const DType dtype : kDTypes) {
@@ -70,7 +71,8 @@ DType DTypeArgParser::parse(nb::handle object) {
   }
   const nb::object type = numpy().attr("dtype")(object);
   if (!nb::bool_(type.attr("isnative"))) {
-    fail<TypeError>("plica holds only this machine's byte order, not {}", nb::str(type).c_str());
+    throw TypeError(
+        fmt::format("plica holds only this machine's byte order, not {}", nb::str(type).c_str()));
   }
   return parse_dtype(nb::cast<std::string>(type.attr("name")));
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "arguments.h"
-#include "base/numpy_types.h"
 
 namespace plica::python {
+
+using detail::is_numpy_type;
 
 struct DTypeObject {
   DType dtype;

@@ -1,39 +1,39 @@
-// The element-wise functions, from the table of operations, and the operators.
-#include "ops/elementwise.h"
+// The element-wise functions, from the library's table, and the operators.
+#include <plica/detail/elementwise.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/fail.h"
 #include "bindings.h"
 #include "dtypes.h"
 #include "operands.h"
-#include "ops/promotion.h"
-#include "ops/scalars.h"
 #include "tensor.h"
 
 namespace plica::python {
 namespace {
 
-using plan::Operation;
+using detail::Elementwise, detail::is_whole;
+
+const Elementwise* function_named(std::string_view name) {
+  return &*std::ranges::find(detail::elementwise_functions(), name, &Elementwise::name);
+}
 
 // An int beyond 64 bits has become a float, which must not change the type of integers. To a
 // comparison with them it is infinite.
-void settle_huge_integers(Operation operation, std::initializer_list<nb::handle> objects,
-                          std::vector<TensorOrScalar>& operands) {
-  const plan::Definition& row = plan::definition(operation);
-  if (!row.is_defined(int64) || row.takes == plan::Takes::kTruths) return;
+void settle_huge_integers(const Elementwise& function, std::span<const nb::handle> objects,
+                          std::span<TensorOrScalar> operands) {
+  if (!function.keeps_integers) return;
   std::optional<std::size_t> huge;
-  for (std::size_t i = row.arity == 3 ? 1 : 0; i < operands.size(); ++i) {
+  for (std::size_t i = function.arity == 3 ? 1 : 0; i < operands.size(); ++i) {
     const Tensor* const tensor = operands[i].tensor();
     if (is_whole(tensor != nullptr ? tensor->dtype() : operands[i].number().dtype())) continue;
-    if (PyLong_Check(objects.begin()[i].ptr()) == 0) return;
+    if (PyLong_Check(objects[i].ptr()) == 0) return;
     huge = i;
   }
   if (!huge) return;
-  if (row.gives != plan::Gives::kBool) {
-    fail<OverflowError>("{}: {} fits no integer type; use a float", row.name,
-                        nb::repr(objects.begin()[*huge]).c_str());
+  if (!function.gives_bool) {
+    throw OverflowError(fmt::format("{}: {} fits no integer type; use a float", function.name,
+                                    nb::repr(objects[*huge]).c_str()));
   }
   operands[*huge] = operands[*huge].number().as<double>() * INFINITY;
 }
@@ -42,46 +42,44 @@ void settle_huge_integers(Operation operation, std::initializer_list<nb::handle>
 Tensor part_of(const Tensor& self, Index part) {
   if (kind(self.dtype()) == Kind::Complex)
     return self.bitcast(real_type(self.dtype()))[{ellipsis, part}];
-  return part == 0 ? self
-                   : scalar_tensor("imag", 0, self.dtype(), self.device())
-                         .astype(self.dtype())
-                         .expand(self.shape());
+  if (part == 0) return self;
+  return work_on(self, [&] { return zeros_like(self, {.shape = Shape()}).expand(self.shape()); });
 }
 
-Tensor apply_to(Operation operation, std::initializer_list<nb::handle> objects) {
-  std::vector<TensorOrScalar> operands = operands_of(objects);
-  settle_huge_integers(operation, objects, operands);
-  const auto work = [&] { return plica::apply(operation, operands); };
-  const bool may_evaluate = std::ranges::any_of(operands, [](const TensorOrScalar& operand) {
-    return operand.tensor() != nullptr && !is_short(*operand.tensor());
-  });
-  return may_evaluate ? without_gil(work) : work();
+TensorObject apply_to(const Elementwise& function, const Tensor& x) {
+  const TensorOrScalar operand(detail::Borrowed{x});
+  return new_pending([&] { return detail::call(function, {&operand, 1}); });
 }
 
-void def_function(nb::module_& module, Operation operation) {
-  const plan::Definition& row = plan::definition(operation);
+template <std::size_t kCount>
+TensorObject apply_to(const Elementwise& function, const std::array<nb::handle, kCount>& objects) {
+  std::array<TensorOrScalar, kCount> operands = operands_of(objects);
+  settle_huge_integers(function, objects, operands);
+  return new_pending([&] { return detail::call(function, operands); });
+}
+
+void def_function(nb::module_& module, const Elementwise& function) {
   const std::string doc =
-      fmt::format("{}, element by element, as a pending tensor.", row.description);
-  if (row.arity == 1) {
+      fmt::format("{}, element by element, as a pending tensor.", function.description);
+  if (function.arity == 1) {
     module.def(
-        row.name,
-        [operation](TensorArg x) {
-          const Tensor values = *x;
-          return make_pending(values, [&] { return apply(operation, {values}); });
+        function.name,
+        [&function](TensorArg x) {
+          return with_tensor(x, [&](const Tensor& values) { return apply_to(function, values); });
         },
         "x"_a, doc.c_str());
-  } else if (row.arity == 2) {
+  } else if (function.arity == 2) {
     module.def(
-        row.name,
-        [operation](TensorArg x1, TensorArg x2) {
-          return apply_to(operation, {x1.object, x2.object});
+        function.name,
+        [&function](TensorArg x1, TensorArg x2) {
+          return apply_to<2>(function, {x1.object, x2.object});
         },
         "x1"_a, "x2"_a, doc.c_str());
   } else {
     module.def(
-        row.name,
-        [operation](TensorArg condition, TensorArg x1, TensorArg x2) {
-          return apply_to(operation, {condition.object, x1.object, x2.object});
+        function.name,
+        [&function](TensorArg condition, TensorArg x1, TensorArg x2) {
+          return apply_to<3>(function, {condition.object, x1.object, x2.object});
         },
         "condition"_a, "x1"_a, "x2"_a, doc.c_str());
   }
@@ -89,22 +87,25 @@ void def_function(nb::module_& module, Operation operation) {
 
 // Anything else gets its turn to answer, and `t == None` is plainly false.
 bool is_operand(nb::handle object) {
-  if (nb::isinstance<Tensor>(object) || is_python_number(object)) return true;
+  if (Py_TYPE(object.ptr()) == tensor_type || is_python_number(object)) return true;
   if (nb::isinstance<nb::str>(object) || nb::isinstance<nb::bytes>(object)) return false;
   return PyLong_Check(object.ptr()) != 0 || PyFloat_Check(object.ptr()) != 0 ||
          nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object) ||
          nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
 }
 
-void def_operator(TensorClass& tensor, const std::string& method, Operation operation,
+nb::object operate(const Elementwise& function, nb::handle a, nb::handle b) {
+  if (!is_operand(a) || !is_operand(b)) return nb::not_implemented();
+  return apply_to<2>(function, {a, b});
+}
+
+void def_operator(TensorClass& tensor, const std::string& method, const Elementwise& function,
                   bool reflected) {
-  const bool is_equality = operation == Operation::equal || operation == Operation::not_equal;
+  const bool is_equality = method == "__eq__" || method == "__ne__";
   tensor.def(
       method.c_str(),
-      [=](nb::handle self, nb::handle other) -> nb::object {
-        if (!is_operand(other)) return nb::not_implemented();
-        return nb::cast(reflected ? apply_to(operation, {other, self})
-                                  : apply_to(operation, {self, other}));
+      [&function, reflected](nb::handle self, nb::handle other) {
+        return reflected ? operate(function, other, self) : operate(function, self, other);
       },
       "other"_a.none(),
       nb::sig(fmt::format("def {}(self, other: {}, /) -> {}", method,
@@ -116,38 +117,66 @@ void def_operator(TensorClass& tensor, const std::string& method, Operation oper
 struct Arithmetic {
   const char* method;
   const char* sign;
-  Operation operation;
+  const char* name;
   detail::Binary function;
+  binaryfunc PyNumberMethods::* slot;  // That of ** takes three operands, and is left as it is.
 };
 
-#define PLICA_X(method, sign, name) {method, sign "=", Operation::name, plica::name}
-const Arithmetic kArithmetic[] = {
-    PLICA_X("add", "+", add),
-    PLICA_X("sub", "-", subtract),
-    PLICA_X("mul", "*", multiply),
-    PLICA_X("truediv", "/", divide),
-    PLICA_X("floordiv", "//", floor_divide),
-    PLICA_X("mod", "%", remainder),
-    PLICA_X("pow", "**", pow),
-    PLICA_X("and", "&", bitwise_and),
-    PLICA_X("or", "|", bitwise_or),
-    PLICA_X("xor", "^", bitwise_xor),
-    PLICA_X("lshift", "<<", bitwise_left_shift),
-    PLICA_X("rshift", ">>", bitwise_right_shift),
+#define PLICA_X(method, sign, name, slot) {method, sign "=", #name, plica::name, slot}
+constexpr Arithmetic kArithmetic[] = {
+    PLICA_X("add", "+", add, &PyNumberMethods::nb_add),
+    PLICA_X("sub", "-", subtract, &PyNumberMethods::nb_subtract),
+    PLICA_X("mul", "*", multiply, &PyNumberMethods::nb_multiply),
+    PLICA_X("truediv", "/", divide, &PyNumberMethods::nb_true_divide),
+    PLICA_X("floordiv", "//", floor_divide, &PyNumberMethods::nb_floor_divide),
+    PLICA_X("mod", "%", remainder, &PyNumberMethods::nb_remainder),
+    PLICA_X("pow", "**", pow, nullptr),
+    PLICA_X("and", "&", bitwise_and, &PyNumberMethods::nb_and),
+    PLICA_X("or", "|", bitwise_or, &PyNumberMethods::nb_or),
+    PLICA_X("xor", "^", bitwise_xor, &PyNumberMethods::nb_xor),
+    PLICA_X("lshift", "<<", bitwise_left_shift, &PyNumberMethods::nb_lshift),
+    PLICA_X("rshift", ">>", bitwise_right_shift, &PyNumberMethods::nb_rshift),
 };
 #undef PLICA_X
 
-void def_in_place(TensorClass& tensor, const Arithmetic& row) {
+// In the order of Py_LT to Py_GE.
+constexpr std::pair<const char*, const char*> kComparisons[] = {
+    {"__lt__", "less"},      {"__le__", "less_equal"}, {"__eq__", "equal"},
+    {"__ne__", "not_equal"}, {"__gt__", "greater"},    {"__ge__", "greater_equal"}};
+
+std::array<const Elementwise*, std::size(kArithmetic)> arithmetic_functions;
+std::array<const Elementwise*, std::size(kComparisons)> comparison_functions;
+
+template <std::size_t kRow>
+PyObject* arithmetic_slot(PyObject* a, PyObject* b) noexcept {
+  return in_slot([&] { return operate(*arithmetic_functions[kRow], a, b); });
+}
+
+PyObject* comparison_slot(PyObject* a, PyObject* b, int comparison) noexcept {
+  return in_slot([&] { return operate(*comparison_functions[comparison], a, b); });
+}
+
+// Defining a method fills its slot with a function that looks the method up and dispatches the
+// call. The methods stay, for the stubs and for those who call them by name.
+template <std::size_t... kRows>
+void fill_slots(std::index_sequence<kRows...> /*rows*/) {
+  constexpr binaryfunc kSlots[] = {arithmetic_slot<kRows>...};
+  for (const std::size_t row : {kRows...}) {
+    if (const auto slot = kArithmetic[row].slot) tensor_type->tp_as_number->*slot = kSlots[row];
+  }
+  tensor_type->tp_richcompare = comparison_slot;
+}
+
+void def_in_place(TensorClass& tensor, const Arithmetic& row, const Elementwise& function) {
   const std::string method = fmt::format("__i{}__", row.method);
   tensor.def(
       method.c_str(),
-      [&row](nb::pointer_and_handle<Tensor> self, nb::handle other) -> nb::object {
+      [&row, &function](nb::pointer_and_handle<Tensor> self, nb::handle other) -> nb::object {
         if (!is_operand(other)) return nb::not_implemented();
-        std::vector<TensorOrScalar> operands = operands_of({self.h, other});
-        settle_huge_integers(row.operation, {self.h, other}, operands);
-        const auto work = [&] { detail::update(row.sign, row.function, *self.p, operands[1]); };
-        const Tensor* const read = operands[1].tensor();
-        read == nullptr || is_short(*read) ? write_to(*self.p, work) : without_gil(work);
+        const std::array objects = {self.h, other};
+        std::array operands = operands_of(objects);
+        settle_huge_integers(function, objects, operands);
+        work_on(*self.p, [&] { detail::update(row.sign, row.function, *self.p, operands[1]); });
         return nb::borrow(self.h);
       },
       "other"_a.none(),
@@ -158,36 +187,34 @@ void def_in_place(TensorClass& tensor, const Arithmetic& row) {
 }
 
 void bind_operators(TensorClass& tensor) {
-  for (const Arithmetic& row : kArithmetic) {
-    def_operator(tensor, fmt::format("__{}__", row.method), row.operation, false);
-    def_operator(tensor, fmt::format("__r{}__", row.method), row.operation, true);
-    def_in_place(tensor, row);
+  for (std::size_t i = 0; i < std::size(kArithmetic); ++i) {
+    const Arithmetic& row = kArithmetic[i];
+    const Elementwise& function = *(arithmetic_functions[i] = function_named(row.name));
+    def_operator(tensor, fmt::format("__{}__", row.method), function, false);
+    def_operator(tensor, fmt::format("__r{}__", row.method), function, true);
+    def_in_place(tensor, row, function);
   }
-  using enum Operation;
   for (const bool reflected : {false, true}) {
     tensor.def(
         reflected ? "__rdivmod__" : "__divmod__",
-        [reflected](nb::handle a, nb::handle b) -> nb::object {
+        [reflected, quotient = function_named("floor_divide"), rest = function_named("remainder")](
+            nb::handle a, nb::handle b) -> nb::object {
           if (!is_operand(b)) return nb::not_implemented();
           if (reflected) std::swap(a, b);
-          return nb::make_tuple(apply_to(floor_divide, {a, b}), apply_to(remainder, {a, b}));
+          return nb::make_tuple(apply_to<2>(*quotient, {a, b}), apply_to<2>(*rest, {a, b}));
         },
         "other"_a.none());
   }
-  for (const auto& [method, operation] : {std::pair("__eq__", equal),
-                                          {"__ne__", not_equal},
-                                          {"__lt__", less},
-                                          {"__le__", less_equal},
-                                          {"__gt__", greater},
-                                          {"__ge__", greater_equal}}) {
-    def_operator(tensor, method, operation, false);
+  for (std::size_t i = 0; i < std::size(kComparisons); ++i) {
+    comparison_functions[i] = function_named(kComparisons[i].second);
+    def_operator(tensor, kComparisons[i].first, *comparison_functions[i], false);
   }
-  for (const auto& [method, operation] : {std::pair("__neg__", negative),
-                                          {"__pos__", positive},
-                                          {"__abs__", abs},
-                                          {"__invert__", bitwise_invert}}) {
-    tensor.def(method, [chosen = operation](const Tensor& self) {
-      return make_pending(self, [&] { return apply(chosen, {self}); });
+  for (const auto& [method, name] : {std::pair("__neg__", "negative"),
+                                     {"__pos__", "positive"},
+                                     {"__abs__", "abs"},
+                                     {"__invert__", "bitwise_invert"}}) {
+    tensor.def(method, [function = function_named(name)](const Tensor& self) {
+      return apply_to(*function, self);
     });
   }
   for (const auto& [name, part] : {std::pair("real", 0), {"imag", 1}}) {
@@ -199,6 +226,7 @@ void bind_operators(TensorClass& tensor) {
         "A view of that part of each element.");
   }
   tensor.attr("__hash__") = nb::none();
+  fill_slots(std::make_index_sequence<std::size(kArithmetic)>());
 }
 
 void bind_types(nb::module_& module) {
@@ -212,10 +240,7 @@ void bind_types(nb::module_& module) {
                                 nb::hasattr(item, "dtype");
           types.push_back(is_array ? (*TensorArg{item}).dtype() : *DTypeArg{item});
         }
-        if (types.empty()) fail("result_type: give at least one tensor or type");
-        // Integers meet a float one by one, which may need a smaller one than they do together.
-        DType type = std::ranges::max(types, {}, rank_of_kind);
-        for (const DType each : types) type = result_type(type, each);
+        DType type = result_type(types);
         for (const nb::handle item : given) {
           if (is_python_number(item)) type = result_type(type, *ScalarArg{item});
         }
@@ -241,15 +266,15 @@ plica.int16
 }  // namespace
 
 void bind_elementwise(nb::module_& module, TensorClass& tensor) {
-  for (std::size_t i = 0; i < std::size(plan::kDefinitions); ++i)
-    def_function(module, static_cast<Operation>(i));
+  for (const Elementwise& function : detail::elementwise_functions())
+    def_function(module, function);
   module.def(
       "clip",
       [](TensorArg x, std::optional<TensorArg> min, std::optional<TensorArg> max) {
         const nb::object values = nb::cast(*x);
         const auto bound = [&](const std::optional<TensorArg>& given) {
           if (!given) return std::optional<TensorOrScalar>();
-          TensorOrScalar operand = operands_of({values, given->object})[1];
+          TensorOrScalar operand = operand_of(given->object, std::array{nb::handle(values)});
           // An int beyond 64 bits bounds integers as the last one within them does.
           if (PyLong_Check(given->object.ptr()) && !is_whole(operand.number().dtype()) &&
               is_whole((*x).dtype())) {
@@ -257,9 +282,8 @@ void bind_elementwise(nb::module_& module, TensorClass& tensor) {
           }
           return std::optional(operand);
         };
-        return without_gil([inner = nb::cast<Tensor>(values), low = bound(min), high = bound(max)] {
-          return clip(inner, low, high);
-        });
+        return make_pending([inner = nb::cast<Tensor>(values), low = bound(min),
+                             high = bound(max)] { return clip(inner, low, high); });
       },
       "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
       R"(`x` within the bounds that are given, as a pending tensor.

@@ -1,13 +1,13 @@
 // Tensor has no buffer protocol itself, because `torch.asarray` reads any buffer as flat float32.
 #include "exports.h"
 
+#include <plica/detail/checked.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
 
-#include "base/checked.h"
-#include "base/fail.h"
 #include "bindings.h"
 #include "buffers.h"
 #include "callers.h"
@@ -56,7 +56,7 @@ void fetch(Memory& memory) {
   Tensor tensor = *memory.awaited;
   if (memory.copies) tensor = copy_on(Device(), tensor);
   // A write to a copy that nobody asked for would silently miss the tensor.
-  SharedMemory shared = write_to(tensor, [&] { return tensor.share(!memory.copies); });
+  SharedMemory shared = work_on(tensor, [&] { return tensor.share(!memory.copies); });
   std::shared_ptr<void> owner = tensor.share().owner;
   if (!std::exchange(memory.awaited, std::nullopt)) return;  // Another thread came first.
   memory.shared = std::move(shared);
@@ -68,12 +68,12 @@ void fill_buffer(Memory& memory, Py_buffer& view, int flags) {
   const auto asks = [&](int flag) { return (flags & flag) == flag; };
   fetch(memory);
   if (asks(PyBUF_WRITABLE) && !memory.shared.writable)
-    fail("the tensor is not writable; call copy() first");
+    throw ValueError("the tensor is not writable; call copy() first");
   view = {};
   view.buf = static_cast<std::byte*>(memory.shared.data) - memory.offset;
   view.len = view.itemsize = itemsize(memory.dtype);
   if (std::ranges::count(memory.shape, 0) > 0) view.len = 0;
-  for (const Index size : memory.shape) view.len = checked_mul("buffer", view.len, size);
+  for (const Index size : memory.shape) view.len = detail::checked_mul("buffer", view.len, size);
   view.readonly = memory.shared.writable ? 0 : 1;
   view.ndim = static_cast<int>(memory.shape.size());
   view.shape = reinterpret_cast<Py_ssize_t*>(memory.shape.data());
@@ -83,7 +83,8 @@ void fill_buffer(Memory& memory, Py_buffer& view, int flags) {
                      : asks(PyBUF_ANY_CONTIGUOUS)                     ? 'A'
                                                                       : '\0';
   if (order != '\0' && PyBuffer_IsContiguous(&view, order) == 0)
-    fail("the tensor is not contiguous in the order asked for; call contiguous() first");
+    throw ValueError(
+        "the tensor is not contiguous in the order asked for; call contiguous() first");
   if (asks(PyBUF_FORMAT)) view.format = const_cast<char*>(buffer_format(memory.dtype));
   if (!asks(PyBUF_STRIDES)) view.strides = nullptr;
   if (!asks(PyBUF_ND)) {
@@ -100,7 +101,7 @@ void raise_current() noexcept {
 
 int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
   try {
-    if (!nb::inst_ready(self)) fail("the memory was never initialised");
+    if (!nb::inst_ready(self)) throw ValueError("the memory was never initialised");
     Memory& memory = *nb::inst_ptr<Memory>(self);
     if (const nb::object failure = std::move(memory.failure)) {
       PyErr_SetObject(failure.type().ptr(), failure.ptr());
@@ -161,8 +162,8 @@ nb::object array_interface(const Tensor& self) {
   Index below = 0;
   Index span = self.size() > 0 ? itemsize(dtype) : 0;
   for (std::size_t i = 0; span > 0 && i < shape.size(); ++i) {
-    const Index reach = checked_mul("__array_interface__", shape[i] - 1, strides[i]);
-    span = checked_add("__array_interface__", span, std::abs(reach));
+    const Index reach = detail::checked_mul("__array_interface__", shape[i] - 1, strides[i]);
+    span = detail::checked_add("__array_interface__", span, std::abs(reach));
     below -= std::min<Index>(reach, 0);
   }
   // Every `np.asarray` comes here, so the strings are made once.
@@ -190,7 +191,8 @@ nb::object array_interface(const Tensor& self) {
 
 nb::object to_numpy(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
   const bool shareable = self.can_share();
-  if (copy == false && !shareable) fail("asarray: copy=False, but {}", why_not_shared(self));
+  if (copy == false && !shareable)
+    throw ValueError(fmt::format("asarray: copy=False, but {}", why_not_shared(self)));
   const Tensor memory = copy == true || !shareable ? copy_on(Device(), self) : self;
   const DType type = self.dtype();
   nb::object array =
@@ -226,7 +228,7 @@ nb::object memoryview_of(const Tensor& tensor) {
 
 nb::bytes bytes_of(const Tensor& tensor, Order order) {
   const Tensor rows = moved_to(Device(), order == Order::F ? tensor.transpose() : tensor);
-  const Index count = checked_mul("tobytes", rows.size(), itemsize(rows.dtype()));
+  const Index count = detail::checked_mul("tobytes", rows.size(), itemsize(rows.dtype()));
   PyObject* const raw = PyBytes_FromStringAndSize(nullptr, count);
   if (raw == nullptr) throw nb::python_error();
   auto bytes = nb::steal<nb::bytes>(raw);

@@ -5,16 +5,22 @@
 #include <plica/tensor.h>
 #include <unistd.h>
 
-#include "schedule/readers.h"
+#include <utility>
 
 namespace plica::python {
 
-class ReleasedGil {
+// A call into the library, which touches no Python object. It keeps the GIL until the library gives
+// notice of long work, because getting it back can take 5 ms.
+class LibraryCall {
  public:
-  ReleasedGil() : state_(PyEval_SaveThread()) {}
-  ReleasedGil(const ReleasedGil&) = delete;
-  ReleasedGil& operator=(const ReleasedGil&) = delete;
-  ~ReleasedGil() {
+  explicit LibraryCall(bool is_long) : outer_(std::exchange(current_, this)) {
+    if (is_long) release_gil();
+  }
+  LibraryCall(const LibraryCall&) = delete;
+  LibraryCall& operator=(const LibraryCall&) = delete;
+  ~LibraryCall() {
+    current_ = outer_;
+    if (state_ == nullptr) return;
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
@@ -24,38 +30,55 @@ class ReleasedGil {
     }
   }
 
+  // For the call that this thread is in, if any.
+  static void release_gil() noexcept {
+    if (current_ != nullptr && current_->state_ == nullptr) current_->state_ = PyEval_SaveThread();
+  }
+
  private:
-  PyThreadState* state_;
+  friend class HeldGil;
+  static inline thread_local LibraryCall* current_ = nullptr;
+
+  LibraryCall* outer_;
+  PyThreadState* state_ = nullptr;
+};
+
+// For Python code that the library calls back, on any thread. What that code asks of the library
+// is no part of the call under way.
+class HeldGil {
+ public:
+  HeldGil() = default;
+  HeldGil(const HeldGil&) = delete;
+  HeldGil& operator=(const HeldGil&) = delete;
+  ~HeldGil() { LibraryCall::current_ = suspended_; }
+
+ private:
+  nanobind::gil_scoped_acquire held_;
+  LibraryCall* suspended_ = std::exchange(LibraryCall::current_, nullptr);
 };
 
 template <class Work>
 auto without_gil(const Work& work) {
-  const ReleasedGil released;
+  const LibraryCall call(true);
   return work();
 }
 
-// Work on fewer elements keeps the GIL, because getting it back can take 5 ms.
-inline constexpr Index kShortWork = 16384;
-
-// Another device may have to compile, or to finish its queue.
-inline bool is_short(const Tensor& tensor) {
-  return tensor.size() < kShortWork && !tensor.is_pending() && tensor.device() == Device();
+// For work that adds nodes to the graph, which now and then evaluates some.
+template <class Work>
+auto make_pending(const Work& work) {
+  const LibraryCall call(false);
+  return work();
 }
 
-// Runs work that reads `tensor`.
+// For work that reads or writes `tensor`. Another device may have to finish its queue first.
 template <class Work>
 auto work_on(const Tensor& tensor, const Work& work) {
-  return is_short(tensor) ? work() : without_gil(work);
+  const LibraryCall call(tensor.device() != Device());
+  return work();
 }
 
 inline Tensor moved_to(Device device, const Tensor& tensor) {
   return tensor.device() == device ? tensor : without_gil([&] { return tensor.to(device); });
-}
-
-// Runs work that writes `tensor`, or hands it out for writing.
-template <class Work>
-auto write_to(const Tensor& tensor, const Work& work) {
-  return is_short(tensor) && !has_pending_readers(tensor) ? work() : without_gil(work);
 }
 
 }  // namespace plica::python

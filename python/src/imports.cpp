@@ -1,11 +1,10 @@
 #include "imports.h"
 
-#include "base/fail.h"
-#include "base/kinds.h"
 #include "buffers.h"
 #include "dlpack.h"
 #include "dtypes.h"
 #include "gil.h"
+#include "instances.h"
 #include "meaning.h"
 #include "ndarray.h"
 
@@ -24,9 +23,9 @@ Imported from_numpy(nb::handle array) {
     imported.tensor = imported.tensor.bitcast(dtype);
     return imported;
   }
-  fail<TypeError>(
+  throw TypeError(fmt::format(
       "asarray: the values have the type {}, which plica cannot hold; convert them to numbers",
-      nb::str(type).c_str());
+      nb::str(type).c_str()));
 }
 
 // Reads a list or a scalar that is to become `dtype`, and refuses what an integer cannot hold.
@@ -74,7 +73,7 @@ Imported from_container(nb::handle object, bool may_copy) {
 }  // namespace
 
 Imported import_tensor(nb::handle object, std::optional<DType> hint, bool may_copy) {
-  if (nb::isinstance<Tensor>(object)) return {nb::cast<Tensor>(object)};
+  if (const Tensor* const tensor = tensor_in(object)) return {*tensor};
   if (std::optional<Tensor> shared = share_ordinary_ndarray(object)) return {std::move(*shared)};
   check_bare_numbers(object);
   if (is_numpy_array(object)) return from_numpy(object);

@@ -5,7 +5,6 @@
 
 #include "bindings.h"
 #include "index_maps.h"
-#include "symbolic/arithmetic.h"
 
 namespace plica::python {
 namespace {

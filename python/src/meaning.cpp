@@ -1,6 +1,5 @@
 #include "meaning.h"
 
-#include "base/fail.h"
 #include "dtypes.h"
 #include "ndarray.h"
 
@@ -13,23 +12,23 @@ void check_array(nb::handle array) {
   for (const char* const name : {"unit", "units"}) {
     if (!nb::hasattr(is_subclass ? array : array.type(), name)) continue;
     if (const nb::object unit = nb::getattr(array, name, nb::none()); !unit.is_none()) {
-      fail<TypeError>(
+      throw TypeError(fmt::format(
           "asarray: this {} has the unit {}, which a tensor cannot hold; pass its bare numbers",
-          type_of(array), nb::repr(nb::str(unit)).c_str());
+          type_of(array), nb::repr(nb::str(unit)).c_str()));
     }
   }
   const nb::object mask = is_subclass ? nb::getattr(array, "mask", nb::none()) : nb::none();
   if (nb::hasattr(mask, "dtype") && mask.attr("dtype").equal(numpy_dtype(bool_)) &&
       nb::bool_(mask.attr("any")())) {
-    fail<TypeError>(
+    throw TypeError(fmt::format(
         "asarray: this {} has masked elements, and a tensor has no mask; choose their values with "
         "filled()",
-        type_of(array));
+        type_of(array)));
   }
   // Dask drops the masks of its chunks on the way to NumPy.
   if (nb::hasattr(array, "__dask_graph__") &&
       nb::hasattr(nb::getattr(array, "_meta", nb::none()), "filled")) {
-    fail<TypeError>(
+    throw TypeError(
         "asarray: this Dask array is masked, and a tensor has no mask; choose the values with "
         "dask.array.ma.filled()");
   }
@@ -48,7 +47,8 @@ void check_at_depth(nb::handle object, int depth) {
       return;
     }
   }
-  if (depth == kMaxRank) fail("asarray: the lists are nested more than {} deep", kMaxRank);
+  if (depth == kMaxRank)
+    throw ValueError(fmt::format("asarray: the lists are nested more than {} deep", kMaxRank));
   for (const nb::handle item : nb::iter(object)) check_at_depth(item, depth + 1);
 }
 

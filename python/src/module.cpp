@@ -1,5 +1,6 @@
+#include <plica/detail/dlpack.h>
+
 #include "bindings.h"
-#include "ops/dlpack.h"
 
 namespace plica::python {
 namespace {
@@ -22,7 +23,7 @@ void raise_in_python(const std::exception_ptr& thrown, void* axis_error) {
     PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code(), error.what()).ptr());
   } catch (const DeviceError& error) {
     PyErr_SetString(PyExc_OSError, error.what());
-  } catch (const dlpack::Refusal& error) {
+  } catch (const detail::dlpack::Refusal& error) {
     PyErr_SetString(PyExc_BufferError, error.what());
   } catch (const Error& error) {
     PyErr_SetString(PyExc_ValueError, error.what());

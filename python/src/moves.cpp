@@ -1,5 +1,4 @@
 // The layout operations.
-#include "base/fail.h"
 #include "bindings.h"
 #include "operands.h"
 
@@ -60,7 +59,8 @@ void bind_views(nb::module_& module, TensorClass& tensor) {
           "mT",
           [](const Tensor& self) {
             if (self.ndim() < 2)
-              fail("mT: shape {} has fewer than 2 axes", to_string(self.shape()));
+              throw ValueError(
+                  fmt::format("mT: shape {} has fewer than 2 axes", to_string(self.shape())));
             return self.moveaxis({-1}, {-2});
           },
           "A view with the last two axes swapped.")
@@ -142,12 +142,50 @@ void bind_views(nb::module_& module, TensorClass& tensor) {
 )");
 }
 
+TensorObject rolled(const Tensor& x, IntsArg shifts, const std::optional<IntsArg>& axes) {
+  const Axes along = axes ? **axes : Axes();
+  // An empty list of axes rolls none, while no list rolls the flattened tensor.
+  const Indices by = axes && along.empty() ? Indices() : *shifts;
+  return new_pending([&] { return x.roll(by, along); });
+}
+
+Tensor converted(const Tensor& x, DType dtype, bool copy) {
+  return !copy && dtype == x.dtype() ? x : make_pending([&] { return x.astype(dtype); });
+}
+
+// The standard's functions that loops call often. `plica._standard` has the others.
+void bind_standard_moves(nb::module_& module) {
+  module.def(
+      "roll",
+      [](TensorArg x, IntsArg shift, std::optional<IntsArg> axis) {
+        return with_tensor(x, [&](const Tensor& values) { return rolled(values, shift, axis); });
+      },
+      nb::arg(), "shift"_a, "axis"_a = nb::none(),
+      nb::sig("def roll(x: plica._core.Tensor | numpy.typing.ArrayLike, /, shift: int | "
+              "collections.abc.Sequence[int], axis: int | collections.abc.Sequence[int] | None = "
+              "None) -> plica._core.Tensor"),
+      "`x.roll(shift, axis)`.");
+  module.def(
+      "astype",
+      [](TensorArg x, DTypeArg dtype, bool copy, std::optional<DeviceArg> device) {
+        return with_tensor(x, [&](const Tensor& values) {
+          const auto convert = [&] { return converted(values, *dtype, copy); };
+          return new_tensor([&] { return device ? moved_to(**device, convert()) : convert(); });
+        });
+      },
+      nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true, "device"_a = nb::none(),
+      nb::sig("def astype(x: plica._core.Tensor | numpy.typing.ArrayLike, dtype: plica._core.DType "
+              "| numpy.typing.DTypeLike, /, *, copy: bool = True, device: plica._core.Device | str "
+              "| None = None) -> plica._core.Tensor"),
+      "`x.astype(dtype)`, moved to `device` if that is given.");
+}
+
 void bind_joins(nb::module_& module, TensorClass& tensor) {
   tensor
       .def(
           "pad",
           [](const Tensor& self, WidthsArg pairs, std::string_view mode, ScalarArg value) {
-            return make_pending(self, [&, cells = paddings_for(pairs, self.ndim()), fill = *value] {
+            return work_on(self, [&, cells = paddings_for(pairs, self.ndim()), fill = *value] {
               return self.pad(cells, parse_pad_mode(mode), fill);
             });
           },
@@ -163,11 +201,7 @@ symmetric, wrap and edge.
       .def(
           "roll",
           [](const Tensor& self, IntsArg shifts, std::optional<IntsArg> axes) {
-            const Axes along = parsed(axes).value_or(Axes());
-            // An empty list of axes rolls none, while no list rolls the flattened tensor.
-            return make_pending(self, [&, by = axes && along.empty() ? Indices() : *shifts] {
-              return self.roll(by, along);
-            });
+            return rolled(self, shifts, axes);
           },
           "shifts"_a, "axes"_a = nb::none(),
           R"(A pending tensor, rotated along these axes, or as if flat.
@@ -178,10 +212,7 @@ symmetric, wrap and edge.
       .def(
           "astype",
           [](const Tensor& self, DTypeArg dtype, bool copy) {
-            const DType type = *dtype;
-            return !copy && type == self.dtype()
-                       ? self
-                       : make_pending(self, [&] { return self.astype(type); });
+            return new_tensor([&] { return converted(self, *dtype, copy); });
           },
           "dtype"_a, nb::kw_only(), "copy"_a = true,
           R"(A pending tensor of another type. Floats saturate to integers, and NaN becomes 0.
@@ -194,7 +225,7 @@ With `copy=False`, a tensor that has the type already is shared.
   def_both(
       module, tensor, "tile",
       +[](const Tensor& x, IntsArg repetitions) {
-        return make_pending(x, [&, counts = *repetitions] { return x.tile(counts); });
+        return make_pending([&, counts = *repetitions] { return x.tile(counts); });
       },
       "repetitions"_a, R"(A pending tensor, repeated along each axis.
 
@@ -206,7 +237,8 @@ With `copy=False`, a tensor that has the type already is shared.
       [](TensorsArg arrays, std::optional<IntArg> axis) {
         std::vector<Tensor> pieces = *arrays;
         for (Tensor& piece : pieces) piece = axis ? piece : piece.reshape({-1});
-        return without_gil([&, along = parsed(axis).value_or(0)] { return concat(pieces, along); });
+        return make_pending(
+            [&, along = parsed(axis).value_or(0)] { return concat(pieces, along); });
       },
       "arrays"_a, "axis"_a.none() = 0,
       R"(A pending tensor of arrays joined along an axis, or flat for None.
@@ -217,7 +249,7 @@ With `copy=False`, a tensor that has the type already is shared.
   module.def(
       "stack",
       [](TensorsArg arrays, IntArg axis) {
-        return without_gil([pieces = *arrays, along = *axis] { return stack(pieces, along); });
+        return make_pending([pieces = *arrays, along = *axis] { return stack(pieces, along); });
       },
       "arrays"_a, "axis"_a = 0, R"(A pending tensor of arrays joined along a new axis.
 
@@ -231,6 +263,7 @@ With `copy=False`, a tensor that has the type already is shared.
 void bind_moves(nb::module_& module, TensorClass& tensor) {
   bind_views(module, tensor);
   bind_joins(module, tensor);
+  bind_standard_moves(module);
 }
 
 }  // namespace plica::python

@@ -4,22 +4,17 @@
 
 namespace plica::python {
 
-std::vector<TensorOrScalar> operands_of(std::initializer_list<nb::handle> objects) {
+TensorOrScalar operand_of(nb::handle object, std::span<const nb::handle> all) {
+  if (const Tensor* const tensor = tensor_in(object))
+    return TensorOrScalar(detail::Borrowed{*tensor});
+  if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (is_python_number(object)) return *ScalarArg{object};
   Device device;
-  for (const nb::handle object : objects) {
-    if (device == Device() && nb::isinstance<Tensor>(object))
-      device = nb::cast<const Tensor&>(object).device();
+  for (const nb::handle other : all) {
+    const Tensor* const tensor = tensor_in(other);
+    if (tensor != nullptr && device == Device()) device = tensor->device();
   }
-  std::vector<TensorOrScalar> operands;
-  operands.reserve(objects.size());
-  for (const nb::handle object : objects) {
-    if (is_python_number(object)) {
-      operands.emplace_back(*ScalarArg{object});
-    } else {
-      operands.emplace_back(import_beside(device, object));
-    }
-  }
-  return operands;
+  return import_beside(device, object);
 }
 
 Tensor indices_for(const Tensor& indexed, nb::handle object) {

@@ -1,17 +1,28 @@
 // Python objects as the operands of arithmetic.
 #pragma once
 
-#include <initializer_list>
-#include <vector>
+#include <array>
+#include <span>
+#include <tuple>
 
 #include "arguments.h"
 #include "gil.h"
+#include "instances.h"
 
 namespace plica::python {
 
 // Python's own numbers stay numbers, and so take the type of the tensors beside them. Lists and
-// NumPy's scalars go to the device of those.
-std::vector<TensorOrScalar> operands_of(std::initializer_list<nb::handle> objects);
+// NumPy's scalars go to the device of the tensors among `all`. A tensor is borrowed from `object`.
+TensorOrScalar operand_of(nb::handle object, std::span<const nb::handle> all);
+
+template <std::size_t kCount>
+std::array<TensorOrScalar, kCount> operands_of(const std::array<nb::handle, kCount>& objects) {
+  return std::apply(
+      [&](auto... each) {
+        return std::array<TensorOrScalar, kCount>{operand_of(each, objects)...};
+      },
+      objects);
+}
 
 // Indices go to the device of the tensor that they index, wherever they come from.
 Tensor indices_for(const Tensor& indexed, nb::handle object);
@@ -19,10 +30,10 @@ Tensor indices_for(const Tensor& indexed, nb::handle object);
 // The standard's `repeat`, with one count or an array of them.
 Tensor repeat_elements(const Tensor& x, nb::handle repeats, std::optional<Index> axis);
 
-// Making pending work may evaluate it: if its operand is shared memory, or too deep in such work.
-template <class Work>
-auto make_pending(const Tensor& operand, const Work& work) {
-  return work_on(operand, work);
+// The pending tensor that `make` returns, as a new object.
+template <class Make>
+TensorObject new_pending(const Make& make) {
+  return new_tensor([&] { return make_pending(make); });
 }
 
 }  // namespace plica::python

@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include "gil.h"
+
 namespace plica::python {
 
 // Holds `owner`, which may itself hold a tensor that holds an owner, and so on: a loop that passes
@@ -14,7 +16,7 @@ std::shared_ptr<void> unchained(std::shared_ptr<void> owner);
 template <class Release>
 void release_in_python(const Release& release) {
   if (Py_IsInitialized() == 0) return;
-  const nanobind::gil_scoped_acquire gil;
+  const HeldGil held;
   release();
 }
 

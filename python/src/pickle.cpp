@@ -1,9 +1,8 @@
 // Pickling and copying. A pickle holds a call of `plica._pickle.load`.
+#include <plica/detail/checked.h>
+
 #include <algorithm>
 
-#include "base/checked.h"
-#include "base/fail.h"
-#include "base/shapes.h"
 #include "bindings.h"
 #include "exports.h"
 #include "gil.h"
@@ -49,11 +48,12 @@ nb::tuple reduce(const Tensor& self, int protocol) {
 Tensor unpickle(TensorArg buffer, DTypeArg dtype, IntsArg shape, OrderArg order) {
   const DType type = *dtype;
   Shape sizes = *shape;
-  const Index count = checked_numel("unpickle", sizes);
+  const Index count = detail::checked_numel("unpickle", sizes);
   const Tensor bytes = (*buffer).bitcast(uint8);
-  if (bytes.size() != checked_mul("unpickle", count, itemsize(type))) {
-    fail("unpickle: {} {} does not take {} bytes; the pickle or its buffers are damaged",
-         name(type), to_string(sizes), bytes.size());
+  if (bytes.size() != detail::checked_mul("unpickle", count, itemsize(type))) {
+    throw ValueError(
+        fmt::format("unpickle: {} {} does not take {} bytes; the pickle or its buffers are damaged",
+                    name(type), to_string(sizes), bytes.size()));
   }
   if (*order == Order::F) std::ranges::reverse(sizes);
   const Tensor tensor =

@@ -1,11 +1,9 @@
 // What makes a tensor behave like a Python sequence, a number and an array.
+#include <plica/detail/text.h>
+
 #include <algorithm>
 
-#include "base/fail.h"
-#include "base/kinds.h"
-#include "base/text.h"
 #include "bindings.h"
-#include "display/print.h"
 #include "gil.h"
 #include "shuffles.h"
 
@@ -13,7 +11,7 @@ namespace plica::python {
 namespace {
 
 Index length(const Tensor& self) {
-  if (self.ndim() == 0) fail<TypeError>("a tensor of shape () has no length; use item()");
+  if (self.ndim() == 0) throw TypeError("a tensor of shape () has no length; use item()");
   return self.dim(0);
 }
 
@@ -23,16 +21,16 @@ nb::object item(const Tensor& self) {
 
 nb::object number(const Tensor& self, PyTypeObject& type) {
   if (self.size() != 1) {
-    fail<TypeError>("only one element converts to {}, but the shape is {}", type.tp_name,
-                    to_string(self.shape()));
+    throw TypeError(fmt::format("only one element converts to {}, but the shape is {}",
+                                type.tp_name, to_string(self.shape())));
   }
   return nb::handle(reinterpret_cast<PyObject*>(&type))(item(self));
 }
 
 nb::object as_index(const Tensor& self) {
   if (self.ndim() > 0 || !is_integer(self.dtype())) {
-    fail<TypeError>("only an integer of shape () is an index, not {} {}", name(self.dtype()),
-                    to_string(self.shape()));
+    throw TypeError(fmt::format("only an integer of shape () is an index, not {} {}",
+                                name(self.dtype()), to_string(self.shape())));
   }
   return item(self);
 }
@@ -44,15 +42,17 @@ nb::object dispatcher(const char* name) {
 nb::object array_namespace(const Tensor& /*self*/, std::optional<std::string_view> version) {
   constexpr std::string_view kKnown[] = {"2021.12", "2022.12", "2023.12", "2024.12"};
   if (version && std::ranges::count(kKnown, *version) == 0) {
-    fail("__array_namespace__: there is no version {}; use 2024.12 or an earlier one",
-         in_quotes(*version));
+    throw ValueError(
+        fmt::format("__array_namespace__: there is no version {}; use 2024.12 or an earlier one",
+                    detail::in_quotes(*version)));
   }
   return nb::module_::import_("plica");
 }
 
 bool truth(const Tensor& self) {
   if (self.size() != 1) {
-    fail("the truth of shape {} is ambiguous; use any() or all()", to_string(self.shape()));
+    throw ValueError(fmt::format("the truth of shape {} is ambiguous; use any() or all()",
+                                 to_string(self.shape())));
   }
   return static_cast<bool>(nb::bool_(item(self)));
 }
@@ -74,7 +74,8 @@ void bind_protocols(TensorClass& tensor) {
       .def("__contains__",
            [](nb::handle self, nb::handle value) {
              const nb::object same = self.attr("__eq__")(value);
-             return !same.is(nb::not_implemented()) && truth(any(nb::cast<Tensor>(same)));
+             return !same.is(nb::not_implemented()) &&
+                    truth(make_pending([values = nb::cast<Tensor>(same)] { return any(values); }));
            })
       .def(
           "__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none(),
@@ -103,8 +104,8 @@ void bind_protocols(TensorClass& tensor) {
           "__round__",
           [](const Tensor& self, nb::handle digits) {
             if (self.size() != 1) {
-              fail<TypeError>("round: shape {} is not one number; use plica.round",
-                              to_string(self.shape()));
+              throw TypeError(fmt::format("round: shape {} is not one number; use plica.round",
+                                          to_string(self.shape())));
             }
             return nb::module_::import_("builtins").attr("round")(item(self), digits);
           },
@@ -112,7 +113,8 @@ void bind_protocols(TensorClass& tensor) {
           nb::sig("def __round__(self, ndigits: int | None = None, /) -> typing.Any"))
       .def("__str__",
            [](const Tensor& self) { return work_on(self, [&] { return to_string(self); }); })
-      .def("__repr__", [](const Tensor& self) { return work_on(self, [&] { return repr(self); }); })
+      .def("__repr__",
+           [](const Tensor& self) { return work_on(self, [&] { return detail::repr(self); }); })
       .def("__format__",
            [](const Tensor& self, const nb::str& format) {
              const nb::object shown = self.ndim() == 0 ? item(self) : nb::cast(to_string(self));

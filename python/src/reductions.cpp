@@ -26,7 +26,7 @@ void def_reduction(nb::module_& module, TensorClass& tensor, const char* name, c
       }
     };
     static_cast<void>(parse);
-    return without_gil([&, axes = axes_of(axis), ... value = parse(option)] {
+    return new_pending([&, axes = axes_of(axis), ... value = parse(option)] {
       return function(x, axes, keepdims, value...);
     });
   };
@@ -35,7 +35,8 @@ void def_reduction(nb::module_& module, TensorClass& tensor, const char* name, c
   module.def(
       name,
       [method](TensorArg x, MaybeAxes axis, bool keepdims, Option... option) {
-        return method(*x, axis, keepdims, option...);
+        return with_tensor(
+            x, [&](const Tensor& values) { return method(values, axis, keepdims, option...); });
       },
       "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, extras..., doc);
 }

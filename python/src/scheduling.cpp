@@ -1,9 +1,10 @@
 // When work runs, and how it is stopped.
+#include <plica/detail/hooks.h>
+
 #include <pthread.h>
 
 #include <vector>
 
-#include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
 
@@ -14,10 +15,11 @@ namespace {
 thread_local std::vector<Fuse*> open_scopes;
 
 void exit_fuse() {
-  if (open_scopes.empty()) fail("fuse: this thread is in no scope; end one on its own thread");
+  if (open_scopes.empty())
+    throw ValueError("fuse: this thread is in no scope; end one on its own thread");
   const Fuse* const scope = open_scopes.back();
   open_scopes.pop_back();
-  open_scopes.empty() ? without_gil([&] { delete scope; }) : delete scope;
+  make_pending([&] { delete scope; });
 }
 
 // Python handles signals on its main thread alone, which after a fork is the one that forked.
@@ -25,7 +27,7 @@ unsigned long main_thread = 0;
 
 void run_signal_handlers() {
   if (PyThread_get_thread_ident() != main_thread || Py_IsInitialized() == 0) return;
-  const nb::gil_scoped_acquire held;
+  const HeldGil held;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
@@ -51,6 +53,7 @@ False
       nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
   detail::set_interrupt_check(run_signal_handlers);
+  detail::set_long_work_notice(LibraryCall::release_gil);
 }
 
 }  // namespace plica::python

@@ -3,10 +3,8 @@
 
 #include <algorithm>
 
-#include "base/fail.h"
 #include "bindings.h"
 #include "operands.h"
-#include "ops/take.h"
 #include "shuffles.h"
 #include "tensor.h"
 
@@ -21,63 +19,57 @@ bool is_array_of_indices(nb::handle item) {
          (nb::hasattr(item, "ndim") && !item.attr("ndim").equal(nb::int_(0)));
 }
 
-bool has_arrays(nb::handle key) {
-  if (!nb::isinstance<nb::tuple>(key)) return is_array_of_indices(key);
-  const auto items = nb::borrow<nb::tuple>(key);
-  return std::any_of(items.begin(), items.end(), is_array_of_indices);
+// The items between the brackets.
+std::span<PyObject* const> items_in(PyObject* const& key) {
+  if (!PyTuple_Check(key)) return {&key, 1};
+  return {&PyTuple_GET_ITEM(key, 0), static_cast<std::size_t>(PyTuple_GET_SIZE(key))};
 }
 
-// As in NumPy, integers then count as arrays, and the axes of the points go first unless all those
-// stand together.
-Tensor index_by_arrays(const Tensor& self, nb::handle key) {
-  const nb::tuple items =
-      nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-  std::vector<Subscript> basic;
-  std::vector<Tensor> indices;
-  Indices places;
-  Index dots = static_cast<Index>(items.size());
-  for (const nb::handle item : items) {
-    if (item.is(Py_Ellipsis)) dots = std::ssize(basic);
-    const bool is_array = is_array_of_indices(item);
-    basic.push_back(is_array ? Slice{} : (*KeyArg{item})[0]);
-    if (!is_array && PyIndex_Check(item.ptr()) == 0) continue;
-    basic.back() = Slice{};
-    indices.push_back(indices_for(self, is_array ? item : nb::handle(nb::int_(*IntArg{item}))));
-    places.push_back(std::ssize(basic) - 1);
-  }
-  const Tensor view = self.index(basic);
-  const bool together = places.back() - places.front() + 1 == std::ssize(places);
-  Axes targets;
-  for (Index& place : places) {
-    if (place > dots) place += view.ndim() - std::ssize(basic);
-    targets.push_back(std::ssize(targets) + (together ? places[0] : 0));
-  }
-  return without_gil([&] {
-    return take_points(view.moveaxis(places, targets), static_cast<int>(targets[0]), indices);
-  });
+Tensor index_by_arrays(const Tensor& self, std::span<PyObject* const> items) {
+  std::vector<Subscript> subscripts;
+  subscripts.reserve(items.size());
+  for (PyObject* const item : items)
+    subscripts.push_back(is_array_of_indices(item) ? indices_for(self, item) : subscript_of(item));
+  return work_on(self, [&] { return detail::index_by_tensors(self, subscripts); });
 }
 
-bool has_ellipsis(nb::handle key) {
-  if (!nb::isinstance<nb::tuple>(key)) return key.is(Py_Ellipsis);
-  const auto items = nb::borrow<nb::tuple>(key);
-  return std::any_of(items.begin(), items.end(),
-                     [](nb::handle item) { return item.is(Py_Ellipsis); });
+// The usual few subscripts stay on the stack.
+Tensor view_of(const Tensor& self, std::span<PyObject* const> items) {
+  if (items.size() == 1) return self[subscript_of(items[0])];
+  if (items.size() == 2) return self[{subscript_of(items[0]), subscript_of(items[1])}];
+  if (items.size() == 3)
+    return self[{subscript_of(items[0]), subscript_of(items[1]), subscript_of(items[2])}];
+  std::vector<Subscript> subscripts;
+  subscripts.reserve(items.size());
+  for (PyObject* const item : items) subscripts.push_back(subscript_of(item));
+  return self.index(subscripts);
 }
 
 // One element as a value of its own. Where a copy would run a kernel, it stays pending.
 Tensor value_of(const Tensor& element) {
-  if (!element.is_pending() && element.device() == Device())
-    return work_on(element, [&] { return element.copy(); });
-  return without_gil([&] { return element.astype(element.dtype()); });
+  const bool copies = !element.is_pending() && element.device() == Device();
+  return make_pending([&] { return copies ? element.copy() : element.astype(element.dtype()); });
 }
 
-nb::object get_item(const Tensor& self, KeyArg key) {
-  if (has_arrays(key.object)) return nb::cast(index_by_arrays(self, key.object));
-  Tensor view = self.index(*key);
-  if (view.ndim() == 0 && !has_ellipsis(key.object)) return nb::cast(value_of(view));
-  nb::object result = nb::cast(std::move(view));
-  shuffles::note_read(self, key.object, result);
+nb::object get_item(const Tensor& self, nb::handle key) {
+  PyObject* const raw = key.ptr();
+  const std::span items = items_in(raw);
+  if (std::ranges::any_of(items, is_array_of_indices))
+    return new_tensor([&] { return index_by_arrays(self, items); });
+  nb::object result = new_tensor([&] { return view_of(self, items); });
+  const Tensor& view = *nb::inst_ptr<Tensor>(result);
+  if (view.ndim() == 0 && std::ranges::count(items, Py_Ellipsis) == 0)
+    return new_tensor([&] { return value_of(view); });
+  shuffles::note_read(self, key, result);
   return result;
+}
+
+PyObject* subscript_slot(PyObject* self, PyObject* key) noexcept {
+  return in_slot([&] {
+    const Tensor* const tensor = tensor_in(self);
+    if (tensor == nullptr) throw TypeError("index: the tensor was never initialised");
+    return get_item(*tensor, key);
+  });
 }
 
 using TensorTuple = nb::typed<nb::tuple, Tensor, nb::ellipsis>;
@@ -97,22 +89,25 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
       .def(
           "__setitem__",
           [](const Tensor& self, KeyArg key, TensorArg values) {
-            if (has_arrays(key.object)) {
-              fail<IndexError>(
+            PyObject* const raw = (*key).ptr();
+            const std::span items = items_in(raw);
+            if (std::ranges::any_of(items, is_array_of_indices)) {
+              throw IndexError(
                   "index: writing through an array of indices is not offered; use slices, or "
                   "where()");
             }
-            const Tensor destination = self.index(*key);
+            const Tensor destination = view_of(self, items);
             assign(destination, shuffles::to_write(self, key.object, values.object));
           },
           "key"_a.none(), "values"_a.none());
+  // This spares the look-up of the method and its dispatch.
+  tensor_type->tp_as_mapping->mp_subscript = subscript_slot;
   module.def(
       "take",
       [](TensorArg x, TensorArg indices, std::optional<IntArg> axis) {
         const Tensor values = *x;
-        return without_gil([&, places = indices_for(values, indices.object), line = parsed(axis)] {
-          return take(values, places, line);
-        });
+        return work_on(values, [&, places = indices_for(values, indices.object),
+                                line = parsed(axis)] { return take(values, places, line); });
       },
       "x"_a, "indices"_a, "axis"_a = nb::none(),
       R"(The elements at these indices along an axis, as a pending tensor. The indices are read now.
@@ -124,7 +119,7 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
       "take_along_axis",
       [](TensorArg x, TensorArg indices, IntArg axis) {
         const Tensor values = *x;
-        return without_gil([&, places = indices_for(values, indices.object), line = *axis] {
+        return work_on(values, [&, places = indices_for(values, indices.object), line = *axis] {
           return take_along_axis(values, places, line);
         });
       },

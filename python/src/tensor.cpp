@@ -1,12 +1,13 @@
 // The class Tensor: what it tells about itself, and how it becomes memory.
 #include "tensor.h"
 
-#include "base/checked.h"
-#include "base/fail.h"
+#include <plica/detail/checked.h>
+
 #include "bindings.h"
 #include "dtypes.h"
 #include "gil.h"
 #include "imports.h"
+#include "instances.h"
 
 namespace plica::python {
 namespace {
@@ -20,7 +21,7 @@ void bind_properties(TensorClass& tensor) {
       .def_prop_ro("itemsize", [](const Tensor& self) { return itemsize(self.dtype()); })
       .def_prop_ro("nbytes",
                    [](const Tensor& self) {
-                     return checked_mul("nbytes", self.size(), itemsize(self.dtype()));
+                     return detail::checked_mul("nbytes", self.size(), itemsize(self.dtype()));
                    })
       .def_prop_ro("device", &Tensor::device)
       .def_prop_ro("layout", [](const Tensor& self) { return self.layout(); })
@@ -46,11 +47,10 @@ void bind_properties(TensorClass& tensor) {
 void assign(const Tensor& destination, nb::handle values) {
   if (is_python_number(values)) {
     const Scalar value = *ScalarArg{values};
-    write_to(destination, [&] { destination.assign(value); });
+    work_on(destination, [&] { destination.assign(value); });
   } else {
     const Tensor source = import_beside(destination.device(), values, destination.dtype());
-    const auto work = [&] { destination.assign(source); };
-    is_short(source) ? write_to(destination, work) : without_gil(work);
+    work_on(destination, [&] { destination.assign(source); });
   }
 }
 
@@ -76,6 +76,7 @@ Tensor([[2, 5],
         [1, 4],
         [0, 3]], dtype=int64)
 )");
+  tensor_type = reinterpret_cast<PyTypeObject*>(tensor.ptr());
   bind_properties(tensor);
   tensor
       .def(
@@ -115,7 +116,8 @@ Tensor([[2, 5],
       .def(
           "to_device",
           [](const Tensor& self, DeviceArg device, nb::handle stream) {
-            if (!stream.is_none()) fail("to_device: plica chooses its own queue; pass no stream");
+            if (!stream.is_none())
+              throw ValueError("to_device: plica chooses its own queue; pass no stream");
             return moved_to(*device, self);
           },
           "device"_a, nb::kw_only(), "stream"_a = nb::none(), "The standard's name for `to`.")

@@ -1,14 +1,13 @@
 // Transforms, einops patterns, and `explain`, which takes a transform or a tensor.
 #include <fmt/core.h>
 #include <nanobind/stl/vector.h>
+#include <plica/detail/symbolic.h>
 
-#include "base/fail.h"
 #include "bindings.h"
 #include "gil.h"
 #include "index_maps.h"
 #include "ndarray.h"
 #include "operands.h"
-#include "symbolic/binding.h"
 
 namespace plica::python {
 namespace {
@@ -32,7 +31,7 @@ Tensor tensor_or_stack(nb::handle x) {
     return nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
   };
   if (is_dask_array(x) || (is_list(x) && nb::len(x) > 0 && is_dask_array(nb::object(x[0])))) {
-    fail<TypeError>(
+    throw TypeError(
         "this would compute a whole Dask array here; stack or reduce it with Dask, or call "
         "compute()");
   }
@@ -48,20 +47,17 @@ nb::object on_dask(nb::handle x, const Bind& bind) {
   const nb::object shape = x.attr("shape");
   for (const nb::handle size : shape) {
     if (nb::isinstance<nb::float_>(size))
-      fail("Transform: the Dask array's sizes are unknown; call compute_chunk_sizes() first");
+      throw ValueError(
+          "Transform: the Dask array's sizes are unknown; call compute_chunk_sizes() first");
   }
-  const auto binding = bind(*IntsArg{shape});
   nb::list steps;
-  for (const auto& [move, axes, sizes, after] : binding->steps) {
-    steps.append(nb::make_tuple(symbolic::kMoveNames[static_cast<int>(move)], to_tuple(axes),
-                                to_tuple(sizes), to_tuple(after)));
-  }
+  for (const auto& [move, axes, sizes, after] : bind(*IntsArg{shape}))
+    steps.append(nb::make_tuple(move, to_tuple(axes), to_tuple(sizes), to_tuple(after)));
   return nb::module_::import_("plica._dask").attr("apply")(x, steps);
 }
 
 template <Tensor (*kApply)(const Tensor&, std::string_view, const Sizes&)>
-void def_pattern(nb::module_& module, const char* name, symbolic::NewAxes new_axes,
-                 const char* doc) {
+void def_pattern(nb::module_& module, const char* name, bool may_add_axes, const char* doc) {
   module.def(
       name,
       [=](nb::handle x, std::string_view pattern, const nb::kwargs& keywords) {
@@ -73,14 +69,14 @@ void def_pattern(nb::module_& module, const char* name, symbolic::NewAxes new_ax
           return nb::cast(kApply(*shared, pattern, sizes));
         if (!is_dask_array(x)) return nb::cast(kApply(tensor_or_stack(x), pattern, sizes));
         return on_dask(x, [&](const Shape& shape) {
-          return symbolic::bound(name, pattern, new_axes, shape, sizes);
+          return detail::steps_for(name, pattern, may_add_axes, shape, sizes);
         });
       },
       nb::sig(signature(name, ", **sizes: int) -> plica._core.Tensor").c_str()), doc);
 }
 
 void bind_patterns(nb::module_& module) {
-  def_pattern<rearrange>(module, "rearrange", symbolic::NewAxes::kRefused,
+  def_pattern<rearrange>(module, "rearrange", false,
                          R"doc(A view with the axes split, reordered and merged, as in einops.
 
 A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
@@ -89,7 +85,7 @@ A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
 (8, 8, 12)
 )doc");
   def_pattern<repeat>(
-      module, "repeat", symbolic::NewAxes::kAllowed,
+      module, "repeat", true,
       R"doc(Like `rearrange`, but an axis that is only on the right repeats the values.
 
 >>> plica.repeat([1, 2], "n -> (n r)", r=2).tolist()
@@ -111,12 +107,12 @@ A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
       [](nb::handle x, std::string_view pattern, const nb::args& rest, const nb::kwargs& keywords) {
         // After a reduction that is given by position, its name is free for a size.
         if (rest.size() > 1 || (rest.size() == 0 && !keywords.contains("reduction")))
-          fail<TypeError>("reduce: give one reduction after the pattern, such as \"sum\"");
+          throw TypeError("reduce: give one reduction after the pattern, such as \"sum\"");
         const nb::object given = rest.size() == 1 ? rest[0] : keywords.attr("pop")("reduction");
         std::string_view reduction;
         if (!nb::try_cast(given, reduction)) {
-          fail<TypeError>("reduce: the reduction is a name such as \"sum\", not {}",
-                          type_of(given));
+          throw TypeError(fmt::format("reduce: the reduction is a name such as \"sum\", not {}",
+                                      type_of(given)));
         }
         return without_gil([&, values = tensor_or_stack(x), sizes = sizes_of(keywords)] {
           return reduce(values, pattern, reduction, sizes);
@@ -163,12 +159,12 @@ void bind_applying(nb::class_<Transform>& transform) {
           [](const Transform& self, nb::handle x, const nb::kwargs& keywords) {
             if (is_dask_array(x)) {
               return on_dask(x, [&](const Shape& shape) {
-                return symbolic::bound(self, shape, sizes_of(keywords));
+                return detail::steps_for(self, shape, sizes_of(keywords));
               });
             }
             const Tensor tensor = tensor_or_stack(x);
             const auto apply = [&, sizes = sizes_of(keywords)] { return self(tensor, sizes); };
-            return nb::cast(make_pending(tensor, apply));
+            return nb::cast(work_on(tensor, apply));
           },
           nb::sig("def __call__(self, x: plica._core.Tensor | numpy.typing.ArrayLike, /, "
                   "**sizes: int) -> plica._core.Tensor"),

@@ -4,7 +4,7 @@
 
 namespace plica {
 
-void fail_overflow(const char* operation, Index a, char sign, Index b) {
+void detail::fail_overflow(const char* operation, Index a, char sign, Index b) {
   fail<OverflowError>("{}: {} {} {} overflows 64 bits; use smaller sizes", operation, a, sign, b);
 }
 

@@ -2,7 +2,7 @@
 // for `Dim` in symbolic/arithmetic.h.
 #pragma once
 
-#include <plica/shape.h>
+#include <plica/detail/checked.h>
 
 #include <bit>
 #include <cstdint>
@@ -10,19 +10,7 @@
 
 namespace plica {
 
-[[noreturn]] void fail_overflow(const char* operation, Index a, char sign, Index b);
-
-inline Index checked_add(const char* operation, Index a, Index b) {
-  Index sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) fail_overflow(operation, a, '+', b);
-  return sum;
-}
-
-inline Index checked_mul(const char* operation, Index a, Index b) {
-  Index product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) fail_overflow(operation, a, '*', b);
-  return product;
-}
+using detail::checked_add, detail::checked_mul, detail::fail_overflow;
 
 // `a + b * c`, or none if that overflows.
 inline std::optional<Index> try_add_product(Index a, Index b, Index c) {

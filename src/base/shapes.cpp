@@ -16,7 +16,7 @@ void check_rank(const char* operation, std::size_t rank) {
   if (rank > kMaxRank) fail("{}: {} axes are more than the limit of {}", operation, rank, kMaxRank);
 }
 
-Index checked_numel(const char* operation, const Shape& shape) {
+Index detail::checked_numel(const char* operation, const Shape& shape) {
   check_rank(operation, shape.size());
   Index nonzero = 1;
   bool empty = false;

@@ -14,9 +14,7 @@ namespace plica {
 
 void check_rank(const char* operation, std::size_t rank);
 
-// The number of elements. Sizes must not be negative, the rank must be within the limit, and the
-// product of the non-zero sizes must fit 64 bits.
-Index checked_numel(const char* operation, const Shape& shape);
+using detail::checked_numel;
 
 // The product of a valid shape's sizes from axis `begin` up to axis `end`.
 Index product(const Shape& shape, std::size_t begin = 0, std::size_t end = kMaxRank + 1);

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace plica {
+namespace plica::detail {
 
 std::string in_quotes(std::string_view text) { return fmt::format("{:?}", text); }
 
@@ -26,4 +26,4 @@ std::string counted(Index count, std::string_view one, std::string_view many) {
   return fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
-}  // namespace plica
+}  // namespace plica::detail

@@ -1,5 +1,5 @@
 // Arranges the text of the elements in brackets and lines, as NumPy does.
-#include "display/print.h"
+#include <plica/tensor.h>
 
 #include <fmt/core.h>
 
@@ -123,7 +123,7 @@ std::string to_string(const Tensor& tensor) {
   return text.ends_with('.') ? text + '0' : text;  // A lone float.
 }
 
-std::string repr(const Tensor& tensor) {
+std::string detail::repr(const Tensor& tensor) {
   const bool shape_shows = tensor.size() > 0 && tensor.size() <= kMostElements;
   return fmt::format(
       "{}, {}dtype={}{})", print(tensor, {"Tensor(", ",", 1}),

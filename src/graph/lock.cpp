@@ -85,7 +85,7 @@ bool Graph::is_changed_elsewhere(const Source& source) const {
 void Graph::forget_other_threads() {
   std::erase_if(activities,
                 [](const Activity* each) { return each->thread != std::this_thread::get_id(); });
-  new (&activity_ended) std::condition_variable();
+  new (&activity_ended) Condition();
 }
 
 Listed::Listed(GraphLock& lock, Activity& activity) : lock_(lock), activity_(activity) {

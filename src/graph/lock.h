@@ -11,6 +11,7 @@
 #include "base/process_state.h"
 #include "graph/reader_index.h"
 #include "runtime/buffer.h"
+#include "runtime/interrupts.h"
 
 namespace plica {
 
@@ -27,6 +28,23 @@ struct Activity {
   virtual void move_away_from(const Footprint& /*bytes*/) {}
 
   std::thread::id thread = std::this_thread::get_id();
+};
+
+// A condition variable whose waits count as long work.
+class Condition {
+ public:
+  void wait(std::unique_lock<std::mutex>& lock) {
+    announce_long_work();
+    variable_.wait(lock);
+  }
+  template <class IsMet>
+  void wait(std::unique_lock<std::mutex>& lock, const IsMet& is_met) {
+    while (!is_met()) wait(lock);
+  }
+  void notify_all() { variable_.notify_all(); }
+
+ private:
+  std::condition_variable variable_;
 };
 
 class Graph {
@@ -50,7 +68,7 @@ class Graph {
 
   std::mutex mutex;
   std::vector<Activity*> activities;
-  std::condition_variable activity_ended;
+  Condition activity_ended;
 
  private:
   void leave_list(Source& source) noexcept;

@@ -63,6 +63,7 @@ Member::Member(const Tensor& tensor)
 
 Description Member::describe() const { return stored_->describe(); }
 Tensor Member::load() const { return stored_->load(); }
+Tensor Member::stored_bytes() const { return stored_->stored_bytes(); }
 
 Member Member::then(const std::function<Tensor(const Tensor&)>& step) const {
   const Description before = describe();

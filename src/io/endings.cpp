@@ -44,10 +44,6 @@ bool names_safetensors(const std::string& path) {
   return without_index_ending(path).ends_with(kSafetensorsEnding);
 }
 
-bool names_an_archive(const std::string& path) {
-  return names_npz(path) || names_safetensors(path);
-}
-
 void check_ending(const std::string& path) {
   const std::string written = std::filesystem::path(path).extension();
   std::error_code ignored;
@@ -61,3 +57,7 @@ void check_ending(const std::string& path) {
 }
 
 }  // namespace plica::io
+
+bool plica::detail::names_an_archive(const std::string& path) {
+  return io::names_npz(path) || io::names_safetensors(path);
+}

@@ -1,6 +1,8 @@
 // What the end of a path says about the format to write.
 #pragma once
 
+#include <plica/detail/files.h>
+
 #include <string>
 #include <string_view>
 
@@ -14,7 +16,7 @@ std::string without_index_ending(const std::string& path);
 bool names_npz(const std::string& path);
 // A single file, or an index of shards.
 bool names_safetensors(const std::string& path);
-bool names_an_archive(const std::string& path);
+using detail::names_an_archive;
 
 // Any other path gets npy. Throws if its ending would pass that off as another format.
 void check_ending(const std::string& path);

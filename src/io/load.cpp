@@ -1,5 +1,5 @@
 // Tells formats apart by their content, and puts the file's name into every error.
-#include "io/load.h"
+#include <plica/detail/files.h>
 
 #include "io/foreign.h"
 #include "io/npy.h"
@@ -98,7 +98,7 @@ Archive archive_at(const std::string& path, const Request& request) {
 
 Tensor array_at(const std::string& path, const Request& request) {
   const Archive archive = archive_at(path, request);
-  if (io::is_one_array(archive)) return archive[""];
+  if (archive.is_one_array()) return archive[""];
   fail("{0} {1}: this is an archive of {2} in the {3} format; use {0}_archive", request.operation(),
        in_quotes(path), counted(archive.size(), "tensor", "tensors"), archive.format());
 }
@@ -110,11 +110,8 @@ Request request_for(const LoadOptions& options) {
 
 }  // namespace
 
-bool io::is_one_array(const Archive& archive) {
-  return archive.format() == "npy" || archive.format() == "raw";
-}
-
-Archive io::open_as_needed(const std::string& path, const OpenOptions& options) {
+Archive detail::open_as_needed(const std::string& path, const OpenOptions& options) {
+  using namespace io;
   const Request request{options, Access::kOpen};
   return from_path(path, request, [&](const Opened& opened) {
     const StatedType stated{options.dtype, false};

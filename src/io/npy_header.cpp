@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "base/fail.h"
-#include "base/numpy_types.h"
+#include "base/kinds.h"
 #include "base/text.h"
 #include "io/stored.h"
 

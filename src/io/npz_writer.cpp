@@ -5,7 +5,7 @@
 
 #include "base/checked.h"
 #include "base/fail.h"
-#include "base/numpy_types.h"
+#include "base/kinds.h"
 #include "base/text.h"
 #include "io/json.h"
 #include "io/little_endian.h"

@@ -17,18 +17,6 @@ constexpr Index kSpooledPiece = Index{1} << 20;
 
 }  // namespace
 
-std::optional<int> descriptor_named(std::string_view path, int standard) {
-  if (path == kStandardStream) return standard;
-  if (path == "/dev/stdin") return STDIN_FILENO;
-  if (path == "/dev/stdout") return STDOUT_FILENO;
-  if (path == "/dev/stderr") return STDERR_FILENO;
-  const std::string_view folder = path.substr(0, path.rfind('/') + 1);
-  if (folder != "/dev/fd/" && folder != "/proc/self/fd/") return std::nullopt;
-  int number = 0;
-  const auto [end, error] = std::from_chars(path.begin() + folder.size(), path.end(), number);
-  return error == std::errc() && end == path.end() ? std::optional(number) : std::nullopt;
-}
-
 void Pipe::wait_until(short ready) const {
   for (pollfd watched{file_->descriptor(), ready, 0};
        poll(&watched, 1, kPatienceMilliseconds) <= 0;) {
@@ -75,3 +63,15 @@ std::shared_ptr<File> spool(const std::function<std::string(Index)>& source,
 }
 
 }  // namespace plica::io
+
+std::optional<int> plica::detail::descriptor_named(std::string_view path, int standard) {
+  if (path == kStandardStream) return standard;
+  if (path == "/dev/stdin") return STDIN_FILENO;
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  const std::string_view folder = path.substr(0, path.rfind('/') + 1);
+  if (folder != "/dev/fd/" && folder != "/proc/self/fd/") return std::nullopt;
+  int number = 0;
+  const auto [end, error] = std::from_chars(path.begin() + folder.size(), path.end(), number);
+  return error == std::errc() && end == path.end() ? std::optional(number) : std::nullopt;
+}

@@ -1,7 +1,7 @@
 // Files that go only forwards.
 #pragma once
 
-#include <plica/files.h>
+#include <plica/detail/files.h>
 
 #include <functional>
 #include <memory>
@@ -13,11 +13,7 @@
 
 namespace plica::io {
 
-// The path of standard input or output.
-inline constexpr std::string_view kStandardStream = "-";
-
-// The descriptor that a path such as /dev/stdin or /dev/fd/3 stands for. "-" is `standard`.
-std::optional<int> descriptor_named(std::string_view path, int standard);
+using detail::descriptor_named, detail::kStandardStream;
 
 // While it waits for the other end, it calls `waiting` now and then, which may throw.
 class Pipe {

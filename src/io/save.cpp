@@ -1,6 +1,5 @@
 // Chooses the format by the path's ending, and puts the file's name into every error.
-#include "io/save.h"
-
+#include <plica/detail/files.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "base/file_attributes.h"
 #include "base/os_error.h"
 #include "io/checkpoint.h"
+#include "io/endings.h"
 #include "io/npy.h"
 #include "io/npz.h"
 #include "io/paths.h"
@@ -97,8 +97,19 @@ struct Job {
 
 }  // namespace
 
-SavedFiles io::files_of_save(const std::string& path, const Archive& archive,
-                             const SaveOptions& options) {
+void detail::save_bytes(const std::string& path, std::string_view bytes) {
+  io::naming_the_file("save", path, [&] {
+    Workspace workspace(SaveOptions().memory, {}, 0, nullptr);
+    io::Output output(path, workspace);
+    output.write(bytes);
+    output.flush();
+    output.commit();
+  });
+}
+
+SavedFiles preview_save(const std::string& path, const Archive& archive,
+                        const SaveOptions& options) {
+  using namespace io;
   return naming_the_file("save", path, [&] {
     if (const std::filesystem::path folder = scratch_folder_for(path);
         !folder.empty() && access(folder.c_str(), W_OK) != 0) {

@@ -1,12 +1,12 @@
 #include "io/stored.h"
 
+#include <plica/builders.h>
 #include <plica/reductions.h>
 
 #include <algorithm>
 
 #include "base/shapes.h"
 #include "base/text.h"
-#include "ops/byte_order.h"
 
 namespace plica::io {
 namespace {
@@ -17,7 +17,7 @@ constexpr Index kConvertedAtOnce = Index{1} << 20;
 Tensor converted(const Tensor& bytes, DType dtype, bool swapped) {
   if (dtype == bool_) return bytes.astype(bool_);
   const Tensor values = bytes.reshape({-1, itemsize(dtype)}).bitcast(dtype);
-  return swapped ? with_bytes_swapped(values) : values;
+  return swapped ? byteswap(values) : values;
 }
 
 void convert_in_place(const Tensor& bytes, DType dtype, bool swapped) {

@@ -8,11 +8,6 @@
 
 namespace plica {
 
-// The order that a tensor made from `model` keeps.
-inline Order order_like(const Tensor& model) {
-  return model.is_col_major() && !model.is_row_major() ? Order::F : Order::C;
-}
-
 // These bytes of a file as read-only uint8. They are read when they are needed, and never kept.
 Tensor opened_bytes(const std::shared_ptr<const OpenedFile>& file, Range bytes);
 

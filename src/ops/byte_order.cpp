@@ -1,8 +1,8 @@
-#include "ops/byte_order.h"
+#include <plica/builders.h>
 
 namespace plica {
 
-Tensor with_bytes_swapped(const Tensor& tensor) {
+Tensor byteswap(const Tensor& tensor) {
   const Fuse scope;
   const DType dtype = tensor.dtype();
   const Index numbers = kind(dtype) == Kind::Complex ? 2 : 1;

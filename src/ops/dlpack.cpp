@@ -1,7 +1,6 @@
-#include "ops/dlpack.h"
-
 #include <plica/builders.h>
 #include <plica/cuda.h>
+#include <plica/detail/dlpack.h>
 #include <plica/dlpack.h>
 
 #include <span>
@@ -12,7 +11,7 @@
 #include "ops/access.h"
 
 namespace plica {
-namespace dlpack {
+namespace detail::dlpack {
 namespace {
 
 const gpu::cuda::Neighbour* cuda_of(Device device) {
@@ -170,7 +169,9 @@ Owned<Managed> lend(const Tensor& tensor, bool for_writing, std::intptr_t stream
 template Owned<Legacy> lend(const Tensor&, bool, std::intptr_t);
 template Owned<Versioned> lend(const Tensor&, bool, std::intptr_t);
 
-}  // namespace dlpack
+}  // namespace detail::dlpack
+
+namespace dlpack = detail::dlpack;
 
 Tensor from_dlpack(DLManagedTensorVersioned* managed) {
   return dlpack::take_over<dlpack::Versioned>(managed);

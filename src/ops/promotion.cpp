@@ -56,6 +56,14 @@ DType result_type(DType a, DType b) {
   return sized(Kind::Float, bytes);
 }
 
+// Integers meet a float one by one, which may need a smaller one than they do together.
+DType result_type(std::span<const DType> dtypes) {
+  if (dtypes.empty()) fail("result_type: give at least one tensor or type");
+  DType type = std::ranges::max(dtypes, {}, rank_of_kind);
+  for (const DType each : dtypes) type = result_type(type, each);
+  return type;
+}
+
 DType result_type(DType dtype, const Scalar& number) {
   const DType other = default_type(number);
   if (rank_of_kind(other) <= rank_of_kind(dtype) || (is_integer(dtype) && is_whole(other)))

@@ -9,6 +9,10 @@ inline constexpr double kBytesBetweenPauses = 1 << 29;
 // Sets the check that each pause calls, or none.
 void call_in_pauses(void (*check)());
 
+// Tells the program that this thread is about to be busy, or to wait. A wait without it could last
+// for ever, because the other thread may need Python's lock.
+void announce_long_work() noexcept;
+
 // Announces work of that size. If a pause is due, it first calls the program's check, which may
 // throw. No kernel may be running for this thread, and the slots may have moved afterwards.
 void pause_before(double bytes);

@@ -76,6 +76,7 @@ std::shared_ptr<const Executable> Evaluation::executable() {
 
 void Evaluation::run(Destination state) {
   if (backend_ == nullptr) return;
+  if (!executable_ || backend_->device() != Device()) announce_long_work();
   if (reads_files_) {
     execute_in_blocks(*backend_, std::move(expression_), slots_, state);
   } else {

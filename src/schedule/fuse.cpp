@@ -1,6 +1,8 @@
 // When the outermost scope ends, no pending work may go on reading exposed memory.
 #include "schedule/fuse.h"
 
+#include <plica/detail/hooks.h>
+
 #include <algorithm>
 #include <atomic>
 #include <exception>

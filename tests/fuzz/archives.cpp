@@ -1,6 +1,5 @@
 // The input is an npz file, safetensors or an index.
 #include "fuzzer.h"
-#include "io/stored.h"
 
 void plica::testing::fuzz(std::string_view input) {
   Archive archive;
@@ -11,7 +10,7 @@ void plica::testing::fuzz(std::string_view input) {
     const Member& member = archive.member(name);
     Description description;
     Tensor tensor;
-    accepts([&] { Stored::of(member).stored_bytes().copy(); });
+    accepts([&] { member.stored_bytes().copy(); });
     if (!accepts([&] { description = member.describe(); }) ||
         !accepts([&] { tensor = member.load(); }))
       continue;

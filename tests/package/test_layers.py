@@ -16,6 +16,11 @@ CHECK = Path(__file__).parents[2] / "tools" / "check_layers.py"
         ("src/layout/a.h", "<plica/tensor.h>", "includes plica/tensor.h"),
         ("include/plica/view.h", "<fmt/core.h>", "is public"),
         ("src/other/a.h", "<vector>", "no layer"),
+        ("cli/a.cpp", "<plica/detail/text.h>", ""),
+        ("cli/a.cpp", '"a.cpp"', ""),
+        ("cli/a.cpp", '"io/stored.h"', "neither public"),
+        ("python/src/a.h", '"../../src/base/fail.h"', "neither public"),
+        ("examples/a.cpp", "<../src/base/fail.h>", "neither public"),
     ],
 )
 def test_the_check_on_layers_finds_what_breaks_them(tmp_path, name, include, fault):

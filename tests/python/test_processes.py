@@ -26,6 +26,13 @@ def write_under_a_reader(tensor):
     return reader
 
 
+def loop_without_asking(tensor):
+    """Adding a node now and then evaluates the earlier ones."""
+    x = tensor[:300, :300]
+    for _ in range(3000):
+        x = x * 0.5
+
+
 @pytest.mark.parametrize(
     "work",
     [
@@ -34,6 +41,9 @@ def write_under_a_reader(tensor):
         plica.zeros_like,
         lambda t: t.assign(1),
         write_under_a_reader,
+        lambda t: plica.asarray(np.asarray(t)) + 1,
+        lambda t: t.sum().item(),
+        loop_without_asking,
     ],
 )
 def test_long_work_releases_the_gil(work):

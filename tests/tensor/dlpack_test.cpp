@@ -1,7 +1,6 @@
 // The Python tests check the versioned structure against NumPy. Debian's header predates it.
-#include "ops/dlpack.h"
-
 #include <dlpack/dlpack.h>
+#include <plica/detail/dlpack.h>
 
 #include <array>
 
@@ -9,6 +8,8 @@
 
 namespace plica::testing {
 namespace {
+
+namespace dlpack = detail::dlpack;
 
 struct Producer {
   DLManagedTensor* offer() {

@@ -1,5 +1,6 @@
 // A result holds the values that its operands had when it was made, whoever writes to them later.
 #include <fmt/core.h>
+#include <plica/detail/hooks.h>
 
 #include <future>
 #include <numeric>

@@ -31,6 +31,40 @@ TEST(Views, IndexingFollowsPython) {
   EXPECT_EQ(values(y), Cells({15, 19, 23}));
 }
 
+TEST(Views, TensorsOfIntegersSelectPointsAsInNumPy) {
+  const Tensor x = counting({2, 3, 4});
+  const auto expect = [](const Tensor& got, const Shape& shape, const Cells& cells) {
+    EXPECT_EQ(got.shape(), shape);
+    EXPECT_EQ(values(got), cells);
+  };
+  expect(counting({5})[row({-1, 0, 0})], {3}, {4, 0, 0});
+  expect(x[{row({1, 0}), row({2, 1}), 3}], {2}, {23, 7});
+  expect(x[{Slice{}, row({2, 0}), row({1, 3})}], {2, 2}, {9, 3, 21, 15});
+  expect(x[{0, row({2, 0}).reshape({2, 1}), row({1, 3})}], {2, 2}, {9, 11, 1, 3});
+  expect(x[{newaxis, ellipsis, 1, row({3})}], {1, 2, 1}, {7, 19});
+  // Subscripts that stand apart put the points first, and an integer counts as one of them.
+  expect(x[{row({1, 0}), Slice{}, row({0, 3})}], {2, 3}, {12, 16, 20, 3, 7, 11});
+  expect(x[{1, Slice{}, row({0, 3})}], {2, 3}, {12, 16, 20, 15, 19, 23});
+  expect(x[{Slice{}, row({2}), ellipsis, row({1})}], {1, 2}, {9, 21});
+  EXPECT_EQ(x[row({})].shape(), Shape({0, 3, 4}));
+}
+
+TEST(Views, ASubscriptOwnsItsTensor) {
+  std::vector<Subscript> subscripts = {row({1, 0}), 0};
+  subscripts.push_back(subscripts[0]);
+  subscripts[1] = subscripts[2];
+  EXPECT_EQ(values(counting({2, 2, 2}).index(subscripts)), Cells({7, 0}));
+}
+
+TEST(Views, BadIndexingByTensorsIsNamed) {
+  const Tensor x = counting({2, 3}).copy();
+  EXPECT_FAILS(x[row({2})], IndexError, "2 is out of range for axis 0");
+  EXPECT_FAILS(x[x > 0], IndexError, "must be integers");
+  EXPECT_FAILS((x[{row({0}), 0, 0}]), IndexError, "3 indices are too many");
+  EXPECT_FAILS((x[{row({0, 1}), row({0, 1, 2})}]), ValueError, "cannot broadcast");
+  EXPECT_FAILS(x[row({1})].assign(0), ValueError, "read-only");
+}
+
 TEST(Views, BadIndicesAreNamed) {
   const Tensor x = counting({2, 3});
   EXPECT_FAILS((x[{0, -4}]), IndexError, "-4 is out of range for axis 1, which has size 3");

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <plica/detail/hooks.h>
 
 #include <filesystem>
 #include <utility>
@@ -41,10 +42,6 @@ std::vector<fs::path> folders_for(int major) {
 
 }  // namespace
 
-void set_package_folders(std::vector<std::string> folders) {
-  package_folders() = std::move(folders);
-}
-
 std::vector<std::string> places_of_nvrtc(int major) {
   std::error_code ignored;
   if (const std::optional<std::string> chosen = environment_text("PLICA_NVRTC_LIBRARY")) {
@@ -77,3 +74,7 @@ SharedLibrary open_nvrtc(const std::string& place) {
 }
 
 }  // namespace plica::gpu::cuda
+
+void plica::detail::set_package_folders(std::vector<std::string> folders) {
+  gpu::cuda::package_folders() = std::move(folders);
+}

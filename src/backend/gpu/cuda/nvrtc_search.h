@@ -8,10 +8,6 @@
 
 namespace plica::gpu::cuda {
 
-// Names the folders that Python imports from. The one that holds plica's own package is searched
-// in any case. Call it before the first use of a device.
-void set_package_folders(std::vector<std::string> folders);
-
 // Libraries to try, the best for a driver of CUDA `major` first. Those given by a path exist,
 // except `PLICA_NVRTC_LIBRARY`, which is then the only one.
 std::vector<std::string> places_of_nvrtc(int major);

@@ -1,4 +1,5 @@
-// DLPack's structures, with the layout that version 1 of the standard fixes.
+// DLPack's structures, with the layout that version 1 of the standard fixes, and what its Python
+// protocol needs beyond <plica/dlpack.h>.
 #pragma once
 
 #include <plica/error.h>
@@ -8,7 +9,8 @@
 #include <memory>
 #include <utility>
 
-namespace plica::dlpack {
+#pragma GCC visibility push(default)
+namespace plica::detail::dlpack {
 
 // A kind of device, and which of them.
 using Place = std::pair<std::int32_t, std::int32_t>;
@@ -95,6 +97,8 @@ bool is_in_read_only_memory(const Tensor& tensor);
 // As `to_dlpack`. The consumer's `stream` waits for the values, and plica for the consumer before
 // it reuses their memory.
 template <class Managed>
-Owned<Managed> lend(const Tensor& tensor, bool for_writing, std::intptr_t stream);
+[[gnu::visibility("default")]] Owned<Managed> lend(const Tensor& tensor, bool for_writing,
+                                                   std::intptr_t stream);
 
-}  // namespace plica::dlpack
+}  // namespace plica::detail::dlpack
+#pragma GCC visibility pop

@@ -1,0 +1,29 @@
+// What the command needs of paths and files, beyond <plica/files.h>.
+#pragma once
+
+#include <plica/files.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#pragma GCC visibility push(default)
+namespace plica::detail {
+
+// The path of standard input or output.
+inline constexpr std::string_view kStandardStream = "-";
+
+// The descriptor that a path such as /dev/stdin or /dev/fd/3 stands for. "-" is `standard`.
+std::optional<int> descriptor_named(std::string_view path, int standard);
+
+// Whether `save` takes an archive for that path, and not a tensor.
+bool names_an_archive(const std::string& path);
+
+// Like `open_archive`, but the dtype, shape and offset count only if the file does not tell them.
+Archive open_as_needed(const std::string& path, const OpenOptions& options);
+
+// Writes a file of any format as `save` does: whole or not at all, or to a pipe.
+void save_bytes(const std::string& path, std::string_view bytes);
+
+}  // namespace plica::detail
+#pragma GCC visibility pop
