@@ -33,6 +33,7 @@ class Subgraph {
   };
   // Valid until the lock is let go.
   std::span<Entry> entries() { return entries_; }
+  bool contains(const Source& source) const { return source.pending && source.walk == walk_; }
   const Entry& entry_of(const Source& source) const { return entries_[source.index]; }
   // The elements for which a node is lowered: at least one.
   Range lowered_for(const Source& source) const;

@@ -122,6 +122,8 @@ struct Limits {
   Index smallest_task = 65536;
   // Fewer are not worth another pass.
   Index fewest_pieces = 2;
+  // Storing this many elements and reading them back takes as long as starting a pass.
+  Index elements_worth_a_pass = 4096;
   // The elements in a band, or 0 for no bands.
   Index band = 32768;
   // Fewer would leave cores idle.

@@ -166,8 +166,14 @@ class Planner {
       return id == op.source || fits_scratch(id, op.source);
     };
     std::optional<Trace> read;
+    // Each box would be a pass, which costs more than storing a few values.
+    const auto has_too_many_boxes = [&] {
+      return std::ssize(read->boxes) > 2 &&
+             node(op.source).size <= std::ssize(read->boxes) * limits_.elements_worth_a_pass;
+    };
     while (!(read = trace(expression_, {op.source, kValue, false}, {{box}},
-                          {limits_.cuts, join_cuts_}, in_scratch_, may_store))) {
+                          {limits_.cuts, join_cuts_}, in_scratch_, may_store)) ||
+           has_too_many_boxes()) {
       in_scratch_[op.source] = true;
     }
     std::vector<Fold> folds;

@@ -14,6 +14,8 @@ constexpr double kMostRecomputed = 1.5;
 constexpr std::size_t kMostWays = 32;
 // Storing a value and reading it back costs about this many additions.
 constexpr int kWorthStoring = 8;
+// It costs half as much if it stays in the second-level cache.
+constexpr Index kNearBytes = Index{256} << 10;
 constexpr Index kCachedBytes = Index{4} << 20;
 
 using plan::cost_of;
@@ -37,6 +39,10 @@ int cost_of(const Node& node, const std::vector<int>& costs) {
   below.erase(std::unique(below.begin(), below.end()), below.end());
   for (const NodeId operand : below) cost += costs[operand];
   return std::min(cost, kWorthStoring);
+}
+
+bool is_dear(const Node& node, int cost) {
+  return cost >= (node.size <= kNearBytes / node.itemsize ? kWorthStoring / 2 : kWorthStoring);
 }
 
 std::vector<int> costs_of(const Expression& expression) {
@@ -87,7 +93,7 @@ class Repeats {
       all += elements;
     }
     if (arrivals_[id].too_many) return true;
-    if (all <= most || costs_[id] < kWorthStoring) return false;
+    if (all <= most || !is_dear(node, costs_[id])) return false;
     is_optional[id] = true;
     if (node.size <= kCachedBytes / node.itemsize || meets_in_cache_) return true;
     sharing.counts_on_bands |= may_have_bands_;
@@ -159,7 +165,7 @@ void drop_cheap_stores(const Expression& expression, Repeats& repeats) {
   for (const Node& node : expression.nodes) {
     const std::size_t id = costs.size();
     const int cost = cost_of(node, costs);
-    if (repeats.is_optional[id] && cost < kWorthStoring) in_scratch[id] = false;
+    if (repeats.is_optional[id] && !is_dear(node, cost)) in_scratch[id] = false;
     costs.push_back(in_scratch[id] ? 0 : cost);
   }
 }

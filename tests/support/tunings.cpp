@@ -10,7 +10,11 @@ cpu::Tuning ScopedTuning::miniature() {
           .streaming_from = 0,
           .register_bytes = 512,
           .threads_from = 8192,
-          .limits = {.reads = 4, .shortest_fold = 8, .smallest_task = 512, .band = 256}};
+          .limits = {.reads = 4,
+                     .shortest_fold = 8,
+                     .smallest_task = 512,
+                     .elements_worth_a_pass = 4,
+                     .band = 256}};
 }
 
 cpu::Tuning ScopedTuning::always_planned() {
@@ -29,6 +33,7 @@ gpu::Tuning ScopedGpuTuning::miniature(bool wide) {
                      .reads = 16,
                      .shortest_fold = 32,
                      .smallest_task = 2048,
+                     .elements_worth_a_pass = 4,
                      .band = 256,
                      .band_scratch = 8192}};
 }

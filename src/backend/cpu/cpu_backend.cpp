@@ -57,7 +57,8 @@ class ScratchStack {
 
 Index most_tasks(const Job& job) {
   const double shares = job.cost / static_cast<double>(std::max<Index>(tuning().threads_from, 2));
-  return shares < 1 ? 1 : std::min(job.units, static_cast<Index>(std::min(2 * shares, 1e9)));
+  if (shares < 1) return 1;
+  return std::min({job.units, job.pieces, static_cast<Index>(std::min(2 * shares, 1e9))});
 }
 
 void run_job(const Job& job, std::span<const Buffer> slots) {

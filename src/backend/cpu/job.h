@@ -1,6 +1,7 @@
 // A pass, prepared for the CPU.
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -40,6 +41,7 @@ class Job {
 
   const plan::Pass& pass;
   Index units = 0;
+  Index pieces = std::numeric_limits<Index>::max();  // More shares would leave some empty.
   double cost = 0;  // Of all units: the bytes that a copy would move in the time.
   Index scratch_bytes = 0;
   bool streams = false;

@@ -30,11 +30,13 @@ class RegionsJob final : public Job {
  public:
   RegionsJob(const plan::Regions& regions, const plan::Pass& planned, bool large) : Job(planned) {
     streams = large;
+    pieces = 0;
     regions_.reserve(regions.size());
     for (const plan::Region& region : regions) {
       const TiledRegion& tiled = regions_.emplace_back(region, large).usual;
       starts_.push_back(units);
       units = checked_add("copy", units, checked_mul("copy", tiled.tiles(), tiled.tile_bytes()));
+      pieces += tiled.tiles();
       scratch_bytes = std::max(scratch_bytes, tiled.scratch_bytes());
       for (const plan::Part& part : region.parts) cost += cost_of(part.program, part.box.volume());
     }
