@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 
 #include "base/cache_line.h"
@@ -16,8 +17,11 @@ namespace plica {
 namespace {
 
 constexpr Index kHugePage = Index{2} << 20;
-// Below this the C library's allocator reuses memory well enough.
-constexpr Index kSmallestPooled = Index{512} << 10;
+// Below this the C library's allocator reuses memory well enough. A few larger blocks make it give
+// pages back to the system, which a loop then faults in again.
+constexpr Index kSmallestPooled = Index{32} << 10;
+// A process has room for only so many mappings.
+constexpr Index kSmallestMapped = Index{512} << 10;
 constexpr Index kDefaultCap = Index{1} << 30;
 constexpr Index kLargestRequest = Index{1} << 56;
 
@@ -43,8 +47,13 @@ void* map_pages(Index bytes) {
 }
 
 class HostPool final : public Pool {
-  void* obtain(Index bytes) override { return map_pages(bytes); }
-  void give_back(void* memory, Index bytes) noexcept override { munmap(memory, bytes); }
+  void* obtain(Index bytes) override {
+    return bytes < kSmallestMapped ? std::aligned_alloc(kCacheLine, bytes) : map_pages(bytes);
+  }
+  void give_back(void* memory, Index bytes) noexcept override {
+    if (bytes < kSmallestMapped) return std::free(memory);
+    munmap(memory, bytes);
+  }
   Index default_cap() const override { return std::min(kDefaultCap, memory_limit() / 8); }
   Index largest() const override { return kLargestRequest; }
 };
