@@ -67,5 +67,5 @@ endif()
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PLICA_VERSION="${PROJECT_VERSION}")
 # Branches are predicted better than a jump through a table, above all in virtual machines.
-set_source_files_properties(backend/cpu/chain_kernels.cpp PROPERTIES
+set_source_files_properties(backend/cpu/compute/chain_kernels.cpp PROPERTIES
   COMPILE_OPTIONS -fno-jump-tables SKIP_PRECOMPILE_HEADERS ON)

@@ -170,7 +170,7 @@ TEST_F(Failing, ViewsAndJoins) {
   });
 }
 
-TEST_F(Failing, ArithmeticReductionsScansAndPicks) {
+TEST_F(Failing, ArithmeticReductionsScansAndTakes) {
   fail_each_allocation([&] {
     return digest(take(cumulative_sum(source - max(source, 1, true), 0), arange(3), 1)) +
            std::ssize(to_string(source[0] / 2));

@@ -91,20 +91,20 @@ NodeId Lowering::elements_of(const Operand& operand, Range wanted) {
   return in_unit(this->operand(operand, common_unit(operand)), wanted, size, size);
 }
 
-std::pair<NodeId, Track> Lowering::strided(const Operand& operand) {
+std::pair<NodeId, AffineMap> Lowering::strided(const Operand& operand) {
   const Source& source = *operand.source;
   const int size = itemsize(operand.dtype);
   const View& top = operand.layout.top();
   if (!source.pending && !source.constant && operand.is_strided()) {
     return {add({plan::Memory{subgraph_.slot_of(operand)}, 0, size}),
-            Track{0, top.strides()}.times(size)};
+            AffineMap{0, top.strides()}.times(size)};
   }
   const Layout distinct = without_broadcast(operand.layout);
   const Range all{0, distinct.numel()};
   const NodeId values =
       in_unit(this->operand(operand, distinct, common_unit(operand)), all, size, size);
   return {add({plan::Stored{values}, all.size(), size}),
-          Track{0, View(distinct.shape()).expand(top.shape()).strides()}.times(size)};
+          AffineMap{0, View(distinct.shape()).expand(top.shape()).strides()}.times(size)};
 }
 
 NodeId Lowering::as_type(NodeId id, DType from, DType to) {

@@ -26,7 +26,7 @@ class Lowering {
   NodeId operand(const Operand& operand, int unit);
   NodeId elements_of(const Operand& operand, Range wanted);
   // The operand as strides, in bytes, over memory or else over scratch memory.
-  std::pair<NodeId, Track> strided(const Operand& operand);
+  std::pair<NodeId, AffineMap> strided(const Operand& operand);
 
   NodeId as_type(NodeId id, DType from, DType to);
   NodeId part_of(NodeId id, Range part);

@@ -36,7 +36,7 @@ std::span<const std::byte> ValueStream::next_from_device(const Tensor& dense) {
   const Index size = itemsize(elements.dtype());
   while (done_ < elements.size()) {
     const Index count =
-        std::min(elements.size() - done_, std::min(workspace_.room(), kEnoughBytes) / size);
+        std::min(elements.size() - done_, std::min(workspace_.capacity(), kEnoughBytes) / size);
     std::byte* const buffer = workspace_.next_results();
     Backend::of(elements.device())
         .download(share_buffer(elements.shrink({{done_, done_ + count}}), false).first, buffer,

@@ -17,7 +17,7 @@ namespace {
 // Bounds the time that a failed merge adds to a move. Merges that succeed rarely cut at all.
 constexpr Index kMergeBudget = 32;
 
-// The tracks of a box: the row-major index into the top view, and the position.
+// The maps of a box: the row-major index into the top view, and the position.
 constexpr std::size_t kIndex = 0;
 constexpr std::size_t kPosition = 1;
 
@@ -82,7 +82,7 @@ std::optional<Ranges> filled_ranges(const Shape& shape, const std::vector<Box>& 
   for (const Index size : shape) ranges.push_back({size, 0});
   Index volume = 0;
   for (const Box& box : boxes) {
-    const Track& index = box.tracks[kIndex];
+    const AffineMap& index = box.maps[kIndex];
     const Indices first = unflatten(index.offset, shape);
     const Indices last = unflatten(box.at_last(index), shape);
     for (std::size_t i = 0; i < shape.size(); ++i) {
@@ -98,8 +98,8 @@ std::optional<Ranges> filled_ranges(const Shape& shape, const std::vector<Box>& 
 
 // Two affine functions are equal on a box if they are at its corner and the corner's neighbours.
 bool agrees(const View& view, const Box& box) {
-  const Track& index = box.tracks[kIndex];
-  const Track& position = box.tracks[kPosition];
+  const AffineMap& index = box.maps[kIndex];
+  const AffineMap& position = box.maps[kPosition];
   const auto at = [&](Index shift) {
     return position_through<Index>({&view, 1}, index.offset + shift);
   };

@@ -13,15 +13,15 @@
 namespace plica {
 namespace {
 
-// The starting values for which `track` stays in `allowed` over the box, not counting the axis
+// The starting values for which `map` stays in `allowed` over the box, not counting the axis
 // `ignored`. It may be empty.
-Range room(const Box& box, const Track& track, Range allowed,
+Range room(const Box& box, const AffineMap& map, Range allowed,
            std::optional<std::size_t> ignored = std::nullopt) {
   for (std::size_t i = 0; i < box.sizes.size() && allowed.size() > 0; ++i) {
     if (i == ignored) continue;
-    const Index reach = std::abs(track.strides[i]) * (box.sizes[i] - 1);
+    const Index reach = std::abs(map.strides[i]) * (box.sizes[i] - 1);
     if (reach >= allowed.size()) return {};
-    if (track.strides[i] < 0) {
+    if (map.strides[i] < 0) {
       allowed.begin += reach;
     } else {
       allowed.end -= reach;
@@ -30,15 +30,14 @@ Range room(const Box& box, const Track& track, Range allowed,
   return allowed;
 }
 
-bool fits(const Box& box, const Track& track, Range allowed) {
-  return room(box, track, allowed).contains(track.offset);
+bool fits(const Box& box, const AffineMap& map, Range allowed) {
+  return room(box, map, allowed).contains(map.offset);
 }
 
-Track remainder_of(const Box& box, const Track& track, Index divisor) {
-  Track remainder = box.constant(track.offset % divisor);
+AffineMap remainder_of(const Box& box, const AffineMap& map, Index divisor) {
+  AffineMap remainder = box.constant(map.offset % divisor);
   for (std::size_t i = 0; i < box.sizes.size(); ++i) {
-    remainder.strides[i] =
-        remainder_step(remainder.offset, track.strides[i], box.sizes[i], divisor);
+    remainder.strides[i] = remainder_step(remainder.offset, map.strides[i], box.sizes[i], divisor);
   }
   return remainder;
 }
@@ -79,24 +78,24 @@ void Splitter::cut(Box box, std::size_t axis, Index count, std::vector<Box>& wor
 }
 
 // Cuts the axis with the longest step after the most indices that fit, or else after its first.
-void Splitter::cut_to_fit(Box box, const Track& track, Range allowed, std::vector<Box>& work) {
+void Splitter::cut_to_fit(Box box, const AffineMap& map, Range allowed, std::vector<Box>& work) {
   const auto rank = [&](std::size_t i) {
-    return std::pair(box.sizes[i] > 1 ? std::abs(track.strides[i]) : 0, box.sizes[i]);
+    return std::pair(box.sizes[i] > 1 ? std::abs(map.strides[i]) : 0, box.sizes[i]);
   };
   std::size_t axis = 0;
   for (std::size_t i = 1; i < box.sizes.size(); ++i) {
     if (rank(i) > rank(axis)) axis = i;
   }
-  const Range starts = room(box, track, allowed, axis);
-  const Index count = starts.contains(track.offset)
-                          ? steps_within(track.offset, track.strides[axis], box.sizes[axis], starts)
+  const Range starts = room(box, map, allowed, axis);
+  const Index count = starts.contains(map.offset)
+                          ? steps_within(map.offset, map.strides[axis], box.sizes[axis], starts)
                           : 1;
   cut(std::move(box), axis, count, work);
 }
 
 // The remainder repeats along an axis. If the axis is longer than that period, this makes the
 // repeats an axis of their own, along which the remainder is constant.
-bool Splitter::factor_period(Box& box, const Track& remainder, Index divisor,
+bool Splitter::factor_period(Box& box, const AffineMap& remainder, Index divisor,
                              std::vector<Box>& work) {
   const auto moving = std::ranges::count_if(remainder.strides, [](Index s) { return s != 0; });
   for (std::size_t i = 0; i < box.sizes.size(); ++i) {
@@ -118,21 +117,21 @@ bool Splitter::factor_period(Box& box, const Track& remainder, Index divisor,
   return false;
 }
 
-std::vector<Box> Splitter::divide(Box box, std::size_t track, Index divisor) {
+std::vector<Box> Splitter::divide(Box box, std::size_t map, Index divisor) {
   std::vector<Box> pieces;
   std::vector<Box> work;
   work.push_back(std::move(box));
   while (!work.empty() && !exhausted()) {
     Box piece = pop(work);
-    Track remainder = remainder_of(piece, piece.tracks[track], divisor);
+    AffineMap remainder = remainder_of(piece, piece.maps[map], divisor);
     if (fits(piece, remainder, {0, divisor})) {
-      Track& quotient = piece.tracks[track];
+      AffineMap& quotient = piece.maps[map];
       quotient.offset /= divisor;
       for (std::size_t i = 0; i < piece.sizes.size(); ++i) {
         Index& stride = quotient.strides[i];
         stride = piece.sizes[i] > 1 ? (stride - remainder.strides[i]) / divisor : 0;
       }
-      piece.tracks.push_back(std::move(remainder));
+      piece.maps.push_back(std::move(remainder));
       pieces.push_back(std::move(piece));
     } else if (!factor_period(piece, remainder, divisor, work)) {
       cut_to_fit(std::move(piece), remainder, {0, divisor}, work);
@@ -141,40 +140,40 @@ std::vector<Box> Splitter::divide(Box box, std::size_t track, Index divisor) {
   return pieces;
 }
 
-std::vector<Box> Splitter::separate(Box box, std::size_t track, std::span<const Index> edges) {
+std::vector<Box> Splitter::separate(Box box, std::size_t map, std::span<const Index> edges) {
   std::vector<Box> pieces;
   std::vector<Box> work;
   work.push_back(std::move(box));
   while (!work.empty() && !exhausted()) {
     Box piece = pop(work);
-    Track values = piece.tracks[track];
+    AffineMap values = piece.maps[map];
     const Range allowed = between_edges(edges, values.offset);
     if (!fits(piece, values, allowed)) {
       cut_to_fit(std::move(piece), values, allowed, work);
       continue;
     }
     for (std::size_t i = 0; i < piece.sizes.size(); ++i) {
-      if (piece.sizes[i] == 1) piece.tracks[track].strides[i] = 0;  // So that scaling it is safe.
+      if (piece.sizes[i] == 1) piece.maps[map].strides[i] = 0;  // So that scaling it is safe.
     }
     pieces.push_back(std::move(piece));
   }
   return pieces;
 }
 
-void Splitter::read_through(Box box, std::size_t track, const Runs& view, std::vector<Box>& valid,
+void Splitter::read_through(Box box, std::size_t map, const Runs& view, std::vector<Box>& valid,
                             std::vector<Box>& padding) {
   if (view.all_padding) {
     padding.push_back(std::move(box));
     return;
   }
-  // Three tracks are borrowed: the position so far, the index of the runs still to do, and the
+  // Three maps are borrowed: the position so far, the index of the runs still to do, and the
   // index along the current run.
-  const std::size_t position = box.tracks.size();
+  const std::size_t position = box.maps.size();
   const std::size_t outer = position + 1;
   const std::size_t along = position + 2;
-  box.tracks.reserve(along + 1);
-  box.tracks.push_back(box.constant(view.first));
-  box.tracks.push_back(box.tracks[track]);
+  box.maps.reserve(along + 1);
+  box.maps.push_back(box.constant(view.first));
+  box.maps.push_back(box.maps[map]);
 
   std::vector<Box> pieces;
   pieces.push_back(std::move(box));
@@ -183,17 +182,17 @@ void Splitter::read_through(Box box, std::size_t track, const Runs& view, std::v
     for (Box& whole : std::exchange(pieces, {})) {
       for (Box& divided : divide(std::move(whole), outer, run.size)) {
         for (Box& piece : separate(std::move(divided), along, edges)) {
-          const bool inside = run.valid.contains(piece.tracks[along].offset);
-          if (inside) piece.tracks[position].add(piece.tracks[along], run.valid.begin, run.stride);
-          piece.tracks.resize(inside ? along : position);
+          const bool inside = run.valid.contains(piece.maps[along].offset);
+          if (inside) piece.maps[position].add(piece.maps[along], run.valid.begin, run.stride);
+          piece.maps.resize(inside ? along : position);
           (inside ? pieces : padding).push_back(std::move(piece));
         }
       }
     }
   }
   for (Box& piece : pieces) {
-    piece.tracks[track] = std::move(piece.tracks[position]);
-    piece.tracks.resize(position);
+    piece.maps[map] = std::move(piece.maps[position]);
+    piece.maps.resize(position);
     valid.push_back(std::move(piece));
   }
 }

@@ -19,22 +19,22 @@ class Splitter {
   Index budget() const { return budget_; }
   bool exhausted() const { return budget_ < 0; }
 
-  // Pieces of `box` in which `track`, which is never negative, has become its quotient by
-  // `divisor`, and a new last track holds the remainder.
-  std::vector<Box> divide(Box box, std::size_t track, Index divisor);
+  // Pieces of `box` in which `map`, which is never negative, has become its quotient by
+  // `divisor`, and a new last map holds the remainder.
+  std::vector<Box> divide(Box box, std::size_t map, Index divisor);
 
-  // Pieces of `box` in which `track` never crosses one of the ascending `edges`.
-  std::vector<Box> separate(Box box, std::size_t track, std::span<const Index> edges);
+  // Pieces of `box` in which `map` never crosses one of the ascending `edges`.
+  std::vector<Box> separate(Box box, std::size_t map, std::span<const Index> edges);
 
-  // Reads `view` at the row-major indices in `track`. Pieces go to `valid`, with the view's
-  // positions in that track, or unchanged to `padding`.
-  void read_through(Box box, std::size_t track, const Runs& view, std::vector<Box>& valid,
+  // Reads `view` at the row-major indices in `map`. Pieces go to `valid`, with the view's
+  // positions in that map, or unchanged to `padding`.
+  void read_through(Box box, std::size_t map, const Runs& view, std::vector<Box>& valid,
                     std::vector<Box>& padding);
 
  private:
   void cut(Box box, std::size_t axis, Index count, std::vector<Box>& work);
-  void cut_to_fit(Box box, const Track& track, Range allowed, std::vector<Box>& work);
-  bool factor_period(Box& box, const Track& remainder, Index divisor, std::vector<Box>& work);
+  void cut_to_fit(Box box, const AffineMap& map, Range allowed, std::vector<Box>& work);
+  bool factor_period(Box& box, const AffineMap& remainder, Index divisor, std::vector<Box>& work);
 
   Index budget_;
 };

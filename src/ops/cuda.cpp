@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "backend/gpu/codegen/setting.h"
 #include "backend/gpu/cuda/devices.h"
-#include "backend/gpu/setting.h"
 #include "base/fail.h"
 #include "layout/reach.h"
 #include "ops/access.h"

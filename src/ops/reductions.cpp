@@ -49,7 +49,7 @@ struct Rows {
   }
 
   // Combines each row of `terms`, which have the shape of `values`, in the type `type`.
-  Tensor fold(Operation combine, const Tensor& terms, DType type) const {
+  Tensor reduce(Operation combine, const Tensor& terms, DType type) const {
     check_computable(operation, type);
     check_supported(operation, terms.device(), {type});
     if (length == 0) {
@@ -77,7 +77,7 @@ struct Rows {
     return as_type(pending_tensor(std::move(node), result), type);
   }
 
-  Tensor fold(Operation combine, DType type) const { return fold(combine, values, type); }
+  Tensor reduce(Operation combine, DType type) const { return reduce(combine, values, type); }
 
   Fuse scope;  // The steps of one reduction fuse, whatever its operand.
   const char* operation;
@@ -92,7 +92,7 @@ struct Rows {
 
 Tensor total(const Rows& rows, Operation combine, std::optional<DType> dtype) {
   const DType type = total_type(rows.operation, rows.values.dtype(), dtype);
-  return rows.fold(combine, as_type(rows.values, type), type);
+  return rows.reduce(combine, as_type(rows.values, type), type);
 }
 
 Tensor extreme(const Rows& rows, Operation choose) {
@@ -100,7 +100,7 @@ Tensor extreme(const Rows& rows, Operation choose) {
   if (kind(type) == Kind::Complex) {
     fail<TypeError>("{}: {} has no order; take abs or real first", rows.operation, name(type));
   }
-  return rows.fold(choose, type == bool_ ? rows.values.astype(bool_) : rows.values, type);
+  return rows.reduce(choose, type == bool_ ? rows.values.astype(bool_) : rows.values, type);
 }
 
 Tensor place_of_extreme(const Rows& rows, Operation choose) {
@@ -108,7 +108,8 @@ Tensor place_of_extreme(const Rows& rows, Operation choose) {
   if (!is_whole(rows.values.dtype())) found = found | isnan(rows.values);
   const DType type = rows.length <= std::numeric_limits<std::int32_t>::max() ? int32 : int64;
   const Tensor places = counting(rows.length, type, found.device()).reshape(rows.each);
-  return as_type(rows.fold(Operation::minimum, where(found, places, rows.length - 1), type), int64);
+  return as_type(rows.reduce(Operation::minimum, where(found, places, rows.length - 1), type),
+                 int64);
 }
 
 DType mean_type(const Rows& rows) {
@@ -117,14 +118,14 @@ DType mean_type(const Rows& rows) {
 
 // Small floats stay float32 until the end.
 Tensor working_mean(const Rows& rows, const Tensor& terms) {
-  return rows.fold(Operation::add, terms, working_type(mean_type(rows))) / rows.length;
+  return rows.reduce(Operation::add, terms, working_type(mean_type(rows))) / rows.length;
 }
 
 // For each row, a power of two near its largest magnitude, and the reciprocal.
 template <class Float, class Bits>
 std::pair<Tensor, Tensor> units_of(const Rows& rows, const Tensor& values) {
   using Limits = std::numeric_limits<Float>;
-  const Tensor largest = rows.fold(Operation::maximum, abs(values), dtype_of<Float>);
+  const Tensor largest = rows.reduce(Operation::maximum, abs(values), dtype_of<Float>);
   // From the bits, since a device's division may be inexact. Infinity has just the exponent's.
   const Tensor bits = clip(largest, Limits::min(), 1 / Limits::min()).bitcast(dtype_of<Bits>) &
                       std::bit_cast<Bits>(Limits::infinity());
@@ -140,7 +141,7 @@ Tensor real_dispersion(const Rows& rows, double correction, bool root) {
     const Tensor gap = terms - working_mean(rows, terms).reshape(rows.spread);
     const double freedom = static_cast<double>(rows.length) - correction;
     const Tensor variance =
-        rows.fold(Operation::add, square(gap), gap.dtype()) / (freedom > 0 ? freedom : NAN);
+        rows.reduce(Operation::add, square(gap), gap.dtype()) / (freedom > 0 ? freedom : NAN);
     return root ? sqrt(variance) : variance;
   };
   if (is_whole(type) || type == float16 || rows.length == 0) return plain(rows.values);
@@ -213,17 +214,17 @@ Tensor std(Tensor x, const AxesOrAll& axes, bool keepdims, double correction) {
 
 Tensor all(Tensor x, const AxesOrAll& axes, bool keepdims) {
   const Rows rows("all", std::move(x), axes, keepdims);
-  return rows.fold(Operation::multiply, rows.values.astype(bool_), bool_);
+  return rows.reduce(Operation::multiply, rows.values.astype(bool_), bool_);
 }
 
 Tensor any(Tensor x, const AxesOrAll& axes, bool keepdims) {
   const Rows rows("any", std::move(x), axes, keepdims);
-  return rows.fold(Operation::add, rows.values.astype(bool_), bool_);
+  return rows.reduce(Operation::add, rows.values.astype(bool_), bool_);
 }
 
 Tensor count_nonzero(Tensor x, const AxesOrAll& axes, bool keepdims) {
   const Rows rows("count_nonzero", std::move(x), axes, keepdims);
-  return rows.fold(Operation::add, as_type(rows.values, bool_), int64);
+  return rows.reduce(Operation::add, as_type(rows.values, bool_), int64);
 }
 
 }  // namespace plica

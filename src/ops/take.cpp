@@ -41,11 +41,11 @@ Tensor checked_indices(const char* operation, const Tensor& x, int axis, const T
   return (lowest.as<Index>() < 0 ? where(wide < 0, wide + size, wide) : wide).contiguous();
 }
 
-Tensor picked(const char* operation, const Tensor& x, int axis, const Tensor& indices);
+Tensor taken(const char* operation, const Tensor& x, int axis, const Tensor& indices);
 
 // Where `x` is shallow element-wise work, the same work on what is taken from its operands.
-std::optional<Tensor> picked_below(const char* operation, const Tensor& x, int axis,
-                                   const Tensor& indices, const Shape& shape) {
+std::optional<Tensor> taken_below(const char* operation, const Tensor& x, int axis,
+                                  const Tensor& indices, const Shape& shape) {
   constexpr int kDeepest = 6;  // Shared operands are taken once for each way to them.
   const Operand top = Internals::operand(operation, x);
   std::unique_ptr<Node> node;
@@ -66,19 +66,19 @@ std::optional<Tensor> picked_below(const char* operation, const Tensor& x, int a
   for (Operand& operand : node->operands) {
     const bool varies = x.dim(axis) > 1 && operand.layout.top().stride(axis) != 0;
     const Tensor whole = Internals::tensor(std::move(operand));
-    operand = Internals::operand(operation, varies ? picked(operation, whole, axis, indices)
+    operand = Internals::operand(operation, varies ? taken(operation, whole, axis, indices)
                                                    : along(whole, axis, {0, 1}).expand(shape));
   }
   return elementwise_tensor(std::move(node));
 }
 
 // `indices` are checked, and have the rank of `x`.
-Tensor picked(const char* operation, const Tensor& x, int axis, const Tensor& indices) {
+Tensor taken(const char* operation, const Tensor& x, int axis, const Tensor& indices) {
   Shape lines = x.shape();
   lines[axis] = 1;
   const Shape shape = broadcast_shapes(operation, lines, indices.shape());
   if (const Index size = checked_numel(operation, shape); size > 0 && size < x.size() / 2) {
-    if (std::optional<Tensor> result = picked_below(operation, x, axis, indices, shape))
+    if (std::optional<Tensor> result = taken_below(operation, x, axis, indices, shape))
       return std::move(*result);
   }
   lines = shape;
@@ -115,7 +115,7 @@ Tensor take_points(const char* operation, const Tensor& x, int first,
   }
   Shape spread(merged.size(), 1);
   spread[first] = count;
-  return picked(operation, x.reshape(merged), first, flat.contiguous().reshape(spread))
+  return taken(operation, x.reshape(merged), first, flat.contiguous().reshape(spread))
       .reshape(result);
 }
 
@@ -137,7 +137,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, Index axis) {
     fail("{}: the indices have shape {}, and the tensor {}; give them as many axes", operation,
          to_string(indices.shape()), to_string(x.shape()));
   }
-  return picked(operation, x, line, checked_indices(operation, x, line, indices));
+  return taken(operation, x, line, checked_indices(operation, x, line, indices));
 }
 
 }  // namespace plica

@@ -31,34 +31,34 @@ struct Loop {
 
 std::optional<Loop> loop_of(Pass& pass) {
   std::optional<Loop> loop;
-  if (auto* fold = std::get_if<Fold>(&pass.work); fold != nullptr && !fold->accumulates) {
-    loop = {&fold->box, &fold->program};
+  if (auto* reduction = std::get_if<Reduction>(&pass.work);
+      reduction != nullptr && !reduction->accumulates) {
+    loop = {&reduction->box, &reduction->program};
   }
   if (auto* regions = std::get_if<Regions>(&pass.work);
       regions != nullptr && regions->size() == 1 && regions->front().parts.size() == 1) {
     Part& part = regions->front().parts[0];
     loop = {&part.box, &part.program};
   }
-  // A fold may write only a part of its output.
+  // A reduction may write only a part of its output.
   const bool has_rows = loop && pass.size > 1 && loop->box->distinct(kDestination) == pass.size &&
-                        loop->box->tracks[kDestination].strides[0] > 0;
+                        loop->box->maps[kDestination].strides[0] > 0;
   return has_rows ? loop : std::nullopt;
 }
 
 // Whether each index of the first axis stays within its own equal share of `bytes`.
-bool keeps_to_rows(const Box& box, const Track& track, Index bytes) {
-  Range reach{track.offset, track.offset};
+bool keeps_to_rows(const Box& box, const AffineMap& map, Index bytes) {
+  Range reach{map.offset, map.offset};
   for (std::size_t i = 1; i < box.sizes.size(); ++i) {
-    (track.strides[i] < 0 ? reach.begin : reach.end) += (box.sizes[i] - 1) * track.strides[i];
+    (map.strides[i] < 0 ? reach.begin : reach.end) += (box.sizes[i] - 1) * map.strides[i];
   }
-  return track.strides[0] * box.sizes[0] == bytes && reach.begin >= 0 &&
-         reach.end < track.strides[0];
+  return map.strides[0] * box.sizes[0] == bytes && reach.begin >= 0 && reach.end < map.strides[0];
 }
 
-bool reads_long_runs(const Track& track, Index indices) {
-  const Index stride = std::abs(track.strides[0]);
+bool reads_long_runs(const AffineMap& map, Index indices) {
+  const Index stride = std::abs(map.strides[0]);
   return stride == 0 || stride * indices >= kShortestRunBytes ||
-         std::ranges::all_of(track.strides, [&](Index other) { return std::abs(other) <= stride; });
+         std::ranges::all_of(map.strides, [&](Index other) { return std::abs(other) <= stride; });
 }
 
 struct Cut {
@@ -74,8 +74,8 @@ std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops,
     rows = std::gcd(rows, loop.box->sizes[0]);
     // Only distinct elements fill the cache, but repeats count too, as a band is one thread's task.
     volume = std::max(volume, loop.box->volume() / kMostRepeats);
-    for (std::size_t t = 0; t < loop.box->tracks.size(); ++t) {
-      if (loop.box->tracks[t].strides[0] != 0) volume = std::max(volume, loop.box->distinct(t));
+    for (std::size_t t = 0; t < loop.box->maps.size(); ++t) {
+      if (loop.box->maps[t].strides[0] != 0) volume = std::max(volume, loop.box->distinct(t));
     }
   }
   const Cut cut{rows, std::max<Index>(limits.band / (volume / rows), 1)};
@@ -86,15 +86,15 @@ std::optional<Cut> cut_for(std::span<Pass> passes, std::span<const Loop> loops,
   for (std::size_t p = 0; p < passes.size(); ++p) {
     const auto [box, program] = loops[p];
     for (std::size_t i = 0; i < program->reads.size(); ++i) {
-      const Track& track = box->tracks[kFirstRead + i];
+      const AffineMap& map = box->maps[kFirstRead + i];
       const auto found = scratch.find(program->reads[i].slot);
-      if (found != scratch.end() ? !keeps_to_rows(*box, track, found->second)
-                                 : !reads_long_runs(track, box->sizes[0] / rows * cut.per_band)) {
+      if (found != scratch.end() ? !keeps_to_rows(*box, map, found->second)
+                                 : !reads_long_runs(map, box->sizes[0] / rows * cut.per_band)) {
         return std::nullopt;
       }
     }
     const bool is_last = p + 1 == passes.size();
-    if (!is_last && !keeps_to_rows(*box, box->tracks[kDestination], passes[p].bytes()))
+    if (!is_last && !keeps_to_rows(*box, box->maps[kDestination], passes[p].bytes()))
       return std::nullopt;
     scratch[passes[p].output] = passes[p].bytes();
   }
@@ -118,8 +118,8 @@ std::vector<Pass> shortened(std::span<const Pass> whole, Index rows, Index count
   std::vector<Pass> passes(whole.begin(), whole.end());
   for (Pass& pass : passes) {
     pass.size = pass.size / rows * count;
-    if (auto* const fold = std::get_if<Fold>(&pass.work)) {
-      fold->box.sizes[0] = fold->box.sizes[0] / rows * count;
+    if (auto* const reduction = std::get_if<Reduction>(&pass.work)) {
+      reduction->box.sizes[0] = reduction->box.sizes[0] / rows * count;
     } else {
       Region& region = std::get<Regions>(pass.work)[0];
       region.parts[0].box.sizes[0] = region.box.sizes[0] = region.box.sizes[0] / rows * count;
@@ -134,21 +134,19 @@ Pass banded(std::span<Pass> passes, std::span<const Loop> loops, Cut cut) {
   std::map<int, int> scratch;
   for (std::size_t p = 0; p < passes.size(); ++p) {
     const Box& box = *loops[p].box;
-    const auto add_slot = [&](int slot, const Track& track, Index place) {
+    const auto add_slot = [&](int slot, const AffineMap& map, Index place) {
       bands.slots.push_back(
-          {slot, track.strides[0] * (box.sizes[0] / cut.rows) * cut.per_band, place});
+          {slot, map.strides[0] * (box.sizes[0] / cut.rows) * cut.per_band, place});
       return static_cast<int>(bands.slots.size()) - 1;
     };
     for (std::size_t i = 0; i < loops[p].program->reads.size(); ++i) {
       int& slot = loops[p].program->reads[i].slot;
       if (!scratch.contains(slot)) result.inputs.push_back(slot);
-      slot =
-          scratch.contains(slot) ? scratch[slot] : add_slot(slot, box.tracks[kFirstRead + i], -1);
+      slot = scratch.contains(slot) ? scratch[slot] : add_slot(slot, box.maps[kFirstRead + i], -1);
     }
     const bool is_last = p + 1 == passes.size();
     int& output = passes[p].output;
-    const int place =
-        add_slot(output, box.tracks[kDestination], is_last ? -1 : bands.scratch_bytes);
+    const int place = add_slot(output, box.maps[kDestination], is_last ? -1 : bands.scratch_bytes);
     scratch[std::exchange(output, place)] = place;
     if (!is_last) bands.scratch_bytes += round_up(bands.slots.back().advance, kCacheLine);
   }

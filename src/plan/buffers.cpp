@@ -17,7 +17,7 @@ bool reads_in_place(const Pass& pass, int slot) {
         // A cast's kernel takes its two ends to be apart.
         if (part.program.steps.empty() || part.program.steps.back().operation == Operation::cast ||
             read.itemsize != pass.itemsize ||
-            part.box.tracks[kFirstRead + i] != part.box.tracks[kDestination]) {
+            part.box.maps[kFirstRead + i] != part.box.maps[kDestination]) {
           return false;
         }
       }

@@ -12,10 +12,10 @@ namespace {
 constexpr Index kMostBoxesShown = 16;
 
 // Strides are shown in elements, as everywhere else that users see them.
-std::string track_text(const Track& track, int itemsize) {
-  Strides strides = track.strides;
+std::string map_text(const AffineMap& map, int itemsize) {
+  Strides strides = map.strides;
   for (Index& stride : strides) stride /= itemsize;
-  const Index offset = track.offset / itemsize;
+  const Index offset = map.offset / itemsize;
   return to_string(strides) + (offset == 0 ? "" : fmt::format("{:+}", offset));
 }
 
@@ -58,13 +58,13 @@ class Writer {
 
   std::string box_text(const Box& box, const Program& program, int itemsize) const {
     std::string text = fmt::format("box {} to {}", to_string(box.sizes),
-                                   track_text(box.tracks[kDestination], itemsize));
+                                   map_text(box.maps[kDestination], itemsize));
     for (std::size_t i = 0; i < program.reads.size(); ++i) {
       const Read& read = program.reads[i];
       text += i == 0 ? " from " : " and ";
-      text += read.constant ? "a constant"
-                            : slot_name(read.slot) + " " +
-                                  track_text(box.tracks[kFirstRead + i], read.itemsize);
+      text += read.constant
+                  ? "a constant"
+                  : slot_name(read.slot) + " " + map_text(box.maps[kFirstRead + i], read.itemsize);
     }
     for (const Step& step : program.steps) {
       text += step.operation == Operation::cast
@@ -101,11 +101,13 @@ class Writer {
     return {"too many boxes, reads each element once", "  kernel: gather of affine runs\n"};
   }
 
-  Text text_of(const Fold& fold, const Pass& pass) const {
-    return {fmt::format("{} by {}, reads {}", fold.accumulates ? "goes on reducing" : "reduces",
-                        definition(fold.operation).name,
-                        byte_count(bytes_read(fold.box, fold.program))),
-            fmt::format("{}    {}\n", indent_, box_text(fold.box, fold.program, pass.itemsize))};
+  Text text_of(const Reduction& reduction, const Pass& pass) const {
+    return {
+        fmt::format("{} by {}, reads {}", reduction.accumulates ? "goes on reducing" : "reduces",
+                    definition(reduction.operation).name,
+                    byte_count(bytes_read(reduction.box, reduction.program))),
+        fmt::format("{}    {}\n", indent_,
+                    box_text(reduction.box, reduction.program, pass.itemsize))};
   }
 
   Text text_of(const Call& call, const Pass& pass) const {

@@ -13,9 +13,9 @@ namespace {
 void put_box(Key& key, const Box& box) {
   key.add(box.sizes.size());
   for (const Index size : box.sizes) key.add(size);
-  for (const Track& track : box.tracks) {
-    key.add(track.offset);
-    for (const Index stride : track.strides) key.add(stride);
+  for (const AffineMap& map : box.maps) {
+    key.add(map.offset);
+    for (const Index stride : map.strides) key.add(stride);
   }
 }
 

@@ -77,11 +77,11 @@ class Primitive {
   virtual void append_key(Key& key) const = 0;
   // Whether a part of its box can run only if it spans the last axis.
   virtual bool needs_whole_lines() const { return false; }
-  // Whether it reads that operand beyond its track. Its CPU kernel then reads files itself.
+  // Whether it reads that operand beyond its map. Its CPU kernel then reads files itself.
   virtual bool reads_anywhere(std::size_t /*operand*/) const { return false; }
 };
 
-// A primitive on a box, whose tracks count bytes: those of this node, then of each operand.
+// A primitive on a box, whose maps count bytes: those of this node, then of each operand.
 struct Opaque {
   std::shared_ptr<const Primitive> primitive;
   SmallVector<NodeId, 3> operands;  // Each is memory, or stored.

@@ -26,7 +26,7 @@
   X(acos, 1, kFloats, kSame, kHighway, none, (acos(a)), (c_acos(a)), "The inverse cosine")         \
   X(acosh, 1, kFloats, kSame, kHighway, none, (acosh(a)), (c_acosh(a)),                            \
     "The inverse hyperbolic cosine")                                                               \
-  X(add, 2, kAny, kSame, kLoop, ((W)a + (W)b), (a + b), (c_make(x + p, y + q)), "The sum")         \
+  X(add, 2, kAny, kSame, kModular, ((W)a + (W)b), (a + b), (c_make(x + p, y + q)), "The sum")      \
   X(asin, 1, kFloats, kSame, kHighway, none, (asin(a)), (c_asin(a)), "The inverse sine")           \
   X(asinh, 1, kFloats, kSame, kHighway, none, (asinh(a)), (c_asinh(a)),                            \
     "The inverse hyperbolic sine")                                                                 \
@@ -35,21 +35,21 @@
     "The angle of the point (x2, x1)")                                                             \
   X(atanh, 1, kFloats, kSame, kHighway, none, (atanh(a)), (c_atanh(a)),                            \
     "The inverse hyperbolic tangent")                                                              \
-  X(bitwise_and, 2, kAny, kSame, kLoop, (a & b), none, none, "The bits that both have")            \
-  X(bitwise_invert, 1, kAny, kSame, kLoop, (a ^ ones), none, none, "Every bit flipped")            \
+  X(bitwise_and, 2, kAny, kSame, kModular, (a & b), none, none, "The bits that both have")         \
+  X(bitwise_invert, 1, kAny, kSame, kModular, (a ^ ones), none, none, "Every bit flipped")         \
   X(bitwise_left_shift, 2, kCounts, kSame, kLoop, ((W)b < bits ? (W)a << b : 0), none, none,       \
     "x1 shifted left by x2 bits")                                                                  \
-  X(bitwise_or, 2, kAny, kSame, kLoop, (a | b), none, none, "The bits that either has")            \
+  X(bitwise_or, 2, kAny, kSame, kModular, (a | b), none, none, "The bits that either has")         \
   X(bitwise_right_shift, 2, kCounts, kSame, kLoop,                                                 \
     ((W)b < bits ? (T)(a >> b) : a < 0 ? ones : (T)0), none, none, "x1 shifted right by x2 bits")  \
-  X(bitwise_xor, 2, kAny, kSame, kLoop, (a ^ b), none, none, "The bits that differ")               \
+  X(bitwise_xor, 2, kAny, kSame, kModular, (a ^ b), none, none, "The bits that differ")            \
   X(ceil, 1, kAny, kSame, kLoop, (a), (ceil(a)), none, "The next whole number upwards")            \
   X(conj, 1, kCounts, kSame, kLoop, (a), (a), (c_make(x, -y)), "The complex conjugate")            \
   X(copysign, 2, kFloats, kSame, kLoop, none, (copysign(a, b)), none, "x1 with the sign of x2")    \
   X(cos, 1, kFloats, kSame, kHighway, none, (cos(a)), (c_cos(a)), "The cosine")                    \
   X(cosh, 1, kFloats, kSame, kScalar, none, (cosh(a)), (c_cosh(a)), "The hyperbolic cosine")       \
   X(divide, 2, kRatios, kSame, kLoop, none, (a / b), (c_divide(a, b)), "The quotient")             \
-  X(equal, 2, kAny, kBool, kLoop, (a == b), (a == b), (x == p && y == q), "Whether x1 == x2")      \
+  X(equal, 2, kAny, kBool, kModular, (a == b), (a == b), (x == p && y == q), "Whether x1 == x2")   \
   X(exp, 1, kFloats, kSame, kHighway, none, (exp(a)), (c_exp(a)), "e to the power x")              \
   X(expm1, 1, kFloats, kSame, kHighway, none, (expm1(a)),                                          \
     (fabs(x) < 1 && isfinite(y)                                                                    \
@@ -98,12 +98,12 @@
     "The larger, or NaN if either is")                                                             \
   X(minimum, 2, kAny, kSame, kLoop, (a < b ? a : b), (t = a < b ? a : b, a != a ? a : t), none,    \
     "The smaller, or NaN if either is")                                                            \
-  X(multiply, 2, kAny, kSame, kLoop, ((W)a * (W)b), (a * b),                                       \
+  X(multiply, 2, kAny, kSame, kModular, ((W)a * (W)b), (a * b),                                    \
     (c_make(x * p - y * q, x * q + y * p)), "The product")                                         \
-  X(negative, 1, kNumbers, kSame, kLoop, (0 - (W)a), (-a), (c_make(-x, -y)), "-x")                 \
+  X(negative, 1, kNumbers, kSame, kModular, (0 - (W)a), (-a), (c_make(-x, -y)), "-x")              \
   X(nextafter, 2, kFloats, kSame, kScalar, none, (nextafter(a, b)), none,                          \
     "The float next to x1, towards x2")                                                            \
-  X(not_equal, 2, kAny, kBool, kLoop, (a != b), (a != b), (x != p || y != q), "Whether x1 != x2")  \
+  X(not_equal, 2, kAny, kBool, kModular, (a != b), (a != b), (x != p || y != q), "Whether x1 != x2")  \
   X(positive, 1, kNumbers, kSame, kLoop, (a), (a), (a), "+x")                                      \
   X(pow, 2, kCounts, kSame, kScalar,                                                               \
     (b >= 0 ? whole_power(a, b) : a == 1 || a == ones ? whole_power(a, b & 1) : 0), (pow(a, b)),   \
@@ -126,16 +126,16 @@
   X(sin, 1, kFloats, kSame, kHighway, none, (sin(a)), (c_sin(a)), "The sine")                      \
   X(sinh, 1, kFloats, kSame, kHighway, none, (sinh(a)), (c_sinh(a)), "The hyperbolic sine")        \
   X(sqrt, 1, kFloats, kSame, kLoop, none, (sqrt(a)), (c_sqrt(a)), "The square root")               \
-  X(square, 1, kCounts, kSame, kLoop, ((W)a * (W)a), (a * a),                                      \
+  X(square, 1, kCounts, kSame, kModular, ((W)a * (W)a), (a * a),                                   \
     (c_make(x * x - y * y, x * y + y * x)), "x * x")                                               \
-  X(subtract, 2, kNumbers, kSame, kLoop, ((W)a - (W)b), (a - b), (c_make(x - p, y - q)),           \
+  X(subtract, 2, kNumbers, kSame, kModular, ((W)a - (W)b), (a - b), (c_make(x - p, y - q)),        \
     "The difference")                                                                              \
   X(tan, 1, kFloats, kSame, kScalar, none, (tan(a)), (c_tan(a)), "The tangent")                    \
   X(tanh, 1, kFloats, kSame, kHighway, none, /* Some devices never reach 1 */                      \
     (fabs(a) >= (sizeof(T) == 4 ? 10 : 20) ? copysign((T)1, a) : tanh(a)), (c_tanh(a)),            \
     "The hyperbolic tangent")                                                                      \
   X(trunc, 1, kAny, kSame, kLoop, (a), (trunc(a)), none, "x without its fraction")                 \
-  X(where, 3, kAny, kSame, kLoop, (a ? b : c), (a ? b : c), (a ? b : c),                           \
+  X(where, 3, kAny, kSame, kModular, (a ? b : c), (a ? b : c), (a ? b : c),                        \
     "x1 where the condition holds, and else x2")
 // clang-format on
 
@@ -163,6 +163,8 @@ enum class Gives : std::uint8_t { kSame, kBool, kReal };
 // How the CPU runs it.
 enum class Kernel : std::uint8_t {
   kLoop,     // The compiler vectorises the formula, for each instruction set.
+  kModular,  // The same, and signed integers give the bits that unsigned ones do, so share their
+             // code.
   kHighway,  // Highway's function, and the formula outside its range.
   kScalar,
 };
@@ -216,7 +218,8 @@ constexpr bool has_step(Operation operation, DType type) {
 constexpr int cost_of(Operation operation) {
   if (operation == Operation::cast) return 1;
   if (operation == Operation::divide || operation == Operation::sqrt) return 3;
-  return definition(operation).kernel == Kernel::kLoop ? 1 : 12;
+  const Kernel kernel = definition(operation).kernel;
+  return kernel == Kernel::kLoop || kernel == Kernel::kModular ? 1 : 12;
 }
 
 }  // namespace plica::plan

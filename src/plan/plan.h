@@ -12,7 +12,7 @@
 
 namespace plica::plan {
 
-// The tracks of a planned box, in bytes: the destination, then one per read of its program.
+// The maps of a planned box, in bytes: the destination, then one per read of its program.
 inline constexpr std::size_t kDestination = 0;
 inline constexpr std::size_t kFirstRead = 1;
 
@@ -31,7 +31,7 @@ struct Region {
 };
 
 // The fallback where boxes would be too many: follow each run of the box through the expression.
-// The box's tracks are indices into the nodes `destination` and `value`.
+// The box's maps are indices into the nodes `destination` and `value`.
 struct Gather {
   Box box;
   NodeId destination;
@@ -40,16 +40,16 @@ struct Gather {
 
   // The `count` elements from `index` on, along the box's last axis.
   Line written_from(const Indices& index, Index count) const {
-    return {destination, box.tracks[0].at(index), box.tracks[0].strides.back(), count};
+    return {destination, box.maps[0].at(index), box.maps[0].strides.back(), count};
   }
   Line read_from(const Indices& index, Index count) const {
-    return {value, box.tracks[1].at(index), box.tracks[1].strides.back(), count};
+    return {value, box.maps[1].at(index), box.maps[1].strides.back(), count};
   }
 };
 
 // Combines the elements of a box along the axes on which its destination stands still. Those are
 // the last ones.
-struct Fold {
+struct Reduction {
   Operation operation;
   DType type;
   Box box;
@@ -84,14 +84,14 @@ struct Bands {
 
 using Regions = std::vector<Region>;
 
-// One trip through memory. It writes every element of its output once, except that several folds
-// may share an output.
+// One trip through memory. It writes every element of its output once, except that several
+// reductions may share an output.
 struct Pass {
   int output = 0;
   Index size = 0;
   int itemsize = 0;
   std::vector<int> inputs;
-  std::variant<Regions, Gather, Fold, Call, Bands> work;
+  std::variant<Regions, Gather, Reduction, Call, Bands> work;
 
   Index bytes() const { return size * itemsize; }
 };
@@ -113,12 +113,12 @@ struct Limits {
   Index cuts = 1024;
   // The slots that one box or gather may read.
   std::size_t reads = 32;
-  // A long fold is cut until it has this many tasks, each of up to `fold_width` adjacent results.
-  // They do not depend on the number of threads, so neither does any result.
-  Index fold_tasks = 256;
-  Index fold_width = 1024;
+  // A long reduction is cut until it has this many tasks, each of up to `reduction_width` adjacent
+  // results. They do not depend on the number of threads, so neither does any result.
+  Index reduction_tasks = 256;
+  Index reduction_width = 1024;
   // A piece has at least this many elements for each result, and in all.
-  Index shortest_fold = 256;
+  Index shortest_reduction = 256;
   Index smallest_task = 65536;
   // Fewer are not worth another pass.
   Index fewest_pieces = 2;

@@ -8,9 +8,9 @@
 #include "base/checked.h"
 #include "base/shapes.h"
 #include "plan/bands.h"
-#include "plan/folds.h"
 #include "plan/follow.h"
 #include "plan/plan.h"
+#include "plan/reductions.h"
 #include "plan/regions.h"
 #include "plan/sharing.h"
 #include "plan/trace.h"
@@ -33,11 +33,11 @@ Box whole_box(const Runs& destination) {
   Box box{{}, {{destination.first, {}}}};
   for (std::size_t i = destination.axes.size(); i-- > 0;) {
     box.sizes.push_back(destination.axes[i].size);
-    box.tracks[kWritten].strides.push_back(destination.axes[i].stride);
+    box.maps[kWritten].strides.push_back(destination.axes[i].stride);
   }
-  box.tracks.resize(kValue + 1, {0, contiguous_strides(box.sizes)});
+  box.maps.resize(kValue + 1, {0, contiguous_strides(box.sizes)});
   box.order_by(kWritten);
-  box.tracks[kOrdinal] = {0, contiguous_strides(box.sizes)};
+  box.maps[kOrdinal] = {0, contiguous_strides(box.sizes)};
   box.fuse();
   return box;
 }
@@ -140,7 +140,7 @@ class Planner {
                            (destination.axes.size() == 1 && destination.axes[0].stride == 1));
     const auto& op = node(value).op;
     if (in_order && std::holds_alternative<Reduced>(op))
-      return plan_folds(std::get<Reduced>(op), pass);
+      return plan_reductions(std::get<Reduced>(op), pass);
     if (const auto* const opaque = std::get_if<Opaque>(&op); in_order && opaque != nullptr) {
       Call call{opaque->primitive, opaque->box, {}};
       for (const NodeId operand : opaque->operands) {
@@ -158,9 +158,9 @@ class Planner {
     return {std::move(pass)};
   }
 
-  // Each box is a fold. Those that hold the first element of their results come first, and the
+  // Each box is a reduction. Those that hold the first element of their results come first, and the
   // others add to them.
-  std::vector<Pass> plan_folds(const Reduced& op, const Pass& whole) {
+  std::vector<Pass> plan_reductions(const Reduced& op, const Pass& whole) {
     const Box box{{whole.size, op.length}, {{0, {1, 0}}, {0, {0, 1}}, {0, {op.length, 1}}}};
     const auto may_store = [&](NodeId id) {
       return id == op.source || fits_scratch(id, op.source);
@@ -176,26 +176,28 @@ class Planner {
            has_too_many_boxes()) {
       in_scratch_[op.source] = true;
     }
-    std::vector<Fold> folds;
+    std::vector<Reduction> reductions;
     for (Traced& traced : read->boxes) {
       auto [bytes, program] = settle(expression_, std::move(traced), whole.itemsize,
                                      [&](NodeId id) { return slot_of(id); });
-      bytes.order_by(bytes.tracks.size() - 1);
-      const bool accumulates = bytes.tracks.back().offset > 0;
-      bytes.tracks.pop_back();
-      folds.push_back({op.operation, op.type, std::move(bytes), std::move(program), accumulates});
+      bytes.order_by(bytes.maps.size() - 1);
+      const bool accumulates = bytes.maps.back().offset > 0;
+      bytes.maps.pop_back();
+      reductions.push_back(
+          {op.operation, op.type, std::move(bytes), std::move(program), accumulates});
     }
     std::vector<Pass> passes;
     for (const bool accumulating : {false, true}) {
-      for (const Fold& fold : folds) {
-        if (fold.accumulates == accumulating) add_fold(fold, whole, limits_, next_slot_, passes);
+      for (const Reduction& reduction : reductions) {
+        if (reduction.accumulates == accumulating)
+          add_reduction(reduction, whole, limits_, next_slot_, passes);
       }
     }
     return passes;
   }
 
   void plan_boxes(NodeId value, const Box& whole, NodeId below, Pass& pass) {
-    Gather gather{{whole.sizes, {whole.tracks[kWritten], whole.tracks[kValue]}}, below, value, {}};
+    Gather gather{{whole.sizes, {whole.maps[kWritten], whole.maps[kValue]}}, below, value, {}};
     std::optional<bool> prefers_runs;
     const auto may_store = [&](NodeId id) {
       if (!prefers_runs) prefers_runs = has_long_runs(expression_, gather, pass.itemsize);
@@ -255,7 +257,7 @@ class Planner {
     }
     std::optional<Runs> destination;
     if (whole != nullptr) {
-      const Track bytes = whole->tracks[kWritten].times(itemsize);
+      const AffineMap bytes = whole->maps[kWritten].times(itemsize);
       destination.emplace(View(whole->sizes, bytes.strides, bytes.offset));
     }
     return make_regions(std::move(parts), destination, itemsize);

@@ -22,7 +22,7 @@ constexpr Index kSharedRunBytes = 512;
 // Each tile of a region asks each part whether they meet.
 constexpr std::size_t kMostSharingParts = 64;
 
-const Track& ordinal(const Part& part) { return part.box.tracks.back(); }
+const AffineMap& ordinal(const Part& part) { return part.box.maps.back(); }
 
 Index end_of(const Part& part) { return part.box.at_last(ordinal(part)) + 1; }
 
@@ -40,7 +40,7 @@ bool reads_short_runs(const Part& part) {
   box.order_by(kFirstRead);
   Index run = part.program.reads[0].itemsize;
   for (std::size_t i = box.sizes.size(); i-- > 0 && run < kSharedRunBytes;) {
-    const Index stride = box.tracks[kFirstRead].strides[i];
+    const Index stride = box.maps[kFirstRead].strides[i];
     if (box.sizes[i] > 1 && stride > run) return stride < 2 * kSharedRunBytes;
     run += (box.sizes[i] - 1) * stride;
   }
@@ -55,11 +55,11 @@ bool share_source_lines(std::span<const Part> parts) {
 }
 
 Region alone(Part part) {
-  part.box.tracks.pop_back();
+  part.box.maps.pop_back();
   part.box.order_by(kDestination);
   part.box.fuse();
   part.start = Indices(part.box.sizes.size(), 0);
-  Region region{{part.box.sizes, {part.box.tracks[kDestination]}}, {}};
+  Region region{{part.box.sizes, {part.box.maps[kDestination]}}, {}};
   region.parts.push_back(std::move(part));
   return region;
 }
@@ -76,19 +76,19 @@ std::optional<Box> common_grid(std::span<const Part> parts, Range span) {
   for (std::size_t i = 1; i < strides.size(); ++i) {
     if (strides[i - 1] % strides[i] != 0) return std::nullopt;
     grid.sizes.push_back(strides[i - 1] / strides[i]);
-    grid.tracks[0].strides.push_back(strides[i]);
+    grid.maps[0].strides.push_back(strides[i]);
   }
   return grid;
 }
 
 // Gives `part` the axes of `grid`. If it runs over the end of one, its pieces go to `work` instead.
 std::optional<Part> place(Part part, const Box& grid, std::vector<Part>& work) {
-  const Strides& steps = grid.tracks[0].strides;
+  const Strides& steps = grid.maps[0].strides;
   Part placed{{Shape(steps.size(), 1), {}},
-              unflatten(ordinal(part).offset - grid.tracks[0].offset, grid.sizes),
+              unflatten(ordinal(part).offset - grid.maps[0].offset, grid.sizes),
               part.program};
-  for (std::size_t t = 0; t + 1 < part.box.tracks.size(); ++t) {
-    placed.box.tracks.push_back(placed.box.constant(part.box.tracks[t].offset));
+  for (std::size_t t = 0; t + 1 < part.box.maps.size(); ++t) {
+    placed.box.maps.push_back(placed.box.constant(part.box.maps[t].offset));
   }
   for (std::size_t i = part.box.sizes.size(); i-- > 0;) {
     const Index size = part.box.sizes[i];
@@ -106,8 +106,8 @@ std::optional<Part> place(Part part, const Box& grid, std::vector<Part>& work) {
       return std::nullopt;
     }
     placed.box.sizes[axis] = size;
-    for (std::size_t t = 0; t < placed.box.tracks.size(); ++t) {
-      placed.box.tracks[t].strides[axis] = part.box.tracks[t].strides[i];
+    for (std::size_t t = 0; t < placed.box.maps.size(); ++t) {
+      placed.box.maps[t].strides[axis] = part.box.maps[t].strides[i];
     }
   }
   return placed;
@@ -119,7 +119,7 @@ std::optional<Region> together(std::span<const Part> parts, Range span, const Ru
   std::vector<Box> written;
   Splitter(0).read_through(*grid, 0, destination, written, written);
   if (written.size() != 1 || written[0].sizes != grid->sizes) return std::nullopt;
-  if (std::ranges::any_of(written[0].tracks[0].strides, [](Index s) { return s <= 0; })) {
+  if (std::ranges::any_of(written[0].maps[0].strides, [](Index s) { return s <= 0; })) {
     return std::nullopt;
   }
 

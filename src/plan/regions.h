@@ -8,7 +8,7 @@
 
 namespace plica::plan {
 
-// Each box has the tracks of a part, and a last one that counts the destination's elements in
+// Each box has the maps of a part, and a last one that counts the destination's elements in
 // memory order. `destination` maps that count to bytes, if a single view does.
 std::vector<Region> make_regions(std::vector<Part> parts, const std::optional<Runs>& destination,
                                  int itemsize);

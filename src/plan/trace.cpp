@@ -17,17 +17,17 @@ constexpr Index kCutsPerPiece = 32;
 constexpr Index kFewCuts = 16;
 
 // Cursors that are at the same place give the same value, which is then computed once.
-void merge_cursors(Traced& traced, std::size_t first_track) {
-  std::vector<Track>& tracks = traced.box.tracks;
+void merge_cursors(Traced& traced, std::size_t first_map) {
+  std::vector<AffineMap>& maps = traced.box.maps;
   for (std::size_t i = traced.cursors.size(); i-- > 1;) {
     for (std::size_t j = 0; j < i; ++j) {
       if (traced.cursors[i].node != traced.cursors[j].node ||
-          tracks[first_track + i] != tracks[first_track + j]) {
+          maps[first_map + i] != maps[first_map + j]) {
         continue;
       }
       traced.draft.replace(traced.cursors[i].value, traced.cursors[j].value);
       traced.cursors.erase(&traced.cursors[i]);
-      tracks.erase(tracks.begin() + first_track + i);
+      maps.erase(maps.begin() + first_map + i);
       break;
     }
   }
@@ -36,7 +36,7 @@ void merge_cursors(Traced& traced, std::size_t first_track) {
 // Takes boxes through one node.
 class Tracer {
  public:
-  Tracer(std::size_t first_track, Index budget) : first_track_(first_track), splitter_(budget) {}
+  Tracer(std::size_t first_map, Index budget) : first_map_(first_map), splitter_(budget) {}
 
   Index budget() const { return splitter_.budget(); }
 
@@ -62,26 +62,26 @@ class Tracer {
   }
 
  private:
-  std::size_t track() const { return first_track_ + cursor_; }
+  std::size_t map() const { return first_map_ + cursor_; }
 
   void step(const Viewed& op, Traced traced) {
     std::vector<Box> valid;
     std::vector<Box> padding;
-    splitter_.read_through(std::move(traced.box), track(), op.view, valid, padding);
+    splitter_.read_through(std::move(traced.box), map(), op.view, valid, padding);
     for (Box& box : valid) send({std::move(box), traced.cursors, traced.draft}, op.source);
     for (Box& box : padding) send({std::move(box), traced.cursors, traced.draft}, op.fill);
   }
 
   void step(const Joined& op, Traced traced) {
-    const std::size_t column = traced.box.tracks.size();
-    for (Box& rows : splitter_.divide(std::move(traced.box), track(), op.ends.back())) {
+    const std::size_t column = traced.box.maps.size();
+    for (Box& rows : splitter_.divide(std::move(traced.box), map(), op.ends.back())) {
       for (Box& box : splitter_.separate(std::move(rows), column, op.ends)) {
-        const Range span = between_edges(op.ends, box.tracks[column].offset);
-        Track index = box.constant(0);
-        index.add(box.tracks[column], span.begin, 1);
-        index.add(box.tracks[track()], 0, span.size());
-        box.tracks[track()] = std::move(index);
-        box.tracks.pop_back();
+        const Range span = between_edges(op.ends, box.maps[column].offset);
+        AffineMap index = box.constant(0);
+        index.add(box.maps[column], span.begin, 1);
+        index.add(box.maps[map()], 0, span.size());
+        box.maps[map()] = std::move(index);
+        box.maps.pop_back();
         send({std::move(box), traced.cursors, traced.draft}, piece_ending_at(op, span.end));
       }
     }
@@ -97,7 +97,7 @@ class Tracer {
     const auto values = traced.draft.compute(traced.cursors[cursor_].value, op.operation, op.type);
     for (std::size_t i = 1; i < op.operands.size(); ++i) {
       traced.cursors.push_back({op.operands[i], values[i]});
-      traced.box.tracks.push_back(traced.box.tracks[track()]);
+      traced.box.maps.push_back(traced.box.maps[map()]);
     }
     traced.cursors[cursor_].value = values[0];
     send(std::move(traced), op.operands[0]);
@@ -108,7 +108,7 @@ class Tracer {
     sent_.push_back(std::move(traced));
   }
 
-  std::size_t first_track_;
+  std::size_t first_map_;
   Splitter splitter_;
   std::size_t cursor_ = 0;
   std::vector<Traced> sent_;
@@ -159,14 +159,14 @@ std::optional<Trace> trace(const Expression& expression, Start start, std::vecto
     std::vector<Traced>& arrived = entry.mapped();
     for (Traced& traced : arrived) {
       traced.box.fuse();
-      merge_cursors(traced, start.track);
+      merge_cursors(traced, start.map);
     }
     const bool is_own = id == start.root && start.computes_root;
     if (!is_read_from_memory(node) && (is_own || !in_scratch[id])) {
       // One node gets no more than its own share, so that many which fail do not each spend it all.
       const Index share =
           std::min(budget, most + kCutsPerPiece * (std::ssize(arrived) - 1 + pieces_of(node)));
-      Tracer tracer(start.track, share);
+      Tracer tracer(start.map, share);
       std::vector<Traced> sent = tracer.through(id, node, arrived);
       const Index cuts = share - tracer.budget();
       if (cuts > share) {
@@ -201,7 +201,7 @@ Settled settle(const Expression& expression, Traced traced, int itemsize,
     return std::pair(-static_cast<double>(box.distinct(kValue + i)) * itemsize_of(i), i);
   });
 
-  Box bytes{box.sizes, {box.tracks[kWritten].times(itemsize)}};
+  Box bytes{box.sizes, {box.maps[kWritten].times(itemsize)}};
   SmallVector<Read, 2> reads;
   SmallVector<int> values;
   for (const std::size_t i : order) {
@@ -209,9 +209,9 @@ Settled settle(const Expression& expression, Traced traced, int itemsize,
     const auto* const memory = std::get_if<Memory>(&expression.nodes[cursor.node].op);
     reads.push_back({slot_of(cursor.node), itemsize_of(i), memory != nullptr && memory->constant});
     values.push_back(cursor.value);
-    bytes.tracks.push_back(box.tracks[kValue + i].times(itemsize_of(i)));
+    bytes.maps.push_back(box.maps[kValue + i].times(itemsize_of(i)));
   }
-  bytes.tracks.push_back(box.tracks[kOrdinal]);
+  bytes.maps.push_back(box.maps[kOrdinal]);
   return {std::move(bytes), traced.draft.finish(std::move(reads), values)};
 }
 

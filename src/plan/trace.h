@@ -11,7 +11,7 @@
 
 namespace plica::plan {
 
-// The tracks of a box while it is traced, in elements.
+// The maps of a box while it is traced, in elements.
 inline constexpr std::size_t kWritten = 0;  // The position written.
 inline constexpr std::size_t kOrdinal = 1;  // Counts the destination's elements in memory order.
 inline constexpr std::size_t kValue = 2;    // From here on, the index into each cursor's node.
@@ -36,7 +36,7 @@ struct Trace {
 
 struct Start {
   NodeId root;
-  std::size_t track;   // The index into it.
+  std::size_t map;     // The index into it.
   bool computes_root;  // Whether this is the root's own pass, which cannot read it from memory.
 };
 
@@ -54,7 +54,7 @@ std::optional<Trace> trace(const Expression& expression, Start start, std::vecto
                            CutBudget cuts_allowed, std::vector<bool>& in_scratch,
                            const std::function<bool(NodeId)>& may_store);
 
-// The box in bytes, with a track for each read of its program and then its ordinal. The largest
+// The box in bytes, with a map for each read of its program and then its ordinal. The largest
 // read comes first.
 struct Settled {
   Box box;

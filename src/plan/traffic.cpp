@@ -7,12 +7,12 @@
 namespace plica::plan {
 namespace {
 
-double touched(Box box, std::size_t track, int itemsize) {
-  box.order_by(track);
+double touched(Box box, std::size_t map, int itemsize) {
+  box.order_by(map);
   Index run = itemsize;
   double runs = 1;
   for (std::size_t i = box.sizes.size(); i-- > 0;) {
-    const Index stride = box.tracks[track].strides[i];
+    const Index stride = box.maps[map].strides[i];
     if (stride - run < kCacheLine) {
       run += (box.sizes[i] - 1) * stride;
     } else {

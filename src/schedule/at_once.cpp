@@ -5,7 +5,7 @@
 
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/plain_copy.h"
+#include "backend/cpu/move/plain_copy.h"
 #include "backend/cpu/tuning.h"
 #include "graph/lock.h"
 #include "schedule/evaluate.h"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backend/cpu/cpu_backend.h"
-#include "backend/cpu/plain_copy.h"
+#include "backend/cpu/move/plain_copy.h"
 #include "backend/cpu/tuning.h"
 #include "base/fail.h"
 #include "base/shapes.h"

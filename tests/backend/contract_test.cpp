@@ -181,7 +181,7 @@ TEST_P(Contract, ShortChainsReachEveryKernel) {
   std::map<std::string, int> seen;
   std::vector<std::string> kernels = {
       "rows of",  "strided elements", "fill",          ": transpose of", "grouped transpose",
-      "reversal", ": interleave",     "de-interleave", "staged",         "from the tray"};
+      "reversal", ": interleave",     "de-interleave", "staged",         "from the packing buffer"};
   if (device() != Device()) kernels = {"elements of", "rows in words of 16 B", "local memory"};
   for_each_seed(1500, 120, [&](Random& random) {
     const std::string plan = explain(check_chain(random, device(), Moves::kLayout, 3, 6000));

@@ -83,7 +83,7 @@ TEST(Families, Arithmetic) {
                [](const Tensor& x) { return (x += 1) - x.flip({1}); });
 }
 
-TEST(Families, FoldsScansAndPicks) {
+TEST(Families, ReductionsScansAndTakes) {
   check_family("reduces", int32, {5, 2500}, [](const Tensor& x) { return sum(x, 1); });
   check_family("reduces", float32, {700, 40},
                [](const Tensor& x) { return max(x.pad({{1, 1}, {0, 0}}), 0); });

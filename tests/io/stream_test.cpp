@@ -73,7 +73,7 @@ TEST_F(Stream, ExpressionsOfSeveralFilesAreSaved) {
   expect_saved(arange(0, 70000) * 3);
 }
 
-TEST_F(Stream, ReductionsScansAndPicksAreSaved) {
+TEST_F(Stream, ReductionsScansAndTakesAreSaved) {
   const Tensor a = opened(counting({20, 3000, 3}));
   for (const Axes& axes : {Axes{0}, Axes{1}, Axes{2}, Axes{0, 2}, Axes{0, 1, 2}}) {
     expect_saved(sum(a, axes));

@@ -20,8 +20,10 @@ TEST(Explain, NeedsNoMemoryForTheResult) {
 
 TEST(Explain, ShowsThatPlanesAreInterleavedTogether) {
   const Tensor plane = zeros({100, 100}, uint8);
-  EXPECT_THAT(explain(stack({plane, plane, plane}, -1)), HasSubstr("from the tray, interleave"));
-  EXPECT_THAT(explain(stack(std::vector(300, plane), -1)), HasSubstr("from the tray, transpose"));
+  EXPECT_THAT(explain(stack({plane, plane, plane}, -1)),
+              HasSubstr("from the packing buffer, interleave"));
+  EXPECT_THAT(explain(stack(std::vector(300, plane), -1)),
+              HasSubstr("from the packing buffer, transpose"));
 }
 
 // Threads take equal shares of the tiles, so with four tiles each none has a quarter more to do.

@@ -33,7 +33,7 @@ TEST_F(Growth, RowsOfOneResultSoonStopComputingWhatIsUnderThem) {
       for (Index i = 0; i < 3; ++i) EXPECT_EQ(values(result[i]), values(expected[i]));
       if (!result.is_pending()) continue;
       const Planned next(result[3]);
-      EXPECT_EQ(next.count<plan::Fold>() + next.count<plan::Call>(), 0) << &work - works;
+      EXPECT_EQ(next.count<plan::Reduction>() + next.count<plan::Call>(), 0) << &work - works;
     }
   }
 }

@@ -160,7 +160,7 @@ TEST(Planner, SeveralResultsShareTheWorkUnderThem) {
   const Tensor middle = mean(x, 0);
   const Planned planned({x - middle, x + middle});
   EXPECT_EQ(planned.plan().results, 2);
-  EXPECT_EQ(planned.count<plan::Fold>(), Planned(middle).count<plan::Fold>());
+  EXPECT_EQ(planned.count<plan::Reduction>(), Planned(middle).count<plan::Reduction>());
 }
 
 }  // namespace

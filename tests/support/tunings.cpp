@@ -11,7 +11,7 @@ cpu::Tuning ScopedTuning::miniature() {
           .register_bytes = 512,
           .threads_from = 8192,
           .limits = {.reads = 4,
-                     .shortest_fold = 8,
+                     .shortest_reduction = 8,
                      .smallest_task = 512,
                      .elements_worth_a_pass = 4,
                      .band = 256}};
@@ -31,7 +31,7 @@ gpu::Tuning ScopedGpuTuning::miniature(bool wide) {
           .wide_from = wide ? 0 : gpu::Tuning().wide_from,
           .limits = {.cuts = 64,
                      .reads = 16,
-                     .shortest_fold = 32,
+                     .shortest_reduction = 32,
                      .smallest_task = 2048,
                      .elements_worth_a_pass = 4,
                      .band = 256,

@@ -11,9 +11,9 @@
 #include <optional>
 #include <utility>
 
-#include "backend/cpu/job.h"
+#include "backend/cpu/jobs/job.h"
+#include "backend/cpu/jobs/primitives.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/primitives.h"
 #include "backend/cpu/tuning.h"
 #include "backend/cpu/wavefront.h"
 #include "base/checked.h"

@@ -5,8 +5,8 @@
 
 #include <cstddef>
 
-#include "backend/cpu/lookahead.h"
-#include "backend/cpu/move.h"
+#include "backend/cpu/move/lookahead.h"
+#include "backend/cpu/move/move.h"
 #include "plan/operations.h"
 
 namespace plica::cpu {
@@ -27,12 +27,12 @@ struct Flow {
   bool hands_on = false;
 };
 
-// Runs the turns of a move. It reads and writes unaligned memory, writes only the move's own bytes,
-// and reads only between bytes that the move needs.
+// Runs a move's offset table. It reads and writes unaligned memory, writes only the move's own
+// bytes, and reads only between bytes that the move needs.
 using MoveKernel = void (*)(const Move& move, const std::byte* from, std::byte* to, Flow& flow);
 MoveKernel move_kernel(const Move& move, bool streams);
 // Whether the move is a transpose whose kernel loads and stores whole cache lines.
-bool turns_whole_lines(const Move& move);
+bool transposes_whole_lines(const Move& move);
 
 // Runs a step on `count` adjacent elements, which may be unaligned. The result may lie exactly on
 // an operand, unless the step is a cast.

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/cpu/job.h"
+#include "backend/cpu/jobs/job.h"
 
 namespace plica::cpu {
 

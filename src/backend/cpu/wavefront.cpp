@@ -30,8 +30,8 @@ constexpr int kSpinsBeforeSleep = 4096;
 
 // The bytes that it goes through, if it computes on boxes.
 Index bytes_computed(const plan::Pass& pass) {
-  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work))
-    return fold->box.distinct(plan::kFirstRead) * fold->program.reads[0].itemsize;
+  if (const auto* const reduction = std::get_if<plan::Reduction>(&pass.work))
+    return reduction->box.distinct(plan::kFirstRead) * reduction->program.reads[0].itemsize;
   const auto* const regions = std::get_if<plan::Regions>(&pass.work);
   const auto computes = [](const plan::Region& region) {
     return !region.parts[0].program.steps.empty();

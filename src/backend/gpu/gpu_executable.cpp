@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "backend/gpu/routine.h"
+#include "backend/gpu/codegen/routine.h"
 #include "base/text.h"
 
 namespace plica::gpu {
@@ -111,8 +111,8 @@ std::string GpuExecutable::on_pass(const plan::Pass& pass) const {
       setting.bands != nullptr
           ? "by the band's group"
           : "in " + counted(std::ssize(launches_of(pass, setting)), "launch", "launches");
-  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work)) {
-    text += ", " + summary_of(routine_for(*fold, pass, setting), setting);
+  if (const auto* const reduction = std::get_if<plan::Reduction>(&pass.work)) {
+    text += ", " + summary_of(routine_for(*reduction, pass, setting), setting);
   }
   return text;
 }

@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include "backend/gpu/frame.h"
+#include "backend/gpu/codegen/frame.h"
 #include "backend/gpu/tuning.h"
 #include "base/checked.h"
 #include "base/overloaded.h"
@@ -97,10 +97,10 @@ Launch banded(const plan::Bands& bands, std::span<const plan::Pass> passes, Rang
   frame.line("const i64 band = {} + GROUP;", frame.number(which.begin, 8));
   for (const plan::Pass& pass : passes) {
     const Setting inner = within(bands, pass, setting);
-    const auto* const fold = std::get_if<plan::Fold>(&pass.work);
+    const auto* const reduction = std::get_if<plan::Reduction>(&pass.work);
     const Routine routine =
-        fold != nullptr ? routine_for(*fold, pass, inner)
-                        : routine_for(std::get<plan::Regions>(pass.work)[0].parts[0], inner);
+        reduction != nullptr ? routine_for(*reduction, pass, inner)
+                             : routine_for(std::get<plan::Regions>(pass.work)[0].parts[0], inner);
     frame.line("for (i32 next = 0; next < {}; ++next) {{", frame.number(routine.groups, 4));
     frame.run_all(routine, "next");
     if (routine.local_bytes > 0) frame.line("BARRIER();");

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/gpu/setting.h"
+#include "backend/gpu/codegen/setting.h"
 
 namespace plica::gpu {
 

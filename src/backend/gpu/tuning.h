@@ -21,8 +21,8 @@ struct Tuning {
   // read takes up to 24 bytes of a kernel's arguments.
   plan::Limits limits = {.cuts = 64,
                          .reads = 16,
-                         .fold_tasks = 2048,
-                         .fold_width = 128,
+                         .reduction_tasks = 2048,
+                         .reduction_width = 128,
                          .smallest_task = 8192,
                          .fewest_pieces = 8,
                          .band = 4096,

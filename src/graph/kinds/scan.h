@@ -40,11 +40,12 @@ class Scan final : public Node {
 
   plan::NodeId lower(Lowering& lowering, Range /*wanted*/, int /*unit*/) const override {
     const Shape shape = operands[0].layout.shape();
-    const Track results{0, size < terms() ? Strides{shape[2], 0, 1} : contiguous_strides(shape)};
-    const auto [source, track] = lowering.strided(operands[0]);
-    Box box{shape, {results.times(itemsize(dtype)), track}};
+    const AffineMap results{0,
+                            size < terms() ? Strides{shape[2], 0, 1} : contiguous_strides(shape)};
+    const auto [source, map] = lowering.strided(operands[0]);
+    Box box{shape, {results.times(itemsize(dtype)), map}};
     std::swap(box.sizes[1], box.sizes[2]);
-    for (Track& each : box.tracks) std::swap(each.strides[1], each.strides[2]);
+    for (AffineMap& each : box.maps) std::swap(each.strides[1], each.strides[2]);
     return lowering.add(
         {plan::Opaque{primitive_, {source}, std::move(box)}, size, itemsize(dtype)});
   }

@@ -36,14 +36,14 @@ class Take final : public Node {
 
   plan::NodeId lower(Lowering& lowering, Range /*wanted*/, int /*unit*/) const override {
     const Shape shape = operands[1].layout.shape();
-    auto [values, track] = lowering.strided(operands[0]);
-    const auto [indices, index_track] = lowering.strided(operands[1]);
-    const Index step = operands[0].layout.top().dim(axis_) > 1 ? track.strides[axis_] : 0;
-    track.strides[axis_] = 0;
-    const Track results = Track{0, contiguous_strides(shape)}.times(itemsize(dtype));
+    auto [values, map] = lowering.strided(operands[0]);
+    const auto [indices, index_map] = lowering.strided(operands[1]);
+    const Index step = operands[0].layout.top().dim(axis_) > 1 ? map.strides[axis_] : 0;
+    map.strides[axis_] = 0;
+    const AffineMap results = AffineMap{0, contiguous_strides(shape)}.times(itemsize(dtype));
     return lowering.add({plan::Opaque{std::make_shared<TakePrimitive>(step),
                                       {values, indices},
-                                      {shape, {results, track, index_track}}},
+                                      {shape, {results, map, index_map}}},
                          size, itemsize(dtype)});
   }
 

@@ -23,7 +23,7 @@ constexpr double kWorthGrowing = 0.95;
 std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, int itemsize,
                               std::span<const Buffer> slots, BlockNeeds needs) {
   const Index longest = needs.longest_with_gaps();
-  const Staging written(sizes, region.box.tracks[plan::kDestination], itemsize, longest);
+  const Staging written(sizes, region.box.maps[plan::kDestination], itemsize, longest);
   const auto cost = [](const Staging& staging, double start) {
     return static_cast<double>(staging.runs()) * (start + static_cast<double>(staging.run));
   };
@@ -35,7 +35,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
       within[i] = std::min(sizes[i], part.box.sizes[i]);
     for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
       const plan::Read& read = part.program.reads[i];
-      const Staging staging(within, part.box.tracks[plan::kFirstRead + i], read.itemsize, longest);
+      const Staging staging(within, part.box.maps[plan::kFirstRead + i], read.itemsize, longest);
       if (slots[read.slot].file == nullptr) {
         total += static_cast<double>(staging.runs()) * kMemoryStart;
         continue;
@@ -44,7 +44,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
       staged += round_up(staging.bytes(), kCacheLine);
     }
   }
-  if (std::max(staged, written.bytes()) > needs.room) return std::nullopt;
+  if (std::max(staged, written.bytes()) > needs.capacity) return std::nullopt;
   return total / static_cast<double>(product(sizes));
 }
 
@@ -53,7 +53,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
 // It doubles the axis that gains most, for as long as one fits.
 BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
                          BlockNeeds needs) {
-  const auto [room, in_order, whole_lines] = needs;
+  const auto [capacity, in_order, whole_lines] = needs;
   const Shape& whole = region.box.sizes;
   const auto is_large = [&](const Shape& sizes) {
     return product(sizes) >= kEnoughBytes / itemsize;

@@ -14,16 +14,18 @@ struct BlockChoice {
   double cost;  // For each element, in bytes of sequential reading.
 };
 
-// The shape with the longest runs whose results, and whose reads from files, each fit `room` bytes.
-// With `in_order`, it is one run of the region. With `whole_lines`, it spans the last axis even if
-// that does not fit.
+// The shape with the longest runs whose results, and whose reads from files, each fit `capacity`
+// bytes. With `in_order`, it is one run of the region. With `whole_lines`, it spans the last axis
+// even if that does not fit.
 struct BlockNeeds {
-  Index room;
+  Index capacity;
   bool in_order = false;
   bool whole_lines = false;
 
   // Other blocks shrink until they fit, but a whole column would span all the rows that it crosses.
-  Index longest_with_gaps() const { return whole_lines ? room : std::numeric_limits<Index>::max(); }
+  Index longest_with_gaps() const {
+    return whole_lines ? capacity : std::numeric_limits<Index>::max();
+  }
 };
 BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
                          BlockNeeds needs);

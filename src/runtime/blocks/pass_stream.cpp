@@ -35,16 +35,16 @@ std::vector<plan::Part> parts_within(const plan::Region& region, const Indices& 
       skipped[i] = begin - whole.start[i];
     }
     if (std::ranges::any_of(part.box.sizes, [](Index size) { return size <= 0; })) continue;
-    for (Track& track : part.box.tracks) track.offset = track.at(skipped);
+    for (AffineMap& map : part.box.maps) map.offset = map.at(skipped);
     parts.push_back(std::move(part));
   }
   return parts;
 }
 
-// The box of a fold or a call.
+// The box of a reduction or a call.
 std::optional<plan::Part> only_part(const plan::Pass& pass) {
-  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work))
-    return plan::Part{fold->box, {}, fold->program};
+  if (const auto* const reduction = std::get_if<plan::Reduction>(&pass.work))
+    return plan::Part{reduction->box, {}, reduction->program};
   if (const auto* const call = std::get_if<plan::Call>(&pass.work))
     return plan::Part{call->box, {}, call->program};
   return std::nullopt;
@@ -64,7 +64,7 @@ PassStream::PassStream(Backend& host, const plan::Pass& pass, std::span<const Bu
   if (const auto* const regions = std::get_if<plan::Regions>(&pass.work)) regions_ = *regions;
   if (std::optional<plan::Part> part = only_part(pass)) {
     part->start = Indices(part->box.sizes.size(), 0);
-    own_.push_back({{part->box.sizes, {part->box.tracks[kDestination]}}, {*part}});
+    own_.push_back({{part->box.sizes, {part->box.maps[kDestination]}}, {*part}});
     regions_ = own_;
   }
 }
@@ -74,22 +74,24 @@ PassStream::~PassStream() {
 }
 
 Index PassStream::work_of(const plan::Pass& pass) {
-  if (const auto* const fold = std::get_if<plan::Fold>(&pass.work)) return fold->box.volume();
+  if (const auto* const reduction = std::get_if<plan::Reduction>(&pass.work))
+    return reduction->box.volume();
   if (const auto* const call = std::get_if<plan::Call>(&pass.work)) return call->box.volume();
   return pass.size;
 }
 
-bool PassStream::can_hand_out(const plan::Pass& pass, std::span<const Buffer> slots, Index room) {
+bool PassStream::can_hand_out(const plan::Pass& pass, std::span<const Buffer> slots,
+                              Index capacity) {
   const auto* const regions = std::get_if<plan::Regions>(&pass.work);
   if (regions == nullptr) return std::holds_alternative<plan::Gather>(pass.work);
   Index end = 0;
   double excess = 0;
   for (const plan::Region& region : *regions) {
-    const Staging written(region.box.sizes, region.box.tracks[kDestination], pass.itemsize);
+    const Staging written(region.box.sizes, region.box.maps[kDestination], pass.itemsize);
     if (written.runs() > 1 || written.has_gaps || written.first != end) return false;
     end += written.run;
     const auto cost = [&](bool in_order) {
-      return choose_block(region, pass.itemsize, slots, {room, in_order}).cost;
+      return choose_block(region, pass.itemsize, slots, {capacity, in_order}).cost;
     };
     excess += (cost(true) - cost(false)) * static_cast<double>(region.box.volume());
   }
@@ -106,7 +108,7 @@ bool PassStream::reads_by_itself(std::size_t read) const {
 }
 
 BlockNeeds PassStream::needs() const {
-  return {workspace_.room(), hands_out(),
+  return {workspace_.capacity(), hands_out(),
           call_ != nullptr && call_->primitive->needs_whole_lines()};
 }
 
@@ -142,9 +144,9 @@ PassStream::Step PassStream::next_of_regions() {
   }
   Indices start = index_;
   Shape sizes = block_;
-  Track destination = region.box.tracks[kDestination];
-  const auto* const fold = std::get_if<plan::Fold>(&pass_.work);
-  bool accumulates = fold != nullptr && fold->accumulates;
+  AffineMap destination = region.box.maps[kDestination];
+  const auto* const reduction = std::get_if<plan::Reduction>(&pass_.work);
+  bool accumulates = reduction != nullptr && reduction->accumulates;
   for (std::size_t i = 0; i < whole.size(); ++i) {
     start[i] *= block_[i];
     sizes[i] = std::min(block_[i], whole[i] - start[i]);
@@ -160,8 +162,8 @@ PassStream::Step PassStream::next_of_regions() {
   const bool is_staged = output_.base == nullptr;
   const bool is_copy = own_.empty() && parts.size() == 1;
   if (is_staged) {
-    slots[0] = written.bytes() <= workspace_.room() ? Buffer{workspace_.next_results()}
-                                                    : host_.allocate(written.bytes());
+    slots[0] = written.bytes() <= workspace_.capacity() ? Buffer{workspace_.next_results()}
+                                                        : host_.allocate(written.bytes());
     std::byte* const buffer = slots[0].host();
     if (const std::byte* const bytes = is_copy ? plain_copy(parts[0], written, buffer) : nullptr)
       return deliver(product(sizes), written, bytes);
@@ -170,7 +172,7 @@ PassStream::Step PassStream::next_of_regions() {
       written.read(output_, buffer);
     }
     for (plan::Part& part : parts)
-      part.box.tracks[kDestination] = {written.staged.at(part.start), written.staged.strides};
+      part.box.maps[kDestination] = {written.staged.at(part.start), written.staged.strides};
   } else if (is_copy && written.runs() == 1 &&
              slots_[parts[0].program.reads[0].slot].file != nullptr &&
              plain_copy(parts[0], written, output_.host() + written.first) != nullptr) {
@@ -196,12 +198,12 @@ plan::Pass PassStream::pass_for(std::vector<plan::Part> parts, Index size, bool 
     part.box.fuse();
     part.start = Indices(part.box.sizes.size(), 0);
     std::get<plan::Regions>(pass.work).push_back(
-        {{part.box.sizes, {part.box.tracks[kDestination]}}, {part}});
+        {{part.box.sizes, {part.box.maps[kDestination]}}, {part}});
   }
-  if (const auto* const fold = std::get_if<plan::Fold>(&pass_.work)) {
+  if (const auto* const reduction = std::get_if<plan::Reduction>(&pass_.work)) {
     parts[0].box.fuse_to_rows();
-    pass.work =
-        plan::Fold{fold->operation, fold->type, parts[0].box, parts[0].program, accumulates};
+    pass.work = plan::Reduction{reduction->operation, reduction->type, parts[0].box,
+                                parts[0].program, accumulates};
   }
   return pass;
 }
@@ -214,13 +216,13 @@ void PassStream::stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>
       const Buffer& from = slots_[std::exchange(read.slot, static_cast<int>(slots.size()))];
       slots.push_back(from);
       if (from.file == nullptr || reads_by_itself(i)) continue;
-      Track& track = part.box.tracks[kFirstRead + i];
-      const Staging staging(part.box.sizes, track, read.itemsize, needs().longest_with_gaps());
-      slots.back() = used + staging.bytes() <= workspace_.room()
+      AffineMap& map = part.box.maps[kFirstRead + i];
+      const Staging staging(part.box.sizes, map, read.itemsize, needs().longest_with_gaps());
+      slots.back() = used + staging.bytes() <= workspace_.capacity()
                          ? Buffer{workspace_.sources() + used}
                          : host_.allocate(staging.bytes());
       staging.read(from, slots.back().host());
-      track = staging.staged;
+      map = staging.staged;
       used += round_up(staging.bytes(), kCacheLine);
     }
   }
@@ -230,7 +232,7 @@ void PassStream::stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>
 const std::byte* PassStream::plain_copy(const plan::Part& part, const Staging& written,
                                         std::byte* buffer) const {
   if (!part.program.steps.empty() || written.has_gaps) return nullptr;
-  const Staging read(part.box.sizes, part.box.tracks[kFirstRead], pass_.itemsize);
+  const Staging read(part.box.sizes, part.box.maps[kFirstRead], pass_.itemsize);
   if (read.staged != written.staged || read.bytes() != written.bytes()) return nullptr;
   const Buffer& from = slots_[part.program.reads[0].slot];
   if (from.file == nullptr) return read.runs() == 1 ? from.host() + read.first : nullptr;
@@ -241,7 +243,7 @@ const std::byte* PassStream::plain_copy(const plan::Part& part, const Staging& w
 // An output that is not memory is row-major.
 PassStream::Step PassStream::next_of_gather(const plan::Gather& gather) {
   const Index count =
-      std::min(pass_.size - done_, std::min(workspace_.room(), kEnoughBytes) / pass_.itemsize);
+      std::min(pass_.size - done_, std::min(workspace_.capacity(), kEnoughBytes) / pass_.itemsize);
   std::vector<Buffer> slots(slots_.begin(), slots_.end());
   slots[pass_.output] = {workspace_.next_results()};
   run({pass_.output, count, pass_.itemsize, pass_.inputs,

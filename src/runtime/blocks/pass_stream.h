@@ -24,7 +24,7 @@ class PassStream {
   // The elements that all steps go through.
   static Index work_of(const plan::Pass& pass);
   // Whether the pass can make its output from first to last, for less than a detour through a file.
-  static bool can_hand_out(const plan::Pass& pass, std::span<const Buffer> slots, Index room);
+  static bool can_hand_out(const plan::Pass& pass, std::span<const Buffer> slots, Index capacity);
 
   struct Step {
     Index work;                         // 0 at the end.

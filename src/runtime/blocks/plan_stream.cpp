@@ -37,7 +37,7 @@ PlanStream::PlanStream(Backend& host, plan::Expression expression, std::vector<B
   // Where scratch will lie is not known yet, so it might be read in short runs.
   if (!slots_[last.output].is_placed() &&
       (std::ranges::any_of(last.inputs, is_scratch) ||
-       !PassStream::can_hand_out(last, slots_, workspace.room()))) {
+       !PassStream::can_hand_out(last, slots_, workspace.capacity()))) {
     end_with_copy();
   }
   for (const plan::Pass& pass : plan_.passes)
@@ -47,7 +47,7 @@ PlanStream::PlanStream(Backend& host, plan::Expression expression, std::vector<B
 // The plan's own output then is scratch.
 void PlanStream::end_with_copy() {
   const int from = plan_.passes.back().output;
-  const Track bytes{0, {1}};
+  const AffineMap bytes{0, {1}};
   const plan::Part part{{{bytes_}, {bytes, bytes}}, {0}, {{{from, 1}}, {}}};
   plan_.passes.push_back(
       {plan_.all_slots, bytes_, 1, {from}, plan::Regions{{{{bytes_}, {bytes}}, {part}}}});
@@ -56,7 +56,7 @@ void PlanStream::end_with_copy() {
 void PlanStream::place_scratch(const plan::Pass& pass) {
   Buffer& output = slots_[pass.output];
   if (pass.output == plan_.passes.back().output || output.is_placed()) return;
-  if (pass.bytes() <= workspace_.room() - scratch_used_) {
+  if (pass.bytes() <= workspace_.capacity() - scratch_used_) {
     output = {workspace_.scratch() + scratch_used_};
     scratch_used_ += round_up(pass.bytes(), kCacheLine);
   } else {

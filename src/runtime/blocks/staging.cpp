@@ -17,10 +17,10 @@ constexpr Index kBytesPerTask = Index{1} << 20;
 
 }  // namespace
 
-Staging::Staging(const Shape& sizes, const Track& track, Index itemsize, Index longest_with_gaps)
-    : first(track.offset), run(itemsize), starts{{}, {{}}}, staged{0, Strides(sizes.size(), 0)} {
-  for (const Index axis : axes_by_stride({sizes, {track}}, 0)) {
-    const Index stride = std::abs(track.strides[axis]);
+Staging::Staging(const Shape& sizes, const AffineMap& map, Index itemsize, Index longest_with_gaps)
+    : first(map.offset), run(itemsize), starts{{}, {{}}}, staged{0, Strides(sizes.size(), 0)} {
+  for (const Index axis : axes_by_stride({sizes, {map}}, 0)) {
+    const Index stride = std::abs(map.strides[axis]);
     const Index last = sizes[axis] - 1;
     Index pitch = stride;
     const bool spans = stride - run < kShortestGap && run + last * stride <= longest_with_gaps;
@@ -30,14 +30,14 @@ Staging::Staging(const Shape& sizes, const Track& track, Index itemsize, Index l
     } else {
       pitch = bytes();
       starts.sizes.insert(starts.sizes.begin(), sizes[axis]);
-      starts.tracks[0].strides.insert(starts.tracks[0].strides.begin(), stride);
+      starts.maps[0].strides.insert(starts.maps[0].strides.begin(), stride);
     }
-    staged.strides[axis] = track.strides[axis] < 0 ? -pitch : pitch;
-    if (track.strides[axis] > 0) continue;
+    staged.strides[axis] = map.strides[axis] < 0 ? -pitch : pitch;
+    if (map.strides[axis] > 0) continue;
     first -= last * stride;
     staged.offset += last * pitch;
   }
-  starts.tracks[0].offset = first;
+  starts.maps[0].offset = first;
 }
 
 Index Staging::runs() const { return starts.volume(); }
@@ -50,7 +50,7 @@ void Staging::read(const Buffer& from, std::byte* buffer) const {
       const Index end = std::min(bytes(), (task + 1) * kBytesPerTask);
       for (Index at = task * kBytesPerTask; at < end;) {
         const Index begin =
-            from.offset + starts.tracks[0].at(unflatten(at / run, starts.sizes)) + at % run;
+            from.offset + starts.maps[0].at(unflatten(at / run, starts.sizes)) + at % run;
         const Index count = std::min(run - at % run, end - at);
         visit(Range{begin, begin + count}, buffer + at);
         at += count;
@@ -66,7 +66,7 @@ void Staging::read(const Buffer& from, std::byte* buffer) const {
 void Staging::write(const std::byte* buffer, const Buffer& to) const {
   Indices index(starts.sizes.size(), 0);
   do {
-    to.file->write(to.offset + starts.tracks[0].at(index), run, buffer);
+    to.file->write(to.offset + starts.maps[0].at(index), run, buffer);
     buffer += run;
   } while (next_index(index, starts.sizes));
 }

@@ -8,10 +8,10 @@
 
 namespace plica {
 
-// The runs of a file that a track touches. In the buffer they lie one after the other.
+// The runs of a file that a map touches. In the buffer they lie one after the other.
 struct Staging {
-  // `track` counts bytes. A run spans short gaps, but only up to a length of `longest_with_gaps`.
-  Staging(const Shape& sizes, const Track& track, Index itemsize,
+  // `map` counts bytes. A run spans short gaps, but only up to a length of `longest_with_gaps`.
+  Staging(const Shape& sizes, const AffineMap& map, Index itemsize,
           Index longest_with_gaps = std::numeric_limits<Index>::max());
 
   Index runs() const;
@@ -22,9 +22,9 @@ struct Staging {
 
   Index first;            // The lowest offset in the file.
   Index run;              // In bytes.
-  bool has_gaps = false;  // Whether a run has bytes that are not the track's.
-  Box starts;             // Its one track is the offset of each run.
-  Track staged;           // The track, within the buffer.
+  bool has_gaps = false;  // Whether a run has bytes that are not the map's.
+  Box starts;             // Its one map is the offset of each run.
+  AffineMap staged;       // The map, within the buffer.
 };
 
 }  // namespace plica

@@ -18,11 +18,11 @@ constexpr Index kWorthAThread = Index{256} << 10;
 }  // namespace
 
 Workspace::Workspace(Index memory, std::filesystem::path folder, Index total, Report progress)
-    : room_(std::min(memory, memory_limit()) / 4 / kPage * kPage),
+    : capacity_(std::min(memory, memory_limit()) / 4 / kPage * kPage),
       folder_(std::move(folder)),
       progress_(std::move(progress)),
       total_(total) {
-  const Index bytes = 4 * room_;
+  const Index bytes = 4 * capacity_;
   void* const mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapped == MAP_FAILED) {

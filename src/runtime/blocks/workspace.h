@@ -12,20 +12,20 @@
 
 namespace plica {
 
-// Its memory is four equal rooms. Pages count as resident only once they are used, and unlike the
+// Its memory is four equal buffers. Pages count as resident only once they are used, and unlike the
 // pool's they all go back to the system.
 class Workspace {
  public:
   using Report = std::function<void(Index done, Index total)>;
   Workspace(Index memory, std::filesystem::path folder, Index total, Report progress);
 
-  Index room() const { return room_; }
+  Index capacity() const { return capacity_; }
   // Two take turns: one is computed while the other is written.
-  std::byte* next_results() { return memory_.get() + turn_++ % 2 * room_; }
-  std::byte* sources() const { return memory_.get() + 2 * room_; }
-  std::byte* scratch() const { return memory_.get() + 3 * room_; }
+  std::byte* next_results() { return memory_.get() + turn_++ % 2 * capacity_; }
+  std::byte* sources() const { return memory_.get() + 2 * capacity_; }
+  std::byte* scratch() const { return memory_.get() + 3 * capacity_; }
   bool holds(const std::byte* bytes) const {
-    return !std::less()(bytes, memory_.get()) && std::less()(bytes, scratch() + room_);
+    return !std::less()(bytes, memory_.get()) && std::less()(bytes, scratch() + capacity_);
   }
   // For scratch that does not fit; see `File::temporary`.
   const std::filesystem::path& folder() const { return folder_; }
@@ -52,7 +52,7 @@ class Workspace {
   std::function<void(std::span<const std::byte>)> inspect;
 
  private:
-  Index room_;
+  Index capacity_;
   std::shared_ptr<std::byte> memory_;
   std::filesystem::path folder_;
   Report progress_;

@@ -1,0 +1,67 @@
+// Compiles the conversions once per instruction set. They are plain loops over `convert`, which the
+// compiler vectorises, so every target gives the bits that `convert` defines.
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/targets.h"
+#include "base/convert.h"
+#include "plan/program.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/compute/cast_kernels.cpp"
+#include <hwy/foreach_target.h>  // Must come before highway.h.
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace plica::cpu::HWY_NAMESPACE {
+
+template <class From, class To>
+void cast(const std::byte* HWY_RESTRICT from, const std::byte* /*b*/, const std::byte* /*c*/,
+          std::byte* HWY_RESTRICT to, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    const To value = convert<To>(load_element<From>(from + i * sizeof(From)));
+    std::memcpy(to + i * sizeof(To), &value, sizeof(To));
+  }
+}
+
+// An integer wraps to the same bits whether the result is signed or not.
+template <class From, class To>
+constexpr StepKernel kernel_for() {
+  if constexpr (std::is_same_v<From, To> ||
+                plan::next_hop(dtype_of<From>, dtype_of<To>) != dtype_of<To>) {
+    return nullptr;
+  } else if constexpr (std::is_integral_v<From> && kind(dtype_of<To>) == Kind::Signed) {
+    return cast<From, std::make_unsigned_t<To>>;
+  } else {
+    return cast<From, To>;
+  }
+}
+
+template <class From>
+StepKernel kernel_from(DType to) {
+#define PLICA_X(constant, text, Type, family) kernel_for<From, Type>(),
+  static constexpr StepKernel kKernels[] = {PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)};
+#undef PLICA_X
+  return kKernels[static_cast<int>(to)];
+}
+
+StepKernel select_cast_kernel(DType from, DType to) {
+#define PLICA_X(constant, text, Type, family) kernel_from<Type>,
+  static constexpr StepKernel (*kRows[])(DType) = {PLICA_DETAIL_FOR_EACH_DTYPE(PLICA_X)};
+#undef PLICA_X
+  return kRows[static_cast<int>(from)](to);
+}
+
+}  // namespace plica::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plica::cpu {
+
+HWY_EXPORT(select_cast_kernel);
+
+StepKernel cast_kernel(DType from, DType to) {
+  return HWY_DYNAMIC_DISPATCH(select_cast_kernel)(from, to);
+}
+
+}  // namespace plica::cpu
+#endif

@@ -1,0 +1,113 @@
+#include "backend/cpu/jobs/tile_shape.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+#include "base/cache_line.h"
+#include "base/checked.h"
+#include "base/shapes.h"
+
+namespace plica::cpu {
+namespace {
+
+// Reads get runs this many times as long as writes: the prefetcher needs long runs, while streaming
+// stores need only whole lines. On Zen 3, values from 4 to 16 differ by less than the noise.
+constexpr Index kReadLead = 8;
+
+// One operand's axes in the order of its memory.
+struct Side {
+  Axes axes;
+  Index pitch;  // The bytes of cache lines that an element takes up.
+};
+
+Side side_of(const Box& box, std::size_t map, Index itemsize) {
+  const Axes axes = axes_by_stride(box, map);
+  const Index stride = axes.empty() ? itemsize : std::abs(box.maps[map].strides[axes[0]]);
+  return {axes, std::clamp(stride, itemsize, kCacheLine)};
+}
+
+// Widens `tile` until it covers `bytes` of a side's memory in a row, in whole cache lines if it
+// can.
+void cover_run(const Side& side, Index bytes, const Shape& sizes, Shape& tile) {
+  Index run = side.pitch;
+  for (const Index axis : side.axes) {
+    if (run >= bytes) return;
+    Index width = ceil_div(bytes, run);
+    const Index period = kCacheLine / std::gcd(run, kCacheLine);
+    if (period <= 2 * width) width = round_up(width, period);
+    // A short remainder would be a tile of its own.
+    if (width + width / 4 >= sizes[axis]) width = sizes[axis];
+    tile[axis] = std::max(tile[axis], width);
+    run *= tile[axis];
+    if (tile[axis] < sizes[axis]) return;
+  }
+}
+
+const plan::Part& main_part(const plan::Region& region) {
+  return *std::ranges::max_element(region.parts, {}, [](const plan::Part& part) {
+    return std::pair(!axes_by_stride(part.box, plan::kFirstRead).empty(), part.box.volume());
+  });
+}
+
+}  // namespace
+
+MainRead main_read(const plan::Region& region) {
+  const plan::Part& main = main_part(region);
+  const AffineMap& read = main.box.maps[plan::kFirstRead];
+  Box source{region.box.sizes, {read}};
+  for (const plan::Part& part : region.parts) {
+    if (part.program.reads[0].slot != main.program.reads[0].slot) continue;
+    const AffineMap& other = part.box.maps[plan::kFirstRead];
+    for (std::size_t i = 0; i < source.sizes.size(); ++i) {
+      Indices beside = part.start;
+      beside[i] = main.start[i];
+      Index& stride = source.maps[0].strides[i];
+      if (main.box.sizes[i] > 1 || beside != main.start || part.start[i] == main.start[i]) continue;
+      stride = part.box.sizes[i] > 1 ? other.strides[i] : other.offset - read.offset;
+    }
+  }
+  return {main, std::move(source)};
+}
+
+Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning& tuning) {
+  const Shape& sizes = region.box.sizes;
+  const plan::Part& largest = main.part;
+  Index widest = 1;
+  std::vector<Side> sources = {side_of(main.source, 0, largest.program.reads[0].itemsize)};
+  for (const plan::Part& part : region.parts) {
+    widest = std::max<Index>(widest, part.program.widest());
+    if (part.box.volume() < region.box.volume() / kMinorShare) continue;
+    for (std::size_t i = &part == &largest ? 1 : 0; i < part.program.reads.size(); ++i) {
+      // What is repeated often stays in the cache, in whatever order it is read.
+      if (i > 0 && part.box.distinct(plan::kFirstRead + i) < part.box.volume() / kCacheLine)
+        continue;
+      sources.push_back(side_of(part.box, plan::kFirstRead + i, part.program.reads[i].itemsize));
+    }
+  }
+  // The large reads of a program share the cache.
+  Index large = 0;
+  for (std::size_t i = 0; i < largest.program.reads.size(); ++i) {
+    large += largest.box.distinct(plan::kFirstRead + i) == largest.box.volume() ? 1 : 0;
+  }
+  const Index most = tuning.largest_tile / widest / std::clamp<Index>(large, 1, 2);
+  const Side destination = side_of(region.box, plan::kDestination, largest.program.written());
+
+  Shape tile(sizes.size(), 1);
+  const auto try_run = [&](const Side& side, Index bytes) {
+    Shape wider = tile;
+    cover_run(side, bytes, sizes, wider);
+    if (product(wider) <= most) tile = wider;
+  };
+  for (Index bytes = 2; bytes <= tuning.longest_run * kReadLead; bytes *= 2) {
+    try_run(destination, std::min(bytes / kReadLead, tuning.longest_run));
+    for (const Side& source : sources) try_run(source, std::min(bytes, tuning.longest_run));
+  }
+  for (Index bytes = 2; bytes <= tuning.smallest_tile; bytes *= 2) {
+    if (product(tile) * widest < tuning.smallest_tile) try_run(destination, bytes);
+  }
+  return tile;
+}
+
+}  // namespace plica::cpu

@@ -1,0 +1,239 @@
+#include "backend/cpu/jobs/tiled_region.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/cpu/jobs/tile_shape.h"
+#include "backend/cpu/move/run_move.h"
+#include "base/checked.h"
+#include "base/shapes.h"
+#include "base/text.h"
+
+namespace plica::cpu {
+namespace {
+
+// A transpose that streams directly is faster without prefetches if it reads rows this long.
+constexpr Index kFollowedBytes = 1024;
+
+// Every shape in which a block meets the tiles: along each axis as its first, middle or last tile.
+std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Shape& tile) {
+  std::vector<Shape> shapes = {{}};
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const Index first = std::min(sizes[i], tile[i] - start[i] % tile[i]);
+    const Index rest = sizes[i] - first;
+    Shape widths;
+    for (const Index width : {rest >= tile[i] ? tile[i] : 0, first, rest % tile[i]}) {
+      if (width > 0 && std::ranges::find(widths, width) == widths.end()) widths.push_back(width);
+    }
+    for (const Shape& outer : std::exchange(shapes, {})) {
+      for (const Index width : widths) shapes.emplace_back(outer).push_back(width);
+    }
+  }
+  return shapes;
+}
+
+}  // namespace
+
+TiledRegion::TiledRegion(const plan::Region& region, Stores stores, const Tuning& tuning)
+    : region_(region), itemsize_(region.parts[0].program.written()), stores_(stores) {
+  const MainRead main = main_read(region);
+  tile_ = choose_tile(region, main, tuning);
+  if (stores != Stores::kDirect)
+    route_ = choose_route(region, main, tile_, stores == Stores::kStreamed);
+  target_strides_ = route_.buffers.empty() ? region.box.maps[plan::kDestination].strides
+                                           : route_.buffers[0].strides;
+
+  const Shape& sizes = region.box.sizes;
+  for (std::size_t i = 0; i < sizes.size(); ++i) counts_.push_back(ceil_div(sizes[i], tile_[i]));
+  tiles_ = product(counts_);
+
+  for (const plan::Part& part : region.parts) {
+    std::vector<Piece>& pieces = pieces_.emplace_back();
+    for (const Shape& shape : shapes_met(part.start, part.box.sizes, tile_)) {
+      const Piece& piece = pieces.emplace_back(prepare_piece(part, shape));
+      looks_ahead_ |= !piece.fetches.empty();
+      if (const auto* const computation = std::get_if<Computation>(&piece.work)) {
+        computing_bytes_ = std::max(computing_bytes_, computation->scratch_bytes());
+      }
+    }
+  }
+  for (std::size_t buffer = 0; buffer < route_.buffers.size(); ++buffer)
+    legs_.push_back(prepare_legs(buffer));
+}
+
+std::vector<TiledRegion::Leg> TiledRegion::prepare_legs(std::size_t buffer) const {
+  const bool last = buffer + 1 == route_.buffers.size();
+  const AffineMap& next = last ? region_.box.maps[plan::kDestination] : route_.buffers[buffer + 1];
+  std::vector<Leg> legs;
+  for (const Shape& shape : shapes_met(Indices(tile_.size(), 0), region_.box.sizes, tile_)) {
+    const Box box{shape, {{0, next.strides}, {0, route_.buffers[buffer].strides}}};
+    legs.push_back({shape, last && route_.streams_staged ? prepare_stream(box, itemsize_)
+                                                         : prepare_move(box, itemsize_)});
+  }
+  return legs;
+}
+
+TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shape& sizes) const {
+  Box box{sizes, part.box.maps};
+  box.maps[plan::kDestination].strides = target_strides_;
+  for (AffineMap& map : box.maps) map.offset = 0;
+  Piece piece{sizes, {}};
+  bool is_followed = false;
+  if (!part.program.steps.empty()) {
+    piece.work.emplace<Computation>(part.program, box, route_.streams_rows);
+  } else {
+    Move& move = piece.work.emplace<Move>(route_.streams_rows && copies_long_rows(part)
+                                              ? prepare_stream(box, itemsize_)
+                                              : prepare_move(box, itemsize_));
+    move.streams = stores_ == Stores::kDirect && writes_whole_lines(move);
+    // The hardware fetches long rows by itself, if they are read without a pause.
+    is_followed = route_.streams_rows ||
+                  (move.streams && std::ssize(move.to_rows) * move.element >= kFollowedBytes);
+  }
+  if (stores_ != Stores::kCached && !is_followed &&
+      product(sizes) >= product(tile_) / kMinorShare) {
+    piece.fetches = fetches_for(box, part.program);
+  }
+  return piece;
+}
+
+const TiledRegion::Piece& TiledRegion::largest_piece(std::size_t part) const {
+  return *std::ranges::max_element(pieces_[part], {},
+                                   [](const Piece& p) { return product(p.sizes); });
+}
+
+bool TiledRegion::streams_directly() const {
+  const AffineMap& destination = region_.box.maps[plan::kDestination];
+  for (std::size_t i = 0; i < tile_.size(); ++i) {
+    if (counts_[i] > 1 && tile_[i] * destination.strides[i] % kCacheLine != 0) return false;
+  }
+  for (std::size_t p = 0; p < pieces_.size(); ++p) {
+    const auto* const move = std::get_if<Move>(&largest_piece(p).work);
+    if (move == nullptr || !move->streams ||
+        destination.at(region_.parts[p].start) % kCacheLine != 0)
+      return false;
+  }
+  return true;
+}
+
+Index TiledRegion::tile_bytes() const { return product(tile_) * itemsize_; }
+
+TiledRegion::Meeting TiledRegion::meet(std::size_t p, const Indices& tile) const {
+  const plan::Part& part = region_.parts[p];
+  Meeting meeting;
+  Shape sizes;
+  for (std::size_t i = 0; i < tile.size(); ++i) {
+    const Index corner = tile[i] * tile_[i];
+    const Index begin = std::max(corner, part.start[i]);
+    const Index end = std::min(corner + tile_[i], part.start[i] + part.box.sizes[i]);
+    if (begin >= end) return meeting;
+    sizes.push_back(end - begin);
+    meeting.within.push_back(begin - part.start[i]);
+    meeting.target += (begin - corner) * target_strides_[i];
+  }
+  meeting.piece = &*std::ranges::find(pieces_[p], sizes, &Piece::sizes);
+  return meeting;
+}
+
+// Fetches for the part that reads the most. Each move of a tile reports its bytes.
+void TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots, Flow& flow) const {
+  std::size_t most = 0;
+  for (std::size_t p = 0; p < pieces_.size(); ++p) {
+    const Meeting meeting = meet(p, tile);
+    if (meeting.piece == nullptr || meeting.piece->fetches.empty()) continue;
+    const std::vector<Fetch>& fetches = meeting.piece->fetches;
+    if (fetches[0].lines.size() <= most) continue;
+    most = fetches[0].lines.size();
+    const plan::Part& part = region_.parts[p];
+    const Index each =
+        part.program.steps.empty() ? itemsize_ * (1 + std::ssize(legs_)) : part.program.cost();
+    for (const Fetch& fetch : fetches) {
+      (&fetch == fetches.data() ? flow.ahead : flow.second) = {
+          slots[part.program.reads[fetch.read].slot].host() +
+              part.box.maps[plan::kFirstRead + fetch.read].at(meeting.within),
+          fetch.lines, product(meeting.piece->sizes) * each};
+    }
+  }
+}
+
+void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const Buffer> slots,
+                           std::byte* target, std::byte* scratch, Flow& flow) const {
+  const plan::Part& part = region_.parts[p];
+  const Meeting meeting = meet(p, tile);
+  if (meeting.piece == nullptr) return;
+  const Piece& piece = *meeting.piece;
+  target += meeting.target;
+
+  SmallVector<const std::byte*, 16> values;
+  for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
+    const Index offset = part.box.maps[plan::kFirstRead + i].at(meeting.within);
+    values.push_back(slots[part.program.reads[i].slot].host() + offset);
+  }
+  if (const auto* const move = std::get_if<Move>(&piece.work))
+    return run_move(*move, values[0], target, flow);
+  std::get<Computation>(piece.work).run(std::move(values), target, scratch, flow);
+}
+
+void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* output,
+                      std::byte* scratch, Flow& flow) const {
+  Indices next = unflatten(tiles.begin, counts_);
+  Indices corner = next;
+  Shape sizes = next;
+  const bool looks_ahead = looks_ahead_ && !flow.is_fetching();
+  for (Index left = tiles.size(); left > 0; --left) {
+    const Indices tile = next;
+    next_index(next, counts_);
+    for (std::size_t i = 0; i < tile.size(); ++i) {
+      corner[i] = tile[i] * tile_[i];
+      sizes[i] = std::min(tile_[i], region_.box.sizes[i] - corner[i]);
+    }
+    if (looks_ahead) flow.ahead = flow.second = {};
+    if (looks_ahead && left > 1) look_at(next, slots, flow);
+    flow.takes_over = flow.hands_on;
+    flow.hands_on = route_.continued_axis && left > 1 && next[*route_.continued_axis] > 0;
+    std::byte* const destination = output + region_.box.maps[plan::kDestination].at(corner);
+    const auto place = [&](std::size_t i) {
+      return i < legs_.size() ? scratch + route_.buffers[i].offset : destination;
+    };
+    for (std::size_t p = 0; p < pieces_.size(); ++p) {
+      run_part(p, tile, slots, place(0), scratch + route_.scratch_bytes, flow);
+    }
+    for (std::size_t i = 0; i < legs_.size(); ++i) {
+      run_move(std::ranges::find(legs_[i], sizes, &Leg::sizes)->move, place(i), place(i + 1), flow);
+    }
+  }
+}
+
+void TiledRegion::find_accesses(Range tiles, int output, std::vector<Access>& accesses) const {
+  Indices tile = unflatten(tiles.begin, counts_);
+  for (Index left = tiles.size(); left > 0; --left, next_index(tile, counts_)) {
+    for (std::size_t p = 0; p < pieces_.size(); ++p) {
+      const Meeting meeting = meet(p, tile);
+      if (meeting.piece == nullptr) continue;
+      const plan::Part& part = region_.parts[p];
+      SmallVector<Index, 16> offsets;
+      for (const AffineMap& map : part.box.maps) offsets.push_back(map.at(meeting.within));
+      add_accesses(part.box, part.program, output, meeting.piece->sizes, offsets.data(), accesses);
+    }
+  }
+}
+
+std::string TiledRegion::describe() const {
+  const char* const way = stores_ == Stores::kDirect ? ", in whole lines" : "";
+  return fmt::format("{} of {}{}", counted(tiles_, "tile", "tiles"), to_string(tile_),
+                     route_.is_staged ? ", staged" : way);
+}
+
+std::string TiledRegion::describe_part(std::size_t part) const {
+  const Piece& piece = largest_piece(part);
+  const auto* const move = std::get_if<Move>(&piece.work);
+  const std::string text =
+      move != nullptr ? cpu::describe(*move) : std::get<Computation>(piece.work).describe();
+  return route_.is_packed
+             ? text + ", then from the packing buffer, " + cpu::describe(legs_[0][0].move)
+             : text;
+}
+
+}  // namespace plica::cpu

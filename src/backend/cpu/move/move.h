@@ -1,0 +1,115 @@
+// A copy of one block of bytes, with its kernel chosen and its tables built.
+#pragma once
+
+#include <plica/shape.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/cache_line.h"
+#include "layout/box.h"
+
+namespace plica::cpu {
+
+// Byte shuffles and transposes work within blocks of this many bytes on every instruction set.
+inline constexpr Index kBlock = 16;
+
+// The maps of a box that describes a move, in bytes.
+inline constexpr std::size_t kTo = 0;
+inline constexpr std::size_t kFrom = 1;
+
+// In bytes.
+struct Offsets {
+  Index from = 0;
+  Index to = 0;
+
+  friend Offsets operator+(Offsets a, Offsets b) { return {a.from + b.from, a.to + b.to}; }
+};
+
+// Its last iteration may start early, and redo part of the one before.
+struct Loop {
+  Index size;
+  Offsets stride;
+  Offsets last;
+
+  Offsets at(Index i) const {
+    return i + 1 == size ? last : Offsets{i * stride.from, i * stride.to};
+  }
+};
+
+// How one block of output takes its bytes from a few blocks of input.
+struct ShuffleMask {
+  static constexpr int kMostLoads = 16;
+  static constexpr int kMostShared = 4;  // Their shuffles just fit the registers.
+  static constexpr std::uint8_t kNothing = 0x80;
+
+  alignas(kBlock) std::array<std::array<std::uint8_t, kBlock>, kMostLoads> bytes;
+  std::array<Index, kMostLoads> from;
+  Index to;
+  int loads;
+};
+
+// The masks of a cell share their input, so they alternate while it is in the first-level cache.
+inline constexpr std::size_t kShuffleBatch = 32;
+
+enum class Family : std::uint8_t {
+  // Copies `element` bytes.
+  kRows,
+  // Does the same, but whole cache lines bypass the cache.
+  kStream,
+  // Repeats `element` bytes, a power of two up to a block, over the cell.
+  kFill,
+  // Element `b` of the row at `from_rows[a]` becomes element `a` of the row at `to_rows[b]`. Rows
+  // are a block long or more.
+  kTranspose,
+  // Makes a block with each of `masks`: reversal, interleaving, 3-byte pixels and short strides.
+  kShuffle,
+};
+
+// The kernel of `family` moves one cell for each entry of `offset_table`, inside the `loops`.
+struct Move {
+  Family family = Family::kRows;
+  Offsets start;
+  SmallVector<Loop, 2> loops;  // Outermost first.
+  std::vector<Offsets> offset_table;
+  Index cell_bytes = 0;
+  double cell_cost = 0;  // Roughly, in instructions.
+
+  Index element = 0;
+  std::vector<Index> from_rows;
+  std::vector<Index> to_rows;
+  std::vector<ShuffleMask> masks;
+  bool shares_loads = false;  // All masks take their bytes from the same blocks.
+  bool streams = false;  // It writes whole lines, and is to bypass the cache if they are aligned.
+  const char* purpose = "";
+};
+
+inline double cost_per_byte(const Move& move) {
+  return move.cell_cost / static_cast<double>(move.cell_bytes);
+}
+
+// Chooses how to copy the elements of `box`, which have `itemsize` bytes each.
+Move prepare_move(Box box, Index itemsize);
+// The same, from and to these strides.
+Move move_between(const Shape& sizes, const Strides& from, const Strides& to, Index itemsize);
+// The move for a box of contiguous rows that are to bypass the cache.
+Move prepare_stream(Box box, Index itemsize);
+
+// Whether the move's kernel stores only whole cache lines, given a target that starts one.
+bool writes_whole_lines(const Move& move);
+
+// The bytes that a block has in a row, and the number of its outer axes, which break that row.
+struct Row {
+  Index bytes;
+  std::size_t outer_axes;
+};
+Row row_of(const Shape& sizes, const Strides& strides, Index itemsize);
+
+Strides dense_strides(const Shape& sizes, Index itemsize);
+bool is_dense(const Shape& sizes, const Strides& strides, Index itemsize);
+
+std::string describe(const Move& move);
+
+}  // namespace plica::cpu
