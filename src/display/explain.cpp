@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "graph/lock.h"
 #include "ops/devices.h"
+#include "schedule/deep_views.h"
 #include "schedule/evaluate.h"
 #include "schedule/evaluation.h"
 
@@ -86,7 +87,8 @@ std::string describe(Evaluation&& evaluation, bool with_source) {
 }  // namespace
 
 std::string explain(const Tensor& tensor, Order order, bool with_source) {
-  const Operand value = Internals::operand("explain", tensor);
+  const Operand given = Internals::operand("explain", tensor);
+  const Operand value = schedule::through_table(given).value_or(given);
   Backend& backend = value.source->backend;
   const Operand destination = unplaced(backend, Layout(tensor.shape(), order), tensor.dtype());
   const Index bytes = checked_mul("explain", tensor.size(), itemsize(tensor.dtype()));

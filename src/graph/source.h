@@ -1,5 +1,5 @@
 // What tensors are made of. The fields of a `Source`, and `Handle::source`, may be touched only
-// with the lock of lock.h held, except that a source that is memory never changes again.
+// with the lock of lock.h held, except that a source's memory never changes once it has some.
 #pragma once
 
 #include <plica/tensor.h>
@@ -54,6 +54,12 @@ struct Operand {
   double snapshot_bytes() const { return std::min(element_bytes(), extent_bytes()); }
 };
 
+// Where the row-major elements of a stack of views lie, counted from the lowest of them.
+struct PositionTable {
+  std::vector<View> views;
+  Operand positions;
+};
+
 // Memory, an opened file, or a node that has yet to be evaluated.
 struct Source : std::enable_shared_from_this<Source> {
   Source(Backend& device, Buffer buffer);
@@ -81,6 +87,8 @@ struct Source : std::enable_shared_from_this<Source> {
   Index readers = 0;                                    // The operands of nodes that are this.
   std::atomic<Index> exports = 0;                       // Those that are writable.
   bool (*is_sole_holder)(const void* owner) = nullptr;  // Only borrowed memory has one.
+
+  std::shared_ptr<const PositionTable> table;  // Of the deep stack that read it last.
 
   bool constant = false;
   // The scheduler kept it for later work, so what is computed from it is likely to be needed too.

@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "layout/reach.h"
+#include "schedule/deep_views.h"
 #include "schedule/evaluation.h"
 #include "schedule/recent.h"
 
@@ -47,6 +48,8 @@ void write_unshared(const Operand& destination, const Operand& value, Destinatio
                            destination.layout.top(), destination.source->memory.host(),
                            itemsize(value.dtype));
   }
+  if (const std::optional<Operand> same = schedule::through_table(value))
+    return write_unshared(destination, *same, state);
   schedule::finish_loop({&value.source, 1});
   Evaluation({&destination, &value}, Evaluation::Purpose::kRun).run(state);
 }

@@ -6,6 +6,7 @@
 
 #include "base/thread_state.h"
 #include "schedule/cuts.h"
+#include "schedule/deep_views.h"
 #include "schedule/evaluate.h"
 #include "schedule/evaluation.h"
 #include "schedule/fuse.h"
@@ -87,6 +88,9 @@ void flatten(Node& node) {
 
 Tensor defer(std::unique_ptr<Node> node, Layout layout) {
   const Fuse scope;
+  for (Operand& operand : node->operands) {
+    if (std::optional<Operand> same = through_table(operand)) operand = std::move(*same);
+  }
   Recent& recent = ThreadState<Recent>::get();
   const DType dtype = node->dtype;
   auto source = std::make_shared<Source>(node->operands[0].source->backend, Buffer());

@@ -89,5 +89,46 @@ TEST_F(Growth, ALongLoopLetsGoOfItsFirstStateAndHasABoundedPlan) {
   EXPECT_EQ(values(state), Cells(3000, 2000));
 }
 
+TEST_F(Growth, ALoopWhoseScalarIsReadKeepsItsState) {
+  Tensor state = zeros({40000}, int64);
+  for (int step = 0; step < 30; ++step) {
+    const Tensor before = std::exchange(state, maximum(state.roll({1}), state) + 1);
+    ASSERT_EQ(sum(state - before).item<Index>(), 40000);
+    ASSERT_TRUE(step < 3 || !state.is_pending()) << step;
+  }
+}
+
+TEST_F(Growth, AGrowingStackOfViewsHasABoundedPlanAndStaysAView) {
+  const Tensor memory = counting({3010});
+  Tensor view = memory[{Slice{.start = 10}}].flip({0});
+  Oracle expected = Oracle::numbered({3000}, 10).flip({0});
+  std::vector<std::pair<Tensor, Cells>> results;
+  for (int step = 0; step < 40; ++step) {
+    view = view.reshape({50, 60}).transpose().reshape({-1});
+    expected = expected.reshape({50, 60}).permute({1, 0}).reshape({3000});
+    // Skipped steps make a table span several views.
+    if (step > 20 && step < 35) continue;
+    ASSERT_EQ(values(view), expected.cells()) << step;
+    results.emplace_back(view + 0, expected.cells());
+    if (step > 6) {
+      ASSERT_LE(Planned(results.back().first).passes(), 2) << step;
+    }
+  }
+  EXPECT_GT(view.layout().depth(), 20);
+  view += 1;
+  EXPECT_EQ(values(view - 1), expected.cells());
+  EXPECT_EQ(values(memory[{Slice{9, 12}}]), (Cells{9, 11, 12}));
+  for (const auto& [result, cells] : results) EXPECT_EQ(values(result), cells);
+
+  // Another stack over the same memory does not use that table.
+  view = memory[{Slice{.stop = 3000}}];
+  Tensor copied = view.copy();
+  for (int step = 0; step < 10; ++step) {
+    view = view.reshape({40, 75}).transpose().reshape({-1});
+    copied = copied.reshape({40, 75}).transpose().copy();
+  }
+  EXPECT_EQ(values(view), values(copied));
+}
+
 }  // namespace
 }  // namespace plica::testing
