@@ -1,5 +1,7 @@
 // Compiles the conversions once per instruction set. They are plain loops over `convert`, which the
 // compiler vectorises, so every target gives the bits that `convert` defines.
+#include <algorithm>
+
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/targets.h"
 #include "base/convert.h"
@@ -18,7 +20,13 @@ template <class From, class To>
 void cast(const std::byte* HWY_RESTRICT from, const std::byte* /*b*/, const std::byte* /*c*/,
           std::byte* HWY_RESTRICT to, Index count) {
   for (Index i = 0; i < count; ++i) {
-    const To value = convert<To>(load_element<From>(from + i * sizeof(From)));
+    To value;
+    if constexpr (std::is_same_v<From, bool> && std::is_floating_point_v<To>) {
+      // GCC does not vectorise a bool's conversion to a float.
+      value = static_cast<To>(std::min<std::int32_t>(load_element<std::uint8_t>(from + i), 1));
+    } else {
+      value = convert<To>(load_element<From>(from + i * sizeof(From)));
+    }
     std::memcpy(to + i * sizeof(To), &value, sizeof(To));
   }
 }

@@ -108,6 +108,8 @@ class ChainBuilder {
     Chain::Place place{value, {row_length_ * size, size}};
     if (value < std::ssize(program_.reads)) place.spacing = spacings_[value];
     if (value == program_.registers()) place.spacing = spacings_.back();
+    place.is_tensor = place.spacing.element != 0 &&
+                      (value < std::ssize(program_.reads) || value == program_.registers());
     if (spills_.contains(value)) place = {-1 - spills_[value], {0, 0}};
     const auto found = std::ranges::find(chain.places, place.index, &Chain::Place::index);
     if (found != chain.places.end()) return static_cast<int>(found - chain.places.begin());

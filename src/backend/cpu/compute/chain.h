@@ -55,6 +55,7 @@ struct Chain {
   struct Place {
     int index;  // Of a register, or the one after those for the target; or -1 less that of a spill.
     Spacing spacing;
+    bool is_tensor = false;  // And not a register, which is in the first-level cache.
   };
 
   std::vector<Link> links;

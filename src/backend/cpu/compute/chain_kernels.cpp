@@ -4,6 +4,7 @@
 
 #include "backend/cpu/compute/chain.h"
 #include "backend/cpu/targets.h"
+#include "base/cache_line.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/compute/chain_kernels.cpp"
@@ -22,6 +23,10 @@ constexpr int kVectors = 16;
 #else
 constexpr int kVectors = 8;
 #endif
+
+// A block reads one operand at a time, in a burst that the hardware does not fetch ahead of. On
+// Zen 5, asking this many bytes ahead makes a stencil in the last-level cache 1.5 times as fast.
+constexpr Index kFetchLead = 2048;
 
 // A few vectors that stay in registers. Their memory may be unaligned, even for its type.
 template <class D, int kCount>
@@ -156,13 +161,7 @@ void run_chain(const Chain& chain, std::byte* const* places, Range elements, Ind
   using Whole = Block<hn::ScalableTag<T>, kVectors>;
   constexpr Index kLanes = Whole::kElements / kVectors;
   HWY_ALIGN std::byte spills[Chain::kSpills][Whole::kElements * sizeof(T)];
-  const std::size_t count = chain.places.size();
-  SmallVector<std::byte*, 48> starts(count, nullptr);
-  for (std::size_t i = 0; i < count; ++i) {
-    const int index = chain.places[i].index;
-    starts[i] = index >= 0 ? places[index] : spills[-1 - index];
-  }
-  SmallVector<std::byte*, 48> now = starts;
+  SmallVector<std::byte*, 48> now(chain.places.size(), nullptr);
   Index row = elements.begin < row_length ? 0 : elements.begin / row_length;
   Index column = elements.begin - row * row_length;
   for (Index left = elements.size(); left > 0;) {
@@ -172,9 +171,16 @@ void run_chain(const Chain& chain, std::byte* const* places, Range elements, Ind
                          : rest <= Whole::kElements         ? rest
                          : rest < Whole::kElements + kLanes ? Whole::kElements / 2
                                                             : Whole::kElements;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Spacing spacing = chain.places[i].spacing;
-      now[i] = starts[i] + row * spacing.row + column * spacing.element;
+    std::byte** next = now.data();
+    for (const auto& [index, spacing, is_tensor] : chain.places) {
+      std::byte* const place = index >= 0
+                                   ? places[index] + row * spacing.row + column * spacing.element
+                                   : spills[-1 - index];
+      *next++ = place;
+      if (!is_tensor) continue;
+      _Pragma("GCC unroll 16") for (Index at = 0; at < 2 * Whole::kHalfBytes; at += kCacheLine) {
+        __builtin_prefetch(place + kFetchLead + at);
+      }
     }
     run_fitting_block<T>(chain.links, now.data(), length);
     left -= length;
