@@ -20,6 +20,8 @@ Tuning for_this_machine() {
       .streaming_from = std::clamp(cache_size(3) / 4, 4096 * kKiB, 8192 * kKiB),
       .register_bytes = 32 * kKiB,
       .threads_from = 384 * kKiB,
+      // The best on Zen 3 and on Zen 5.
+      .burst_lines = cache_size(2) < 1024 * kKiB ? 16 : 32,
   };
 }
 

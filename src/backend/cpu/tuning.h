@@ -16,6 +16,8 @@ struct Tuning {
   Index streaming_from;  // Such an output and its source would not stay in the cache anyway.
   Index register_bytes;  // The registers of a program must stay in the first-level cache.
   Index threads_from;    // Less work is done before a sleeping thread wakes.
+  // While the next tile is being fetched, a step stops now and then to ask for this many lines.
+  Index burst_lines = 16;
   plan::Limits limits = {};
 };
 

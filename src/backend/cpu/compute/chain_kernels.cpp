@@ -162,6 +162,8 @@ void run_chain(const Chain& chain, std::byte* const* places, Range elements, Ind
   constexpr Index kLanes = Whole::kElements / kVectors;
   HWY_ALIGN std::byte spills[Chain::kSpills][Whole::kElements * sizeof(T)];
   SmallVector<std::byte*, 48> now(chain.places.size(), nullptr);
+  // A short slice is one of those between which a `Lookahead` fetches.
+  const bool fetches = elements.size() * Index{sizeof(T)} > kFetchLead;
   Index row = elements.begin < row_length ? 0 : elements.begin / row_length;
   Index column = elements.begin - row * row_length;
   for (Index left = elements.size(); left > 0;) {
@@ -177,7 +179,7 @@ void run_chain(const Chain& chain, std::byte* const* places, Range elements, Ind
                                    ? places[index] + row * spacing.row + column * spacing.element
                                    : spills[-1 - index];
       *next++ = place;
-      if (!is_tensor) continue;
+      if (!is_tensor || !fetches) continue;
       _Pragma("GCC unroll 16") for (Index at = 0; at < 2 * Whole::kHalfBytes; at += kCacheLine) {
         __builtin_prefetch(place + kFetchLead + at);
       }

@@ -17,8 +17,6 @@ namespace {
 constexpr Index kFewestElements = 256;
 constexpr Index kMostBytes = 16384;
 constexpr Index kSpareLines = 9;
-// While the next tile is being fetched, a stage stops now and then to ask for this many more lines.
-constexpr Index kBurstLines = 16;
 constexpr Index kShortestSlice = 256;
 // Shorter rows are gathered, so that they fill the vectors.
 constexpr Index kRowBytesInPlace = 192;
@@ -36,7 +34,8 @@ bool is_only_chained(const plan::Program& program, std::size_t read) {
 Index chunk_elements(const plan::Program& program, Index spare) {
   // Chains seldom spread a constant, and keep their own values out of the registers.
   const bool is_one_chain = std::ranges::all_of(program.steps, is_chainable);
-  const Index values = is_one_chain ? 1 : program.registers() - std::ssize(program.reads);
+  const Index chained = std::ranges::any_of(program.steps, is_chainable) ? 1 : 0;
+  const Index values = is_one_chain ? 1 : program.registers() - std::ssize(program.reads) - chained;
   const Index reads =
       std::ssize(program.reads) - std::ranges::count_if(program.reads, &plan::Read::constant);
   const Index busy = (is_one_chain ? std::min<Index>(reads, 2) : reads) + values + spare;
@@ -197,7 +196,7 @@ const std::byte* Interpreter::run(std::span<const std::byte* const> bases, const
         const_cast<std::byte*>(load(i, bases[i] + offsets[i], registers));  // No step writes it.
   }
   places[target_] = target != nullptr ? target : registers.own(program_->steps.back().result);
-  const Index burst = flow.is_fetching() ? kBurstLines * flow.ahead.pace() : 0;
+  const Index burst = flow.is_fetching() ? tuning().burst_lines * flow.ahead.pace() : 0;
   for (const Stage& stage : stages_) {
     Index slice = burst > 0 ? kShortestSlice : count_;
     while (slice < count_ && 2 * slice * stage.cost <= burst) slice *= 2;
