@@ -49,6 +49,7 @@ class Node {
   virtual plan::NodeId lower(Lowering& lowering, Range wanted, int unit) const = 0;
 
   // The same work on other operands with `elements` each, if it goes element by element.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the kinds that can do it keep them.
   virtual std::unique_ptr<Node> with_operands(std::vector<Operand> /*others*/,
                                               Index /*elements*/) const {
     return nullptr;

@@ -90,8 +90,11 @@ Cuts choose_cuts(Sources& recent, bool is_last) {
   }
   for (Index i = 1; i < count; ++i) crossing[i] += crossing[i - 1];
 
+  // Steps cannot follow each other through the cache if each waits for all of a reduction.
+  const auto has_own_pass = [](const auto& source) { return source->pending->has_own_pass(); };
   if (*std::min_element(crossing.begin() + shortest - 1, crossing.end() - 1) >=
-      tuning().uncached_bytes)
+          tuning().uncached_bytes &&
+      std::ranges::none_of(nodes, has_own_pass))
     shortest = std::max(shortest, tuning().shortest_uncached_segment);
 
   // Each cut is at the first of the lowest places within the next half of the limit, so that

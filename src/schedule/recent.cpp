@@ -58,6 +58,11 @@ void cut(Recent& recent, bool is_last) {
   if (!cuts.segments.empty()) recent.is_in_loop = true;
   const Review busy(recent);
   for (Sources& crossing : cuts.segments) keep(std::exchange(crossing, {}));
+  // What is left now lies on memory, and is no longer deep.
+  const GraphLock lock;
+  for (const std::shared_ptr<Source>& source : busy.sources) {
+    if (source->pending) source->pending->look_below();
+  }
 }
 
 void free_memory(Recent& recent) {

@@ -24,6 +24,7 @@ PlanStream::PlanStream(Backend& host, plan::Expression expression, std::vector<B
   limits.band = 0;
   limits.has_wavefronts = false;
   std::vector<bool> is_kept;
+  is_kept.reserve(expression.roots.size());
   for (const plan::Root& root : expression.roots) is_kept.push_back(root.is_kept);
   plan_ = plan::make_plan(std::move(expression), limits);
   slots_.resize(plan_.all_slots + 1);

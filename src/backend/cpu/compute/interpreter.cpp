@@ -178,7 +178,9 @@ void Interpreter::run_step(const Stage& stage, std::byte* const* places, Index r
   std::array<std::byte, kLoopRound * itemsize(complex128)> last;
   run_from(columns.end - kLoopRound, last.data(), kLoopRound);
   run_from(columns.begin, to, count - count % kLoopRound);
-  std::memcpy(to + (count - kLoopRound) * size, last.data(), kLoopRound * size);
+  // A copy of a variable length would be a slow string instruction.
+  for (Index done = 0; done < kLoopRound * size; done += kLoopRound)
+    std::memcpy(to + (count - kLoopRound) * size + done, last.data() + done, kLoopRound);
 }
 
 const std::byte* Interpreter::run(std::span<const std::byte* const> bases, const Index* offsets,

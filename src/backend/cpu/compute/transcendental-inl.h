@@ -38,6 +38,58 @@ HWY_INLINE V exponent_of(D d, V x) {
                  hn::Add(base, hn::Set(d, Limits::max_exponent - 1)));
 }
 
+template <plan::Operation kOperation, class D, class V>
+HWY_INLINE Attempt<V, hn::Mask<D>> logarithm(D d, V x) {
+  using T = hn::TFromD<D>;
+  using Limits = std::numeric_limits<T>;
+  using enum plan::Operation;
+  const V natural = hn::impl::Log<D, V, /*kAllowSubnormals=*/false>(d, x);
+  const auto is_normal =
+      hn::And(hn::Ge(x, hn::Set(d, Limits::min())), hn::Le(x, hn::Set(d, Limits::max())));
+  if constexpr (kOperation == log) {
+    return {natural, is_normal};
+  } else if constexpr (kOperation == log2) {
+    // Infinity has just the bits of the exponent.
+    const auto is_power = hn::Eq(x, hn::And(x, hn::Set(d, Limits::infinity())));
+    const V value = hn::Mul(natural, hn::Set(d, std::numbers::log2e_v<T>));
+    return {hn::IfThenElse(is_power, exponent_of(d, x), value), is_normal};
+  } else {
+    // The only whole result between the powers of two around x.
+    const V whole =
+        hn::Ceil(hn::Mul(exponent_of(d, x), hn::Set(d, std::numbers::ln2 / std::numbers::ln10)));
+    const V margin = hn::Mul(hn::Abs(whole), hn::Set(d, 4 * Limits::epsilon()));
+    const V value = hn::Mul(natural, hn::Set(d, std::numbers::log10e_v<T>));
+    return {value, hn::And(is_normal, hn::Ge(hn::Abs(hn::Sub(value, whole)), margin))};
+  }
+}
+
+// Activations make float32's tanh the commonest of these, and this takes half the instructions of
+// Highway's. With 2|x| = k ln 2 + 2r and y = expm1(2|x|) / 2, it is y / (y + 1).
+template <class D, class V>
+HWY_INLINE V hyperbolic_tangent(D d, V x) {
+  if constexpr (sizeof(hn::TFromD<D>) == 8) {
+    return hn::Tanh(d, x);
+  } else {
+    const auto all = [&](float value) HWY_ATTR { return hn::Set(d, value); };
+    const V magnitude = hn::Min(hn::Abs(x), all(10));
+    // Adding this rounds to a whole number, and leaves the exponent of 2^k in the last bits.
+    const V rounder = all(0x1.8p23F + 127);
+    const V shifted = hn::MulAdd(magnitude, all(2 * std::numbers::log2e_v<float>), rounder);
+    const V power =
+        hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), shifted)));
+    const V r =
+        hn::NegMulAdd(hn::Sub(shifted, rounder), all(std::numbers::ln2_v<float> / 2), magnitude);
+    // Taylor's series of expm1(2r) / 2.
+    const V square = hn::Mul(r, r);
+    V series = hn::MulAdd(r, all(4.0F / 315), all(2.0F / 45));
+    series = hn::MulAdd(series, square, hn::MulAdd(r, all(2.0F / 15), all(1.0F / 3)));
+    series = hn::MulAdd(series, square, hn::MulAdd(r, all(2.0F / 3), all(1)));
+    const V y =
+        hn::MulAdd(power, hn::MulAdd(series, square, r), hn::MulSub(power, all(0.5), all(0.5)));
+    return hn::CopySignToAbs(hn::Div(y, hn::Add(y, all(1))), x);
+  }
+}
+
 // Tests of `x` run beside the function and cost little. Those of its result cost far more.
 template <plan::Operation kOperation, class D, class V>
 HWY_INLINE auto attempt(D d, V x) {
@@ -65,23 +117,7 @@ HWY_INLINE auto attempt(D d, V x) {
   } else if constexpr (kOperation == expm1) {
     return Outcome{hn::CopySign(hn::Expm1(d, x), x), up_to(largest_exponent)};
   } else if constexpr (kOperation == log || kOperation == log2 || kOperation == log10) {
-    const V natural = hn::impl::Log<D, V, /*kAllowSubnormals=*/false>(d, x);
-    const auto is_normal = within(Limits::min(), Limits::max());
-    if constexpr (kOperation == log) {
-      return Outcome{natural, is_normal};
-    } else if constexpr (kOperation == log2) {
-      // Infinity has just the bits of the exponent.
-      const auto is_power = hn::Eq(x, hn::And(x, hn::Set(d, Limits::infinity())));
-      const V value = hn::Mul(natural, hn::Set(d, std::numbers::log2e_v<T>));
-      return Outcome{hn::IfThenElse(is_power, exponent_of(d, x), value), is_normal};
-    } else {
-      // The only whole result between the powers of two around x.
-      const V whole =
-          hn::Ceil(hn::Mul(exponent_of(d, x), hn::Set(d, std::numbers::ln2 / std::numbers::ln10)));
-      const V margin = hn::Mul(hn::Abs(whole), hn::Set(d, 4 * Limits::epsilon()));
-      const V value = hn::Mul(natural, hn::Set(d, std::numbers::log10e_v<T>));
-      return Outcome{value, hn::And(is_normal, hn::Ge(hn::Abs(hn::Sub(value, whole)), margin))};
-    }
+    return logarithm<kOperation>(d, x);
   } else if constexpr (kOperation == log1p) {
     return Outcome{hn::Log1p(d, x), within(-below_one, 1e30F)};
   } else if constexpr (kOperation == sin || kOperation == cos) {
@@ -103,7 +139,7 @@ HWY_INLINE auto attempt(D d, V x) {
   } else if constexpr (kOperation == sinh) {
     return Outcome{or_tiny_argument(hn::Sinh(d, x)), up_to(largest_exponent / 2)};
   } else if constexpr (kOperation == tanh) {
-    return Outcome{or_tiny_argument(hn::Tanh(d, x)), up_to(Limits::infinity())};
+    return Outcome{or_tiny_argument(hyperbolic_tangent(d, x)), up_to(Limits::infinity())};
   } else if constexpr (kOperation == asin) {
     return Outcome{hn::Asin(d, x), up_to(1)};
   } else if constexpr (kOperation == acos) {

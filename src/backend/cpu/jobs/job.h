@@ -61,7 +61,7 @@ inline std::unique_ptr<Job> make_job(const plan::Pass& pass, bool large) {
 
 // The cost of running a program on so many elements.
 inline double cost_of(const plan::Program& program, Index elements) {
-  return static_cast<double>(elements) * program.widest() * (1 + program.cost() / 4.0);
+  return static_cast<double>(elements) * program.widest() * (1 + program.cost() / 8.0);
 }
 
 }  // namespace plica::cpu
