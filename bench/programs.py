@@ -31,9 +31,10 @@ Run = Callable[[], State]
 def state_of(name: str, side: int) -> State:
     rng = np.random.default_rng(0)
     return [
-        (
-            rng.integers(1, 120, shape(side)) if "int" in dtype else rng.random(shape(side)) + 0.5
-        ).astype(dtype)
+        np.asarray(
+            rng.integers(1, 120, shape(side)) if "int" in dtype else rng.random(shape(side)) + 0.5,
+            dtype,
+        )
         for shape, dtype in WORKLOADS[name][0]
     ]
 
@@ -78,10 +79,13 @@ def jax_runs(name: str, arrays: State) -> dict[str, Run]:
 
     jitted = jax.jit(step)
     whole = jax.jit(lambda state: jax.lax.fori_loop(0, STEPS, lambda _, now: step(*now), state))
-    runs: dict[str, Run] = {"JAX": lambda: jax.block_until_ready(looped(name, jitted, start))}
-    if name not in more_program_workloads.WATCHED:
-        runs["JAX loop"] = lambda: jax.block_until_ready(whole(start))
-    return runs
+
+    def by_step() -> Any:
+        return jax.block_until_ready(looped(name, jitted, start))
+
+    if name in more_program_workloads.WATCHED:
+        return {"JAX": by_step, "JAX loop": by_step}
+    return {"JAX": by_step, "JAX loop": lambda: jax.block_until_ready(whole(start))}
 
 
 def torch_run(name: str, arrays: State) -> Run:
@@ -132,15 +136,12 @@ def race(name: str, side: int, compilers: bool) -> tuple[dict[str, float], dict[
     for library, run in runs.items():
         check(library, name, run(), expected)
     times: dict[str, list[float]] = {library: [] for library in runs}
-    for _ in range(5 if compilers else 15):
+    for _ in range(7 if compilers else 15):
         for library, run in runs.items():
             time.sleep(0.02)  # The threads of the one before may still be spinning.
             calls = 1 if compilers else 5
             times[library].append(statistics.median(seconds(run) for _ in range(calls)))
-    medians = {library: statistics.median(each) for library, each in times.items()}
-    if "JAX loop" in medians:
-        medians["JAX"] = min(medians["JAX"], medians.pop("JAX loop"))
-    return medians, first
+    return {library: statistics.median(each) for library, each in times.items()}, first
 
 
 def first_and_later(name: str, side: int) -> tuple[float, float]:
@@ -170,10 +171,11 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def report(names: list[str]) -> None:
     print(f"Side 1024, {STEPS} steps")
-    table, firsts = Table("ms", ["NumPy", "JAX", "PyTorch"], ["NumPy"]), {}
+    stepping = ["NumPy", "JAX", "PyTorch"]
+    table, firsts = Table("ms", [*stepping, "JAX loop"], ["NumPy"], ["by step/plica"]), {}
     for name in names:
         times, firsts[name] = race(name, 1024, True)
-        table.add(name, times)
+        table.add(name, {**times, "by step": min(times[each] for each in stepping)})
     table.close()
 
     print(f"Side 128, {STEPS} steps")
