@@ -113,7 +113,8 @@ TEST(Allocations, AnUpdateRunsInPlace) {
   empty_pool();
   t += t;
   t.transpose() *= 3;
-  EXPECT_EQ(host_pool().idle_bytes(), 0);
+  // The pool has the threads' scratch memory, but no copy.
+  EXPECT_LT(host_pool().idle_bytes(), t.size() * itemsize(float64));
   EXPECT_EQ(t.at<double>({999, 0}), 6);
 }
 

@@ -14,7 +14,8 @@ constexpr double kMostRecomputed = 1.5;
 constexpr std::size_t kMostWays = 32;
 // Storing a value and reading it back costs about this many additions.
 constexpr int kWorthStoring = 8;
-// It costs half as much if it stays in the second-level cache.
+// It costs half as much if it stays in the second-level cache between passes. Those of a GPU do
+// not.
 constexpr Index kNearBytes = Index{256} << 10;
 constexpr Index kCachedBytes = Index{4} << 20;
 
@@ -41,8 +42,9 @@ int cost_of(const Node& node, const std::vector<int>& costs) {
   return std::min(cost, kWorthStoring);
 }
 
-bool is_dear(const Node& node, int cost) {
-  return cost >= (node.size <= kNearBytes / node.itemsize ? kWorthStoring / 2 : kWorthStoring);
+bool is_dear(const Node& node, int cost, const Limits& limits) {
+  const bool is_near = limits.has_wavefronts && node.size <= kNearBytes / node.itemsize;
+  return cost >= (is_near ? kWorthStoring / 2 : kWorthStoring);
 }
 
 std::vector<int> costs_of(const Expression& expression) {
@@ -55,11 +57,13 @@ std::vector<int> costs_of(const Expression& expression) {
 // Goes from the top down, counting the elements that each way reads of each node.
 class Repeats {
  public:
-  Repeats(const Expression& expression, bool may_have_bands, bool meets_in_cache)
+  Repeats(const Expression& expression, const Limits& limits, bool may_have_bands)
       : nodes_(expression.nodes),
         costs_(costs_of(expression)),
+        limits_(limits),
         may_have_bands_(may_have_bands),
-        meets_in_cache_(meets_in_cache),
+        // Several results take the memory of several anyway.
+        meets_in_cache_(limits.has_wavefronts && expression.roots.size() > 1),
         arrivals_(nodes_.size()),
         sharing{std::vector<bool>(nodes_.size(), false)},
         is_optional(nodes_.size(), false) {
@@ -93,7 +97,7 @@ class Repeats {
       all += elements;
     }
     if (arrivals_[id].too_many) return true;
-    if (all <= most || !is_dear(node, costs_[id])) return false;
+    if (all <= most || !is_dear(node, costs_[id], limits_)) return false;
     is_optional[id] = true;
     if (node.size <= kCachedBytes / node.itemsize || meets_in_cache_) return true;
     sharing.counts_on_bands |= may_have_bands_;
@@ -145,6 +149,7 @@ class Repeats {
 
   const std::vector<Node>& nodes_;
   std::vector<int> costs_;
+  const Limits& limits_;
   bool may_have_bands_;
   bool meets_in_cache_;
   std::vector<Arrivals> arrivals_;
@@ -159,13 +164,13 @@ class Repeats {
 
 // Going down, a node seems to cost all that lies below it. Going up shows what it costs beyond the
 // stored nodes there.
-void drop_cheap_stores(const Expression& expression, Repeats& repeats) {
+void drop_cheap_stores(const Expression& expression, const Limits& limits, Repeats& repeats) {
   std::vector<bool>& in_scratch = repeats.sharing.in_scratch;
   std::vector<int> costs;
   for (const Node& node : expression.nodes) {
     const std::size_t id = costs.size();
     const int cost = cost_of(node, costs);
-    if (repeats.is_optional[id] && !is_dear(node, cost)) in_scratch[id] = false;
+    if (repeats.is_optional[id] && !is_dear(node, cost, limits)) in_scratch[id] = false;
     costs.push_back(in_scratch[id] ? 0 : cost);
   }
 }
@@ -204,9 +209,8 @@ Sharing choose_sharing(const Expression& expression, const Limits& limits, bool 
   if (std::ranges::none_of(expression.nodes, computes)) {
     return {std::vector<bool>(expression.nodes.size(), false)};
   }
-  // Several results take the memory of several anyway.
-  Repeats repeats(expression, may_have_bands, limits.has_wavefronts && expression.roots.size() > 1);
-  drop_cheap_stores(expression, repeats);
+  Repeats repeats(expression, limits, may_have_bands);
+  drop_cheap_stores(expression, limits, repeats);
   Sharing sharing = std::move(repeats.sharing);
   limit_reads(expression, limits.reads, sharing.in_scratch);
   return sharing;
