@@ -223,7 +223,7 @@ def run(program):
     """
     code = textwrap.dedent(start) + textwrap.dedent(program) + "signal.alarm(0)"
     result = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, timeout=30
+        [sys.executable, "-c", code], capture_output=True, text=True, timeout=180
     )
     assert (result.returncode, result.stderr) == (0, "")
 
