@@ -5,7 +5,8 @@ list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
 # Per package: the oldest version that works, the repository, and the release to fetch.
 set(plica_pin_fmt 9 fmtlib/fmt 10.2.1)
 set(plica_pin_hwy 1.0.3 google/highway 1.2.0)
-set(plica_pin_pthreadpool 0 Maratyszcza/pthreadpool 4fe0e1e183925bf8cfa6aae24237e724a96479b8)
+set(plica_pin_sleef 0 shibatch/sleef 3.6.1)
+set(plica_pin_libdivide 0 ridiculousfish/libdivide v5.1)
 set(plica_pin_libzip 0 nih-at/libzip v1.10.1)
 set(plica_pin_OpenCLHeaders 0 KhronosGroup/OpenCL-Headers v2024.05.08)
 set(plica_pin_CLI11 2.1 CLIUtils/CLI11 v2.4.2)
@@ -29,8 +30,7 @@ function(plica_require name)
   foreach(option BUILD_DOC BUILD_EXAMPLES BUILD_OSSFUZZ BUILD_REGRESS BUILD_TOOLS LIBZIP_DO_INSTALL
                  BUILD_SHARED_LIBS FMT_INSTALL HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES
                  HWY_ENABLE_INSTALL HWY_ENABLE_TESTS INSTALL_GTEST OPENCL_HEADERS_BUILD_TESTING
-                 PTHREADPOOL_BUILD_BENCHMARKS
-                 PTHREADPOOL_BUILD_TESTS)
+                 LIBDIVIDE_BUILD_TESTS SLEEF_BUILD_GNUABI_LIBS SLEEF_BUILD_TESTS)
     set(${option} OFF)
   endforeach()
   FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git

@@ -44,15 +44,16 @@ target_link_libraries(plica_internals PUBLIC plica_objects)
 
 plica_require(fmt)
 plica_require(hwy)
+plica_require(libdivide)
 plica_require(libzip)
 plica_require(nlohmann_json)
 plica_require(OpenCLHeaders)
-plica_require(pthreadpool)
+plica_require(sleef)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)  # libzip needs it too.
 target_link_libraries(plica_objects PUBLIC plica_headers
   PRIVATE fmt::fmt hwy::hwy libzip::zip nlohmann_json::nlohmann_json
-  OpenCL::Headers pthreadpool::pthreadpool
+  OpenCL::Headers libdivide::libdivide sleef::sleef
   ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>)
 
 # Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point

@@ -3,10 +3,12 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <latch>
 #include <new>
 
 #include "runtime/execute.h"
 #include "runtime/host_memory.h"
+#include "runtime/threads.h"
 #include "schedule/recent.h"
 #include "support/folder.h"
 #include "support/tunings.h"
@@ -71,6 +73,19 @@ TEST(Allocations, RankSevenDoesAllocate) {
   EXPECT_GT(allocations, before);
 }
 
+TEST(Allocations, ASmallCallMakesOnlyThoseOfItsResult) {
+  const Tensor x = ones({32, 32}, float32);
+  const std::function<Tensor()> calls[] = {[&] { return x + x; }, [&] { return exp(x); },
+                                           [&] { return sum(x, 1); },
+                                           [&] { return cumulative_sum(x, 0); }};
+  for (const auto& call : calls) {
+    call();
+    const Index before = allocations;
+    EXPECT_FALSE(call().is_pending());
+    EXPECT_LE(allocations - before, 3);  // Its handle, its source, and the owner of its memory.
+  }
+}
+
 // Large buffers come from the pool and go back to it, and everything else comes from operator new.
 Index working_memory(const Tensor& chain) {
   const Tensor output = empty(chain.shape(), chain.dtype());
@@ -128,6 +143,12 @@ class Failing : public testing::InFolder {
       empty_pool();
     };
     const testing::ScopedTuning tuning(testing::ScopedTuning::miniature());
+    // Each thread keeps a list of buffers from its first one on.
+    std::latch all(num_threads());
+    parallel_for(num_threads(), [&](Index) {
+      allocate_host(4096);
+      all.arrive_and_wait();
+    });
     const Index answer = work();
     forget();
     const Index descriptors = open_files();

@@ -7,11 +7,15 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <future>
 #include <iostream>
 #include <thread>
 #include <vector>
 
+#include "graph/lock.h"
+#include "graph/source.h"
 #include "runtime/execute.h"
+#include "support/checks.h"
 #include "support/folder.h"
 #include "support/model.h"
 #include "support/tunings.h"
@@ -98,6 +102,41 @@ TEST_F(Stress, ThreadsReadAndWriteTheSameTensors) {
         },
         100 * turn);
     EXPECT_EQ(total(written), 7 * base.size());
+  }
+}
+
+// Another thread's graph is locked meanwhile, so any use of that lock would never return.
+TEST_F(Stress, AThreadWithTensorsOfItsOwnNeedsNoOtherThreadsLock) {
+  const auto check = [] {
+    alarm(60);
+    const Tensor given = ones({300, 300}, int64);
+    std::promise<void> taken;
+    std::promise<void> locked;
+    auto result = std::async(std::launch::async, [&] {
+      Tensor x = given + 1;
+      taken.set_value();
+      locked.get_future().wait();
+      for (int i = 0; i < 300; ++i) x = x.roll({1}, {0}) + given;
+      x += x[0];
+      return total(x);
+    });
+    taken.get_future().wait();
+    const GraphLock lock;
+    locked.set_value();
+    return result.get() == 604 * given.size();
+  };
+  EXPECT_IN_NEW_PROCESS(check);
+}
+
+TEST_F(Stress, AWriteFindsWhatOtherThreadsHaveMadeOfTheTensor) {
+  const ScopedTuning tuning(ScopedTuning::miniature());
+  for (int turn = 0; turn < seeds(50); ++turn) {
+    const Tensor base = ones({200}, int64);
+    std::vector<Tensor> made(kThreads);
+    on_many_threads(1, [&](Index thread, Random& /*random*/) { made[thread] = base + thread; });
+    base.assign(0);
+    for (Index thread = 0; thread < kThreads; ++thread)
+      EXPECT_EQ(total(made[thread]), 200 * (thread + 1));
   }
 }
 

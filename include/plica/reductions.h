@@ -1,8 +1,8 @@
 /// Reductions and running results, under the names of the Python Array API standard.
 ///
-/// Every result is pending. Without `axes`, all elements are reduced; an empty list reduces none.
-/// `keepdims` leaves the reduced axes in place with size 1. Results do not depend on the number of
-/// threads.
+/// All but small results are pending. Without `axes`, all elements are reduced; an empty list
+/// reduces none. `keepdims` leaves the reduced axes in place with size 1. Results do not depend on
+/// the number of threads.
 #pragma once
 
 #include <plica/tensor.h>

@@ -246,6 +246,8 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 namespace detail {
 // The tensor as Python shows it: "Tensor([0, 1], dtype=int64)".
 std::string repr(const Tensor& tensor);
+// Does the work of `Tensor::contiguous`, and returns true, if that gives the tensor itself.
+bool becomes_contiguous(const Tensor& tensor);
 // As `Tensor::index` with a tensor among the subscripts, but the result is writable, as in NumPy.
 Tensor index_by_tensors(const Tensor& tensor, std::span<const Subscript> subscripts);
 }  // namespace detail

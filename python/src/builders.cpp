@@ -1,6 +1,7 @@
 #include "bindings.h"
 #include "gil.h"
 #include "imports.h"
+#include "instances.h"
 
 namespace plica::python {
 namespace {
@@ -110,9 +111,11 @@ void bind_sequences(nb::module_& module) {
       [](ScalarArg start, std::optional<ScalarArg> stop, ScalarArg step, MaybeDType dtype,
          MaybeDevice device) {
         const Scalar first = stop ? *start : Scalar(0);
-        return without_gil(
-            [&, end = *stop.value_or(start), pace = *step, type = parsed(dtype),
-             place = device_or_cpu(device)] { return arange(first, end, pace, type, place); });
+        const Device place = device_or_cpu(device);
+        return new_tensor([&, end = *stop.value_or(start), pace = *step, type = parsed(dtype)] {
+          const LibraryCall call(place != Device());
+          return arange(first, end, pace, type, place);
+        });
       },
       "start"_a, "stop"_a = nb::none(), "step"_a = 1, "dtype"_a = nb::none(), nb::kw_only(),
       "device"_a = nb::none(),

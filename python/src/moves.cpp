@@ -236,9 +236,10 @@ With `copy=False`, a tensor that has the type already is shared.
       "concat",
       [](TensorsArg arrays, std::optional<IntArg> axis) {
         std::vector<Tensor> pieces = *arrays;
-        for (Tensor& piece : pieces) piece = axis ? piece : piece.reshape({-1});
-        return make_pending(
-            [&, along = parsed(axis).value_or(0)] { return concat(pieces, along); });
+        for (Tensor& piece : pieces) {
+          if (!axis) piece = piece.reshape({-1});
+        }
+        return new_pending([&, along = parsed(axis).value_or(0)] { return concat(pieces, along); });
       },
       "arrays"_a, "axis"_a.none() = 0,
       R"(A pending tensor of arrays joined along an axis, or flat for None.

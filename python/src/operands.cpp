@@ -18,8 +18,8 @@ TensorOrScalar operand_of(nb::handle object, std::span<const nb::handle> all) {
 }
 
 Tensor indices_for(const Tensor& indexed, nb::handle object) {
+  if (const Tensor* const tensor = tensor_in(object)) return *tensor;
   Tensor indices = *TensorArg{object};
-  if (nb::isinstance<Tensor>(object)) return indices;
   // An empty list has no type of its own.
   if (indices.size() == 0 && !nb::hasattr(object, "dtype")) indices = indices.astype(int64);
   return moved_to(indexed.device(), indices);

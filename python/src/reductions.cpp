@@ -46,8 +46,10 @@ void def_cumulative(nb::module_& module, const char* name, decltype(&cumulative_
   module.def(
       name,
       [function](TensorArg x, std::optional<IntArg> axis, MaybeDType dtype, bool include_initial) {
-        return without_gil([&, values = *x, line = parsed(axis), type = parsed(dtype)] {
-          return function(values, line, include_initial, type);
+        return with_tensor(x, [&](const Tensor& values) {
+          return new_pending([&, line = parsed(axis), type = parsed(dtype)] {
+            return function(values, line, include_initial, type);
+          });
         });
       },
       "x"_a, "axis"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),

@@ -12,6 +12,7 @@ namespace plica::python {
 namespace {
 
 bool is_array_of_indices(nb::handle item) {
+  if (const Tensor* const tensor = tensor_in(item)) return tensor->ndim() > 0;
   PyObject* const raw = item.ptr();
   if (PyLong_Check(raw) || PySlice_Check(raw) || item.is_none() || item.is(Py_Ellipsis))
     return false;
@@ -105,9 +106,11 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
   module.def(
       "take",
       [](TensorArg x, TensorArg indices, std::optional<IntArg> axis) {
-        const Tensor values = *x;
-        return work_on(values, [&, places = indices_for(values, indices.object),
-                                line = parsed(axis)] { return take(values, places, line); });
+        return with_tensor(x, [&](const Tensor& values) {
+          return new_tensor([&, places = indices_for(values, indices.object), line = parsed(axis)] {
+            return work_on(values, [&] { return take(values, places, line); });
+          });
+        });
       },
       "x"_a, "indices"_a, "axis"_a = nb::none(),
       R"(The elements at these indices along an axis, as a pending tensor. The indices are read now.

@@ -91,7 +91,11 @@ Tensor([[2, 5],
 )")
       .def(
           "contiguous",
-          [](const Tensor& self) { return work_on(self, [&] { return self.contiguous(); }); },
+          [](nb::pointer_and_handle<Tensor> self) -> TensorObject {
+            if (work_on(*self.p, [&] { return detail::becomes_contiguous(*self.p); }))
+              return nb::borrow(self.h);
+            return new_tensor([&] { return work_on(*self.p, [&] { return self.p->copy(); }); });
+          },
           R"(The values in row-major memory, which is shared if it already is that.
 
 >>> plica.zeros((2, 3)).T.contiguous().strides

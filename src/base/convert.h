@@ -81,8 +81,9 @@ template <class T>
                             std::bit_cast<float>(F::kSubnormalScale);
     std::uint32_t wide = select_bits(magnitude < (1U << F::kMantissaBits),
                                      std::bit_cast<std::uint32_t>(subnormal), shifted + F::kRebias);
-    wide = select_bits(magnitude >= F::kBeyond, F::kFinite ? 0x7FC00000U : shifted | 0x7F800000U,
-                       wide);
+    // A NaN becomes quiet, as it does in the hardware's conversion.
+    const std::uint32_t special = select_bits(magnitude > F::kBeyond, 0x7FC00000U, 0x7F800000U);
+    wide = select_bits(magnitude >= F::kBeyond, F::kFinite ? 0x7FC00000U : shifted | special, wide);
     return std::bit_cast<float>(wide | (bits ^ magnitude) << F::kSignShift);
   }
 }
@@ -101,7 +102,11 @@ template <class T>
     narrow = select_bits(magnitude < F::kRebias + (1U << 23),
                          std::bit_cast<std::uint32_t>(scaled) - F::kSubnormalScale, narrow);
   }
-  narrow = select_bits(magnitude > 0x7F800000U, F::kBeyond | 1U << (F::kMantissaBits - 1), narrow);
+  // float16 keeps the first bits of a NaN, as the hardware's conversion does.
+  const std::uint32_t payload =
+      std::is_same_v<T, Float16> ? magnitude >> F::kDropped & F::kMagnitude : 0;
+  narrow = select_bits(magnitude > 0x7F800000U, F::kBeyond | 1U << (F::kMantissaBits - 1) | payload,
+                       narrow);
   T result;
   result.bits = static_cast<decltype(result.bits)>(narrow | (bits ^ magnitude) >> F::kSignShift);
   return result;

@@ -5,6 +5,7 @@
 
 #include "base/convert.h"
 #include "base/fail.h"
+#include "base/scalar.h"
 
 namespace plica {
 namespace {
@@ -69,6 +70,16 @@ Scalar Scalar::to(DType dtype) const {
     return visit_dtype(dtype,
                        [&]<class To>() { return Scalar(checked_convert<To>(value, *this)); });
   });
+}
+
+Scalar converted(const char* operation, const Scalar& value, DType dtype) {
+  try {
+    return value.to(dtype);
+  } catch (const OverflowError& error) {
+    fail<OverflowError>("{}: {}", operation, error.what());
+  } catch (const TypeError& error) {
+    fail<TypeError>("{}: {}", operation, error.what());
+  }
 }
 
 std::string to_string(const Scalar& value) {

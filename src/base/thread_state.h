@@ -10,6 +10,8 @@ template <class State>
 class ThreadState {
  public:
   static State& get() { return current != nullptr ? *current : create(); }
+  // Null if the thread has none yet, or none any more.
+  static State* find() { return current; }
 
  private:
   static State& create() {

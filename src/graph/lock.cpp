@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "graph/node.h"
+#include "graph/thread_graphs.h"
+#include "runtime/interrupts.h"
 
 namespace plica {
 
@@ -16,10 +18,15 @@ void Graph::link(Source& source, std::unique_ptr<Node> node) {
     if (only_moves) node->unit = std::min(node->unit, common_unit(operand));
   }
   node->look_below();
-  node->older = std::exchange(newest_, &source);
-  if (node->older != nullptr) node->older->pending->newer = &source;
   source.sequence = ++nodes_;
   source.pending = std::move(node);
+  enter_list(source);
+}
+
+void Graph::enter_list(Source& source) noexcept {
+  Node& node = *source.pending;
+  node.older = std::exchange(newest_, &source);
+  if (node.older != nullptr) node.older->pending->newer = &source;
 }
 
 void Graph::leave_list(Source& source) noexcept {
@@ -40,6 +47,7 @@ std::unique_ptr<Node> Graph::replace_node(Source& source, Buffer memory) {
   unlink(source);
   source.memory = std::move(memory);
   std::unique_ptr<Node> node = std::move(source.pending);
+  source.is_memory.store(true, std::memory_order_release);
   for (const Reader& reader : readers) {
     Node& other = *reader.source->pending;
     ReaderIndex::Entry& entry = other.entries[reader.operand];
@@ -85,7 +93,42 @@ bool Graph::is_changed_elsewhere(const Source& source) const {
 void Graph::forget_other_threads() {
   std::erase_if(activities,
                 [](const Activity* each) { return each->thread != std::this_thread::get_id(); });
-  new (&activity_ended) Condition();
+  new (&activity_ended) std::condition_variable();
+}
+
+void Graph::absorb(Graph& other) {
+  activities.insert(activities.end(), other.activities.begin(), other.activities.end());
+  other.activities.clear();
+  readers_.absorb(other.readers_);
+  while (Source* const source = other.newest_) {
+    other.leave_list(*source);
+    enter_list(*source);
+  }
+  nodes_ = std::max(nodes_, other.nodes_);
+  walks_ = std::max(walks_, other.walks_);
+  other.part_of_ = this;
+  other.activity_ended.notify_all();
+}
+
+GraphLock::GraphLock() : GraphLock(this_thread_graph()) {}
+
+void GraphLock::lock() {
+  while (true) {
+    graph_ = &graph_->whole();
+    graph_->mutex.lock();
+    if (graph_ == &graph_->whole()) break;
+    graph_->mutex.unlock();
+  }
+  owns_lock_ = true;
+}
+
+void GraphLock::wait() {
+  announce_long_work();
+  {
+    std::unique_lock held(graph_->mutex, std::adopt_lock);
+    graph_->activity_ended.wait(held);
+  }
+  lock();
 }
 
 Listed::Listed(GraphLock& lock, Activity& activity) : lock_(lock), activity_(activity) {

@@ -1,17 +1,18 @@
-// The state that all sources share, and the one lock that guards it and them. The lock is never
+// The state that connected sources share, and the lock that guards it and them. Each thread begins
+// with a graph of its own, so threads that work on their own tensors share no lock. A lock is never
 // held while data moves, nor while a source or a buffer's owner is destroyed.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
 
-#include "base/process_state.h"
+#include "base/cache_line.h"
 #include "graph/reader_index.h"
 #include "runtime/buffer.h"
-#include "runtime/interrupts.h"
 
 namespace plica {
 
@@ -30,24 +31,8 @@ struct Activity {
   std::thread::id thread = std::this_thread::get_id();
 };
 
-// A condition variable whose waits count as long work.
-class Condition {
- public:
-  void wait(std::unique_lock<std::mutex>& lock) {
-    announce_long_work();
-    variable_.wait(lock);
-  }
-  template <class IsMet>
-  void wait(std::unique_lock<std::mutex>& lock, const IsMet& is_met) {
-    while (!is_met()) wait(lock);
-  }
-  void notify_all() { variable_.notify_all(); }
-
- private:
-  std::condition_variable variable_;
-};
-
-class Graph {
+// It is never destroyed, but may become a part of another.
+class alignas(kCacheLine) Graph {
  public:
   // Makes `node` the work of `source`, and a reader of its operands.
   void link(Source& source, std::unique_ptr<Node> node);
@@ -64,26 +49,63 @@ class Graph {
   Index begin_walk() { return ++walks_; }
   bool is_changed_elsewhere(const Source& source) const;
 
+  // The graph that this is a part of. It needs no lock.
+  Graph& whole() {
+    Graph* graph = this;
+    while (Graph* const next = graph->part_of_) graph = next;
+    return *graph;
+  }
+  // Both are whole, and locked.
+  void absorb(Graph& other);
+
   void forget_other_threads();
 
   std::mutex mutex;
   std::vector<Activity*> activities;
-  Condition activity_ended;
+  std::condition_variable activity_ended;
 
  private:
+  void enter_list(Source& source) noexcept;
   void leave_list(Source& source) noexcept;
 
+  std::atomic<Graph*> part_of_ = nullptr;
   ReaderIndex readers_;
   Source* newest_ = nullptr;  // Of those that are not in the index.
   Index nodes_ = 0;
   Index walks_ = 0;
 };
 
-class GraphLock : public std::unique_lock<std::mutex> {
+class GraphLock {
  public:
-  GraphLock() : unique_lock(ProcessState<Graph>::get().mutex) {}
-  Graph& operator*() const { return ProcessState<Graph>::get(); }
-  Graph* operator->() const { return &**this; }
+  // That of this thread, which has every source that it has got as an operand.
+  GraphLock();
+  explicit GraphLock(Graph& graph) : graph_(&graph) { lock(); }
+  GraphLock(const GraphLock&) = delete;
+  GraphLock& operator=(const GraphLock&) = delete;
+  ~GraphLock() {
+    if (owns_lock_) unlock();
+  }
+
+  void lock();
+  void unlock() {
+    owns_lock_ = false;
+    graph_->mutex.unlock();
+  }
+  bool owns_lock() const { return owns_lock_; }
+
+  // Waits until an activity ends, which counts as long work.
+  void wait();
+  template <class IsMet>
+  void wait(const IsMet& is_met) {
+    while (!is_met()) wait();
+  }
+
+  Graph& operator*() const { return *graph_; }
+  Graph* operator->() const { return graph_; }
+
+ private:
+  Graph* graph_;
+  bool owns_lock_ = false;
 };
 
 // Lists an activity for as long as it lives. It is made with the lock held.

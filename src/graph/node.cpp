@@ -26,7 +26,7 @@ void Node::look_below() {
                                                                        operand.element_bytes(),
                                                                        0,
                                                                        source.is_exposed(),
-                                                                       source.is_file(),
+                                                                       source.is_file,
                                                                        source.is_state};
     below.depth = std::max(below.depth, other.depth);
     below.largest_read = std::max(below.largest_read, other.largest_read);

@@ -46,6 +46,8 @@ class ReaderIndex {
 
   Entry add(const Reader& reader) { return entries_.emplace(key_of(reader.footprint), reader); }
   void erase(Entry entry) { entries_.erase(entry); }
+  // Its entries stay valid.
+  void absorb(ReaderIndex& other) { entries_.merge(other.entries_); }
   // Refiles an entry without allocating.
   Entry update(Entry entry, const Footprint& footprint);
 

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "graph/lock.h"
 #include "graph/node.h"
+#include "graph/thread_graphs.h"
 #include "layout/reach.h"
 #include "layout/units.h"
 
@@ -55,12 +56,18 @@ Index Operand::origin() const {
                : layout.bottom().offset() * itemsize(dtype);
 }
 
-Source::Source(Backend& device, Buffer buffer) : backend(device), memory(std::move(buffer)) {}
+Source::Source(Backend& device, Buffer buffer)
+    : backend(device),
+      graph(&this_thread_graph()),
+      is_file(buffer.file != nullptr),
+      is_memory(buffer.base != nullptr),
+      memory(std::move(buffer)) {}
 
 std::shared_ptr<Source> Source::holding(Backend& device, const Scalar& value) {
   auto source = std::make_shared<Source>(device, Buffer());
   std::memcpy(source->value_.data(), value.data(), itemsize(value.dtype()));
   source->memory.base = source->value_.data();
+  source->is_memory.store(true, std::memory_order_relaxed);
   source->constant = true;
   return source;
 }
@@ -73,7 +80,7 @@ std::shared_ptr<Source> Source::borrowed(Backend& device, Buffer buffer) {
 
 Source::~Source() {
   if (!pending) return;
-  const GraphLock lock;
+  const GraphLock lock(*graph);
   lock->unlink(*this);
 }
 
@@ -85,11 +92,23 @@ detail::Handle& Internals::handle(const char* operation, const Tensor& tensor) {
 
 Operand Internals::operand(const char* operation, const Tensor& tensor) {
   const Handle& held = handle(operation, tensor);
-  Operand operand{nullptr, tensor.layout_, tensor.dtype_, tensor.parts_};
-  const GraphLock lock;
-  operand.source = held.source;
+  Operand operand{held.source.lock(), tensor.layout_, tensor.dtype_, tensor.parts_};
   if (!operand.source) fail_released(operation);
+  adopt(operand.source, held);
   return operand;
+}
+
+std::shared_ptr<const Source> Internals::host_memory(const char* operation, const Tensor& tensor) {
+  const Handle& held = handle(operation, tensor);
+  if (tensor.parts_ || tensor.layout_.depth() > 1 || held.backend.device() != Device())
+    return nullptr;
+  std::shared_ptr<const Source> source = held.source.lock();
+  if (source && !source->is_memory) source.reset();
+  return source;
+}
+
+Tensor Internals::tensor(std::shared_ptr<Source> source, const Shape& shape, DType dtype) {
+  return {std::make_shared<Handle>(std::move(source), false), Layout(shape), dtype, nullptr, true};
 }
 
 Tensor Internals::tensor(Operand&& operand, bool read_only) {
@@ -100,7 +119,7 @@ Tensor Internals::tensor(Operand&& operand, bool read_only) {
 
 Place place_of(const Source& source) {
   const Buffer& memory = source.memory;
-  if (source.is_file()) return {memory.file, memory.offset};
+  if (source.is_file) return {memory.file, memory.offset};
   if (!source.backend.facts().has_addresses) return {memory.base, memory.offset};
   return {nullptr, reinterpret_cast<std::intptr_t>(memory.base) + memory.offset};
 }

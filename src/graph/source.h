@@ -1,5 +1,5 @@
-// What tensors are made of. The fields of a `Source`, and `Handle::source`, may be touched only
-// with the lock of lock.h held, except that a source's memory never changes once it has some.
+// What tensors are made of. The plain fields of a `Source` may be touched only with the lock of
+// lock.h held, except that a source's memory never changes once it has some.
 #pragma once
 
 #include <plica/tensor.h>
@@ -7,13 +7,16 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <compare>
 #include <memory>
+#include <utility>
 
 #include "graph/reader_index.h"
 #include "runtime/backend.h"
 
 namespace plica {
 
+class Graph;
 class Node;
 
 // Where the bytes of a tensor lie after a bitcast that strides cannot express: its layout then
@@ -76,9 +79,11 @@ struct Source : std::enable_shared_from_this<Source> {
   bool is_exposed() const {
     return exports > 0 || (is_sole_holder != nullptr && !is_sole_holder(memory.owner.get()));
   }
-  bool is_file() const { return memory.file != nullptr; }
 
   Backend& backend;
+  std::atomic<Graph*> graph;
+  const bool is_file;
+  std::atomic<bool> is_memory;
   Buffer memory;
   std::unique_ptr<Node> pending;
   Index sequence = 0;  // Counts the nodes in the order of their making. Other sources have 0.
@@ -107,19 +112,26 @@ struct Source : std::enable_shared_from_this<Source> {
 // What the tensors over a source share, and `release` revokes.
 struct detail::Handle {
   Handle(std::shared_ptr<Source> held, bool only_reading)
-      : backend(held->backend), source(std::move(held)), read_only(only_reading) {
-    ++source->handles;
+      : backend(held->backend), source(held), read_only(only_reading), held_(std::move(held)) {
+    ++held_->handles;
   }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() {
-    if (source) --source->handles;
+    if (held_) --held_->handles;
+  }
+
+  void release() {
+    if (!released.exchange(true)) --std::exchange(held_, nullptr)->handles;
   }
 
   Backend& backend;
-  std::shared_ptr<Source> source;
+  const std::weak_ptr<Source> source;  // It needs no lock against a release.
   const bool read_only;
   std::atomic<bool> released = false;
+
+ private:
+  std::shared_ptr<Source> held_;
 };
 
 // The way between tensors and their insides.
@@ -127,7 +139,12 @@ struct detail::Internals {
   // Throws if the tensor has been released or moved from.
   static Handle& handle(const char* operation, const Tensor& tensor);
   static Operand operand(const char* operation, const Tensor& tensor);
+  // The source if it is the CPU's memory and one view addresses it, and else null. It takes no
+  // lock, and is good only for reading that memory now.
+  static std::shared_ptr<const Source> host_memory(const char* operation, const Tensor& tensor);
   static Tensor tensor(Operand&& operand, bool read_only = false);
+  // All of a new source, in row-major order.
+  static Tensor tensor(std::shared_ptr<Source> source, const Shape& shape, DType dtype);
   // `tensor` under a layout that moves make of its own. They may repeat positions if `repeats`.
   template <class MakeLayout>
   static Tensor viewed(const char* operation, const Tensor& tensor, const MakeLayout& make_layout,
@@ -139,7 +156,12 @@ struct detail::Internals {
 using detail::Internals;
 
 // Where the memory of a source begins, in the terms of a `Footprint`.
-using Place = std::pair<const void*, Index>;
+struct Place {
+  const void* space;
+  Index start;
+
+  auto operator<=>(const Place&) const = default;
+};
 Place place_of(const Source& source);
 
 Footprint footprint_of(const Operand& operand);

@@ -38,8 +38,6 @@ void add_views(plan::Key& key, const Layout& layout, Index skipped) {
 Subgraph::Subgraph(Graph& graph, const Results& results, plan::Key& key)
     : key_(key), walk_(graph.begin_walk()) {
   slots.reserve(kUsualCount);
-  read.reserve(kUsualCount);
-  places_.reserve(kUsualCount);
   slots.resize(results.count());
   read.resize(results.count());
   places_.resize(results.count(), {this, 0});
@@ -58,7 +56,7 @@ Subgraph::Subgraph(Graph& graph, const Results& results, plan::Key& key)
   // A node is visited once, after all that read it, because those are newer.
   while (!waiting_.empty()) {
     std::ranges::pop_heap(waiting_);
-    const Index index = waiting_.back().second;
+    const Index index = waiting_.back().entry;
     waiting_.pop_back();
     visit(index);
   }
@@ -86,13 +84,9 @@ void Subgraph::visit(Index index) {
 
 Subgraph::Entry& Subgraph::want(Source& source, Range elements) {
   if (std::exchange(source.walk, walk_) != walk_) {
-    if (entries_.empty()) {
-      entries_.reserve(2 * kUsualCount);
-      waiting_.reserve(kUsualCount);
-    }
     source.index = std::ssize(entries_);
     entries_.push_back({&source, {}});
-    waiting_.emplace_back(source.sequence, source.index);
+    waiting_.push_back({source.sequence, source.index});
     std::ranges::push_heap(waiting_);
   }
   Entry& entry = entries_[source.index];
@@ -117,13 +111,13 @@ void Subgraph::want(const Operand& operand, Range elements) {
   if (slot < 0) {
     slot = static_cast<int>(slots.size());
     slots.push_back(source.memory.shifted(operand.origin()));
-    read.emplace_back();
+    read.push_back({});
     places_.push_back(place);
     if (places_.size() > kSearchedSlots) later_slots_.emplace(place, slot);
     if (source.constant) constants.push_back(operand.source);
   }
   if (!source.constant)
-    read[slot] = {place.first, hull(read[slot].bytes, footprint_of(operand).bytes)};
+    read[slot] = {place.space, hull(read[slot].bytes, footprint_of(operand).bytes)};
   key_.add(2 * slot + (source.constant ? 1 : 0));
   add_layout(operand, operand.origin());
 }

@@ -43,10 +43,17 @@ class Subgraph {
 
   // Those of the results come first.
   std::vector<Buffer> slots;
-  std::vector<Footprint> read;                     // Of each slot.
+  SmallVector<Footprint, 16> read;                 // Of each slot.
   std::vector<std::shared_ptr<Source>> constants;  // They hold their own memory.
 
  private:
+  struct Waiting {
+    Index sequence;
+    Index entry;
+
+    auto operator<=>(const Waiting&) const = default;
+  };
+
   void want(const Operand& operand, Range elements);
   Entry& want(Source& source, Range elements);
   void visit(Index index);
@@ -55,10 +62,10 @@ class Subgraph {
 
   plan::Key& key_;
   Index walk_;
-  std::vector<Entry> entries_;
-  std::vector<std::pair<Index, Index>> waiting_;  // A heap of sequence numbers and entries.
-  std::vector<Place> places_;                     // Of each slot.
-  std::map<Place, int> later_slots_;              // Those that a search would take long to find.
+  SmallVector<Entry, 64> entries_;
+  SmallVector<Waiting, 32> waiting_;  // A heap.
+  SmallVector<Place, 32> places_;     // Of each slot.
+  std::map<Place, int> later_slots_;  // Those that a search would take long to find.
 };
 
 }  // namespace plica

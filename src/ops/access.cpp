@@ -72,7 +72,7 @@ std::shared_ptr<void> writable_export(const std::shared_ptr<Source>& source) {
 }  // namespace
 
 bool is_shareable(const Operand& operand) {
-  return operand.is_strided() && !is_part_of_huge(operand) && !is_file(*operand.source);
+  return operand.is_strided() && !is_part_of_huge(operand) && !operand.source->is_file;
 }
 
 SharedBuffer share_buffer(const Tensor& tensor, bool for_writing) {
@@ -108,12 +108,16 @@ Tensor Tensor::copy(Order order) const {
   return Internals::tensor(std::move(result));
 }
 
-Tensor Tensor::contiguous() const {
-  const Operand self = Internals::operand("contiguous", *this);
-  if (!is_shareable(self) || !layout_.is_contiguous()) return copy();
+bool detail::becomes_contiguous(const Tensor& tensor) {
+  const bool is_in_order = tensor.layout().is_contiguous();
+  if (Internals::host_memory("contiguous", tensor)) return is_in_order;
+  const Operand self = Internals::operand("contiguous", tensor);
+  if (!is_in_order || !is_shareable(self)) return false;
   materialize(*self.source);
-  return *this;
+  return true;
 }
+
+Tensor Tensor::contiguous() const { return detail::becomes_contiguous(*this) ? *this : copy(); }
 
 void Tensor::assign(const Tensor& values) const {
   check_writable("assign", *this);
@@ -143,6 +147,7 @@ void detail::update(const char* operation, Binary function, const Tensor& target
           "{}: the result is {}, which {} cannot hold; use the plain operator, or astype",
           operation, name(trial.dtype()), name(target.dtype()));
     }
+    if (!trial.is_pending()) return target.assign(trial);
   }
   if (target.size() == 0) return;
   // Nobody else has the result, so it need not be kept from the write, and reads the target in
@@ -196,7 +201,7 @@ void* Tensor::pointer(DType dtype, std::size_t alignment, bool for_writing) cons
   if (!self.is_strided()) {
     fail("{}: no strides describe this tensor; call contiguous() first", operation);
   }
-  if (is_file(*self.source)) {
+  if (self.source->is_file) {
     fail("{}: the tensor is an opened file; call contiguous() to read it", operation);
   }
   if (for_writing) {

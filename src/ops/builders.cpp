@@ -73,7 +73,7 @@ std::vector<std::shared_ptr<const OpenedFile>> files_read_by(const Tensor& tenso
   const GraphLock lock;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const Source& source = *sources[i];
-    if (source.memory.file != nullptr)
+    if (dynamic_cast<const OpenedFile*>(source.memory.file) != nullptr)
       files.insert(std::static_pointer_cast<const OpenedFile>(source.memory.owner));
     if (!source.pending || !source.pending->below.has_file) continue;
     for (const Operand& operand : source.pending->operands) {
@@ -148,7 +148,7 @@ Tensor from_memory(const void* data, DType dtype, const Shape& shape, const Stri
 }
 
 void detail::set_sole_holder_test(const Tensor& tensor, bool (*test)(const void* owner)) {
-  Internals::handle("from_memory", tensor).source->is_sole_holder = test;
+  Internals::handle("from_memory", tensor).source.lock()->is_sole_holder = test;
 }
 
 Tensor detail::empty_for_values(Index count, const Shape& shape, DType dtype, Order order) {

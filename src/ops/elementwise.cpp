@@ -10,11 +10,11 @@
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "graph/kinds/arithmetic.h"
+#include "ops/at_once.h"
 #include "ops/devices.h"
 #include "ops/joins.h"
 #include "ops/promotion.h"
 #include "ops/scalars.h"
-#include "schedule/at_once.h"
 
 namespace plica {
 namespace {
@@ -75,7 +75,7 @@ struct Frame {
 Operand operand_for(const char* operation, const TensorOrScalar& given, DType type,
                     const Frame& frame) {
   if (given.tensor() == nullptr) {
-    const Scalar number = converted(operation, given.number(), type).to(working_type(type));
+    const Scalar number = converted(operation, given.number(), type).to(plan::working_type(type));
     return {Source::holding(Backend::of(frame.device), number),
             Layout(frame.shape, Strides(frame.shape.size(), 0)), number.dtype()};
   }
@@ -98,13 +98,16 @@ std::optional<Tensor> compare_integers(Operation operation, Operands operands) {
   for (std::size_t i = 0; i < 2; ++i) {
     const Tensor* const other = operands[1 - i].tensor();
     if (other == nullptr) continue;
+    const bool is_number = operands[i].tensor() == nullptr;
+    if (is_number ? fits(operands[i].number(), other->dtype())
+                  : kind(type_of(i)) != Kind::Signed || other->dtype() != uint64)
+      continue;
+    const Fuse scope;
     std::vector<TensorOrScalar> changed(operands.begin(), operands.end());
-    if (operands[i].tensor() == nullptr) {
-      if (fits(operands[i].number(), other->dtype())) return std::nullopt;
+    if (is_number) {
       changed[i] = scalar_tensor("compare", operands[i].number(), type_of(i), other->device());
       return plica::apply(operation, changed);
     }
-    if (kind(type_of(i)) != Kind::Signed || other->dtype() != uint64) continue;
     // A negative number is less than any of the others, as 0 is less than 1.
     std::vector<TensorOrScalar> stand_ins = {1, 1};
     stand_ins[i] = 0;
@@ -123,6 +126,7 @@ std::optional<Tensor> simple_power(Operands operands, DType type) {
     fail("pow: integers have no negative powers, such as {}; use a float",
          to_string(operands[1].number()));
   }
+  const Fuse scope;
   const auto base = [&] { return as_type(*operands[0].tensor(), type); };
   if (exponent == 1.0) return base().astype(type);
   if (exponent == 2.0) return square(base());
@@ -155,6 +159,7 @@ std::optional<Tensor> keep_lost_number(Operation operation, Operands operands, D
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Scalar& number = operands[i].number();
     if (operands[i].tensor() != nullptr || !is_lost(number, type)) continue;
+    const Fuse scope;
     if (operation == nextafter) {
       if (i == 0) continue;
       const Tensor from = as_type(*operands[0].tensor(), type);
@@ -200,7 +205,6 @@ Shape broadcast_shapes(const char* operation, const Shape& a, const Shape& b) {
 }
 
 Tensor apply(Operation operation, Operands operands) {
-  const Fuse scope;
   const plan::Definition& row = plan::definition(operation);
   const Frame frame(row.name, operands);
   const Index size = checked_numel(row.name, frame.shape);
@@ -217,21 +221,31 @@ Tensor apply(Operation operation, Operands operands) {
     if (std::optional<Tensor> result = simple_power(operands, type)) return std::move(*result);
   }
   if (row.changes_nothing(type)) return operands[0].tensor()->astype(type);
+  if (row.is_constant(type)) {
+    const DType result = plan::result_of(operation, type);
+    return scalar_tensor(row.name, row.formula(type) == "(1)", result, frame.device)
+        .expand(frame.shape)
+        .astype(result);
+  }
 
+  const auto input = [&](std::size_t i) {
+    return operand_for(row.name, operands[i], i < conditions ? bool_ : type, frame);
+  };
+  if (operation == Operation::nextafter && is_small_float(type)) {
+    const Fuse scope;
+    return next_small_float(Internals::tensor(input(0)).astype(type),
+                            Internals::tensor(input(1)).astype(type));
+  }
+  if (frame.device == Device()) {
+    if (std::optional<Tensor> result = at_once::compute(operation, type, operands, frame.shape))
+      return std::move(*result);
+  }
   std::vector<Operand> inputs;
   inputs.reserve(operands.size());
-  for (std::size_t i = 0; i < operands.size(); ++i)
-    inputs.push_back(operand_for(row.name, operands[i], i < conditions ? bool_ : type, frame));
-  if (operation == Operation::nextafter && is_small_float(type)) {
-    const auto small = [&](std::size_t i) {
-      return Internals::tensor(std::move(inputs[i])).astype(type);
-    };
-    return next_small_float(small(0), small(1));
-  }
-  if (auto result = compute_at_once(operation, type, inputs))
-    return Internals::tensor(std::move(*result));
-  return elementwise_tensor(std::make_unique<Arithmetic>(
-      operation, working_type(type), std::move(inputs), plan::result_of(operation, type), size));
+  for (std::size_t i = 0; i < operands.size(); ++i) inputs.push_back(input(i));
+  return elementwise_tensor(std::make_unique<Arithmetic>(operation, plan::working_type(type),
+                                                         std::move(inputs),
+                                                         plan::result_of(operation, type), size));
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
@@ -258,12 +272,14 @@ Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
     return bound.tensor() != nullptr || !is_whole(number.dtype()) || fits(number, x.dtype()) ||
            side * number.as<double>() < 0;
   };
-  Tensor result = x;
-  if (min && binds(*min, -1)) result = maximum(result, *min);
-  if (max && binds(*max, 1)) result = minimum(result, *max);
+  const bool has_min = min && binds(*min, -1);
+  const bool has_max = max && binds(*max, 1);
+  if (!has_min && !has_max) return x.astype(x.dtype());
+  Tensor result = has_min ? maximum(x, *min) : minimum(x, *max);
+  if (has_min && has_max) result = minimum(std::move(result), *max);
   const bool keeps_type = kind(result.dtype()) == kind(x.dtype()) ||
                           (is_integer(result.dtype()) && is_integer(x.dtype()));
-  return result.astype(keeps_type ? x.dtype() : result.dtype());
+  return keeps_type ? as_type(result, x.dtype()) : result;
 }
 
 }  // namespace plica

@@ -14,9 +14,6 @@ inline Tensor apply(plan::Operation operation, std::initializer_list<TensorOrSca
   return apply(operation, std::span(operands));
 }
 
-// The type that a plan computes `type` in.
-constexpr DType working_type(DType type) { return is_small_float(type) ? float32 : type; }
-
 // `tensor` itself if it has that type.
 inline Tensor as_type(const Tensor& tensor, DType type) {
   return tensor.dtype() == type ? tensor : tensor.astype(type);

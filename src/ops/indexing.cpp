@@ -89,6 +89,8 @@ struct detail::Selection {
     view = view.moveaxis(places, targets);
   }
 
+  static const Tensor& indices_of(const Subscript& subscript) { return *subscript.indices_; }
+
   static std::vector<Subscript> with_whole_axes(std::span<const Subscript> subscripts) {
     std::vector<Subscript> basic;
     basic.reserve(subscripts.size());
@@ -103,6 +105,8 @@ struct detail::Selection {
 };
 
 Tensor detail::index_by_tensors(const Tensor& tensor, std::span<const Subscript> subscripts) {
+  if (subscripts.size() == 1 && tensor.ndim() > 0)
+    return take_points(tensor, 0, {Selection::indices_of(subscripts[0])});
   const Selection selection(tensor, subscripts);
   return take_points(selection.view, selection.first, selection.indices);
 }

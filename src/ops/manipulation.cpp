@@ -8,19 +8,26 @@
 #include "base/shapes.h"
 #include "base/text.h"
 #include "ops/elementwise.h"
-#include "ops/scans.h"
+#include "schedule/evaluate.h"
 
 namespace plica {
 namespace {
 
-Tensor triangle(const char* operation, plan::Operation keeps, const Tensor& x, Index k) {
+Tensor triangle(const char* operation, bool is_upper, const Tensor& x, Index k) {
   if (x.ndim() < 2) fail("{}: shape {} has fewer than 2 axes", operation, to_string(x.shape()));
   if (x.size() == 0) return x.copy();
   const Index rows = x.dim(-2);
   const Index columns = x.dim(-1);
-  const Tensor edge =
-      counting(rows, int64, x.device()).expand_dims({1}) + std::clamp(k, -rows, columns);
-  const Tensor kept = apply(keeps, {counting(columns, int64, x.device()), edge});
+  // Each diagonal has one bool, from that of the bottom left corner on.
+  const Index count = checked_add(operation, rows - 1, columns);
+  const Index edge =
+      std::clamp<Index>(std::clamp(k, -rows, columns) + rows - (is_upper ? 1 : 0), 0, count);
+  Operand diagonals = allocate(operation, Backend::of({}), {count}, bool_);
+  std::byte* const first = diagonals.source->memory.host();
+  std::fill(std::fill_n(first, edge, std::byte{!is_upper}), first + count, std::byte{is_upper});
+  const Tensor kept = Internals::viewed(
+      operation, Internals::tensor(std::move(diagonals)).to(x.device()),
+      [&] { return Layout({rows, columns}, {-1, 1}, rows - 1); }, true);
   return where(kept, x, false);
 }
 
@@ -67,12 +74,8 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, std::string_vie
   return lines;
 }
 
-Tensor tril(const Tensor& x, Index k) {
-  return triangle("tril", plan::Operation::less_equal, x, k);
-}
-Tensor triu(const Tensor& x, Index k) {
-  return triangle("triu", plan::Operation::greater_equal, x, k);
-}
+Tensor tril(const Tensor& x, Index k) { return triangle("tril", false, x, k); }
+Tensor triu(const Tensor& x, Index k) { return triangle("triu", true, x, k); }
 
 Tensor repeat(const Tensor& x, Index repeats, std::optional<Index> axis) {
   if (!axis) return repeat(x.reshape({x.size()}), repeats, 0);

@@ -1,6 +1,7 @@
 #include <plica/builders.h>
 #include <plica/reductions.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -11,6 +12,7 @@
 #include "base/shapes.h"
 #include "graph/kinds/reduction.h"
 #include "graph/kinds/scan.h"
+#include "ops/at_once.h"
 #include "ops/devices.h"
 #include "ops/elementwise.h"
 #include "ops/joins.h"
@@ -22,6 +24,7 @@ namespace plica {
 namespace {
 
 using plan::Operation;
+using Gives = plan::Reducer::Gives;
 
 // A tensor with the reduced axes last.
 struct Rows {
@@ -42,10 +45,30 @@ struct Rows {
     for (int axis = 0; axis < x.ndim(); ++axis) {
       if (has_axis(set, axis)) order.push_back(axis);
     }
-    values = x.permute(order);
-    length = product(values.shape(), kept);
-    each = spread = values.shape();
-    for (std::size_t i = 0; i < each.size(); ++i) (i < kept ? each : spread)[i] = 1;
+    if (!std::ranges::is_sorted(order)) values = x.permute(order);
+    for (const View::Axis& axis : values.layout().top().axes().subspan(kept)) length *= axis.size;
+  }
+
+  // The result's shape, such that it broadcasts against `values`.
+  Shape spread() const {
+    Shape shape = values.shape();
+    std::fill(shape.begin() + kept, shape.end(), 1);
+    return shape;
+  }
+
+  // `terms` have the shape of `values`, and some in each row.
+  Tensor reduce(const plan::Reducer& reducer, const Tensor& terms) const {
+    if (terms.size() == 0) return empty(result, reducer.result_type(), Order::C, terms.device());
+    if (std::optional<Tensor> done = at_once::reduce(operation, reducer, terms, kept, result))
+      return std::move(*done);
+    return pending_tensor(
+        std::make_unique<Reduction>(reducer, Internals::operand(operation, terms), length), result);
+  }
+
+  void check_not_empty() const {
+    if (length > 0) return;
+    fail("{}: the reduced axes of {} are empty, and no element can be chosen; check the size first",
+         operation, to_string(original));
   }
 
   // Combines each row of `terms`, which have the shape of `values`, in the type `type`.
@@ -53,72 +76,61 @@ struct Rows {
     check_computable(operation, type);
     check_supported(operation, terms.device(), {type});
     if (length == 0) {
-      if (combine != Operation::add && combine != Operation::multiply) {
-        fail(
-            "{}: the reduced axes of {} are empty, and no element can be chosen; check the size "
-            "first",
-            operation, to_string(original));
-      }
       const int identity = combine == Operation::add ? 0 : 1;
       return scalar_tensor(operation, identity, type, terms.device()).expand(result).astype(type);
     }
     if (length == 1) return terms.astype(type).reshape(result);
-    const Index size = product(result);
-    if (size == 0) return empty(result, type, Order::C, terms.device());
-    const DType working = working_type(type);
-    std::unique_ptr<Node> node;
-    if (needs_order(combine, type)) {
-      const Tensor lines = as_type(terms, working).reshape({size, length, 1});
-      node = std::make_unique<Scan>(combine, Internals::operand(operation, lines), true);
-    } else {
-      node = std::make_unique<Reduction>(combine, Internals::operand(operation, terms), length,
-                                         working);
+    const DType working = plan::working_type(type);
+    if (needs_order(combine, type) && terms.size() > 0) {
+      const Tensor lines = as_type(terms, working).reshape({product(result), length, 1});
+      auto scan = std::make_unique<Scan>(combine, Internals::operand(operation, lines), true);
+      return as_type(pending_tensor(std::move(scan), result), type);
     }
-    return as_type(pending_tensor(std::move(node), result), type);
+    if (working == type) return reduce({combine, type}, terms);
+    return reduce({combine, working}, terms).astype(type);
   }
-
-  Tensor reduce(Operation combine, DType type) const { return reduce(combine, values, type); }
 
   Fuse scope;  // The steps of one reduction fuse, whatever its operand.
   const char* operation;
   Shape original;
   Tensor values;
   std::size_t kept = 0;
-  Index length = 0;
+  Index length = 1;
   Shape result;
-  Shape spread;  // The result's, such that it broadcasts against `values`.
-  Shape each;    // That of one row, likewise.
 };
 
 Tensor total(const Rows& rows, Operation combine, std::optional<DType> dtype) {
   const DType type = total_type(rows.operation, rows.values.dtype(), dtype);
+  if (!is_small_float(type)) return rows.reduce(combine, rows.values, type);
   return rows.reduce(combine, as_type(rows.values, type), type);
 }
 
-Tensor extreme(const Rows& rows, Operation choose) {
+Tensor extreme(const Rows& rows, Operation choose, Gives gives = Gives::kValue) {
   const DType type = rows.values.dtype();
   if (kind(type) == Kind::Complex) {
     fail<TypeError>("{}: {} has no order; take abs or real first", rows.operation, name(type));
   }
-  return rows.reduce(choose, type == bool_ ? rows.values.astype(bool_) : rows.values, type);
+  rows.check_not_empty();
+  if (gives == Gives::kValue) return rows.reduce(choose, rows.values, type);
+  return rows.reduce({choose, plan::working_type(type), gives}, rows.values);
 }
 
-Tensor place_of_extreme(const Rows& rows, Operation choose) {
-  Tensor found = rows.values == extreme(rows, choose).reshape(rows.spread);
-  if (!is_whole(rows.values.dtype())) found = found | isnan(rows.values);
-  const DType type = rows.length <= std::numeric_limits<std::int32_t>::max() ? int32 : int64;
-  const Tensor places = counting(rows.length, type, found.device()).reshape(rows.each);
-  return as_type(rows.reduce(Operation::minimum, where(found, places, rows.length - 1), type),
-                 int64);
+Tensor combine_truths(const Rows& rows, Operation combine, DType type) {
+  if (rows.values.dtype() == bool_) return rows.reduce(combine, rows.values, type);
+  return rows.reduce(combine, rows.values != 0, type);
 }
 
 DType mean_type(const Rows& rows) {
   return is_whole(rows.values.dtype()) ? float64 : rows.values.dtype();
 }
 
-// Small floats stay float32 until the end.
+// Small floats stay float32 until the end, and narrow integers have an exact sum.
 Tensor working_mean(const Rows& rows, const Tensor& terms) {
-  return rows.reduce(Operation::add, terms, working_type(mean_type(rows))) / rows.length;
+  const bool is_exact =
+      is_whole(terms.dtype()) && itemsize(terms.dtype()) <= 4 && rows.length <= INT32_MAX;
+  const DType type = plan::working_type(mean_type(rows));
+  check_supported(rows.operation, terms.device(), {type});
+  return rows.reduce(Operation::add, terms, is_exact ? int64 : type) / rows.length;
 }
 
 // For each row, a power of two near its largest magnitude, and the reciprocal.
@@ -134,21 +146,28 @@ std::pair<Tensor, Tensor> units_of(const Rows& rows, const Tensor& values) {
 }
 
 // The variance, or its root, in the working type. Where sums or squares could overflow or vanish,
-// each row is first scaled by a power of two, which changes no rounding.
+// each row is scaled by a power of two, which changes no rounding. The CPU does all that in one
+// pass. On a GPU it is plain reductions, since the accumulators would need float64.
 Tensor real_dispersion(const Rows& rows, double correction, bool root) {
   const DType type = rows.values.dtype();
+  const double freedom = static_cast<double>(rows.length) > correction
+                             ? static_cast<double>(rows.length) - correction
+                             : NAN;
+  if (rows.values.device() == Device() && rows.length > 0) {
+    return rows.reduce({Operation::add, plan::working_type(mean_type(rows)),
+                        root ? Gives::kDeviation : Gives::kVariance, freedom},
+                       rows.values);
+  }
   const auto plain = [&](const Tensor& terms) {
-    const Tensor gap = terms - working_mean(rows, terms).reshape(rows.spread);
-    const double freedom = static_cast<double>(rows.length) - correction;
-    const Tensor variance =
-        rows.reduce(Operation::add, square(gap), gap.dtype()) / (freedom > 0 ? freedom : NAN);
+    const Tensor gap = terms - working_mean(rows, terms).reshape(rows.spread());
+    const Tensor variance = rows.reduce(Operation::add, square(gap), gap.dtype()) / freedom;
     return root ? sqrt(variance) : variance;
   };
   if (is_whole(type) || type == float16 || rows.length == 0) return plain(rows.values);
-  const Tensor wide = as_type(rows.values, working_type(type));
+  const Tensor wide = as_type(rows.values, plan::working_type(type));
   const auto [unit, inverse] = type == float64 ? units_of<double, std::uint64_t>(rows, wide)
                                                : units_of<float, std::uint32_t>(rows, wide);
-  const Tensor result = plain(wide * inverse.reshape(rows.spread)) * unit;
+  const Tensor result = plain(wide * inverse.reshape(rows.spread())) * unit;
   return root ? result : result * unit;
 }
 
@@ -192,11 +211,11 @@ Tensor max(Tensor x, const AxesOrAll& axes, bool keepdims) {
 }
 
 Tensor argmin(Tensor x, const AxesOrAll& axes, bool keepdims) {
-  return place_of_extreme({"argmin", std::move(x), axes, keepdims}, Operation::minimum);
+  return extreme({"argmin", std::move(x), axes, keepdims}, Operation::minimum, Gives::kPlace);
 }
 
 Tensor argmax(Tensor x, const AxesOrAll& axes, bool keepdims) {
-  return place_of_extreme({"argmax", std::move(x), axes, keepdims}, Operation::maximum);
+  return extreme({"argmax", std::move(x), axes, keepdims}, Operation::maximum, Gives::kPlace);
 }
 
 Tensor mean(Tensor x, const AxesOrAll& axes, bool keepdims) {
@@ -213,18 +232,15 @@ Tensor std(Tensor x, const AxesOrAll& axes, bool keepdims, double correction) {
 }
 
 Tensor all(Tensor x, const AxesOrAll& axes, bool keepdims) {
-  const Rows rows("all", std::move(x), axes, keepdims);
-  return rows.reduce(Operation::multiply, rows.values.astype(bool_), bool_);
+  return combine_truths({"all", std::move(x), axes, keepdims}, Operation::multiply, bool_);
 }
 
 Tensor any(Tensor x, const AxesOrAll& axes, bool keepdims) {
-  const Rows rows("any", std::move(x), axes, keepdims);
-  return rows.reduce(Operation::add, rows.values.astype(bool_), bool_);
+  return combine_truths({"any", std::move(x), axes, keepdims}, Operation::add, bool_);
 }
 
 Tensor count_nonzero(Tensor x, const AxesOrAll& axes, bool keepdims) {
-  const Rows rows("count_nonzero", std::move(x), axes, keepdims);
-  return rows.reduce(Operation::add, as_type(rows.values, bool_), int64);
+  return combine_truths({"count_nonzero", std::move(x), axes, keepdims}, Operation::add, int64);
 }
 
 }  // namespace plica

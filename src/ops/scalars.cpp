@@ -5,16 +5,6 @@
 
 namespace plica {
 
-Scalar converted(const char* operation, const Scalar& value, DType dtype) {
-  try {
-    return value.to(dtype);
-  } catch (const OverflowError& error) {
-    fail<OverflowError>("{}: {}", operation, error.what());
-  } catch (const TypeError& error) {
-    fail<TypeError>("{}: {}", operation, error.what());
-  }
-}
-
 bool fits(const Scalar& integer, DType dtype) {
   try {
     integer.to(dtype);

@@ -2,10 +2,10 @@
 
 #include <plica/tensor.h>
 
+#include "base/scalar.h"
+
 namespace plica {
 
-// `value.to(dtype)`, with errors that name `operation`.
-Scalar converted(const char* operation, const Scalar& value, DType dtype);
 bool fits(const Scalar& integer, DType dtype);
 
 // The same as a constant of shape (), which only pending work and writes may read.

@@ -4,19 +4,18 @@
 #include <plica/reductions.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/checked.h"
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "graph/kinds/scan.h"
+#include "ops/at_once.h"
 #include "ops/devices.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
 #include "ops/joins.h"
 #include "ops/promotion.h"
-#include "ops/scalars.h"
 
 namespace plica {
 namespace {
@@ -35,23 +34,41 @@ Tensor padded(const Tensor& x, int axis, Padding cells, Operation combine) {
   return x.pad(pairs, PadMode::Constant, identity_of(combine));
 }
 
-// Along the middle one of three axes.
+Tensor scan(Operation combine, const Tensor& x, bool only_last = false) {
+  const Shape shape{x.dim(0), only_last ? 1 : x.dim(1), x.dim(2)};
+  return pending_tensor(std::make_unique<Scan>(combine, Internals::operand("scan", x), only_last),
+                        shape);
+}
+
+// One that divides the length spares a padded copy.
+Index block_for(Index length) {
+  for (Index block = kBlock; block < 4 * kBlock; ++block) {
+    if (length % block == 0) return block;
+  }
+  return kBlock;
+}
+
+// Along the middle one of three axes. A block's total is its last running result, so the next block
+// begins exactly where it ends.
 Tensor scanned(Operation combine, const Tensor& x) {
   const Index outer = x.dim(0);
   const Index length = x.dim(1);
   const Index inner = x.dim(2);
-  if (length <= kLongestLine || needs_order(combine, x.dtype())) {
-    return pending_tensor(std::make_unique<Scan>(combine, Internals::operand("scan", x), false),
-                          x.shape());
-  }
-  const Index blocks = ceil_div(length, kBlock);
+  if (length <= kLongestLine || needs_order(combine, x.dtype())) return scan(combine, x);
+  const Index block = block_for(length);
+  const Index blocks = ceil_div(length, block);
   const Tensor whole =
-      length % kBlock == 0 ? x : padded(x, 1, {0, blocks * kBlock - length}, combine);
-  const Tensor within = scanned(combine, whole.reshape({outer * blocks, kBlock, inner}))
-                            .reshape({outer, blocks, kBlock, inner});
-  const Tensor totals = scanned(combine, within[{Slice{}, Slice{.stop = -1}, -1}]);
-  const Tensor before = padded(totals, 1, {1, 0}, combine).expand_dims({2});
-  return along(apply(combine, {before, within}).reshape({outer, -1, inner}), 1, {0, length});
+      length % block == 0 ? x : padded(x, 1, {0, blocks * block - length}, combine);
+  const Tensor lines = whole.reshape({outer * blocks, block, inner});
+  const Tensor totals = scan(combine, scan(combine, lines, true).reshape({outer, blocks, inner}));
+  const Tensor starts = padded(along(totals, 1, {0, blocks - 1}), 1, {1, 0}, combine)
+                            .reshape({outer * blocks, 1, inner})
+                            .expand(lines.shape());
+  const Tensor results =
+      pending_tensor(std::make_unique<Scan>(combine, Internals::operand("scan", lines),
+                                            Internals::operand("scan", starts)),
+                     {outer, blocks * block, inner});
+  return along(results, 1, {0, length});
 }
 
 Tensor cumulative(const char* operation, Operation combine, const Tensor& x,
@@ -64,12 +81,18 @@ Tensor cumulative(const char* operation, Operation combine, const Tensor& x,
   const int line = checked_axis(operation, axis.value_or(0), static_cast<int>(shape.size()));
   const DType type = total_type(operation, x.dtype(), dtype);
   check_supported(operation, x.device(), {x.dtype(), type});
-  Tensor result = as_type(as_type(x, type), working_type(type));
+  if (!include_initial && !is_small_float(type) && type != bool_) {
+    if (std::optional<Tensor> result = at_once::scan(operation, combine, type, x, line))
+      return std::move(*result);
+  }
+  Tensor result = as_type(as_type(x, type), plan::working_type(type));
   if (x.size() > 0) {
     result = scanned(
         combine, result.reshape({product(shape, 0, line), shape[line], product(shape, line + 1)}));
   }
-  result = result.astype(type).reshape(shape);
+  // A scan is a value of its own already, and a first bool is not yet 0 or 1.
+  if (result.dtype() != type || x.size() == 0 || type == bool_) result = result.astype(type);
+  result = result.reshape(shape);
   return include_initial ? padded(result, line, {1, 0}, combine) : result;
 }
 
@@ -86,17 +109,6 @@ DType total_type(const char* operation, DType given, std::optional<DType> wanted
 
 bool needs_order(Operation combine, DType type) {
   return combine == Operation::multiply && !is_whole(type);
-}
-
-Tensor counting(Index count, DType type, Device device) {
-  if (count <= kLongestLine) {
-    const Tensor ones = scalar_tensor("count", 1, type, device).expand({count});
-    return (cumulative_sum(ones, 0, false, type) - 1).copy();
-  }
-  const auto width = power_from(static_cast<Index>(std::sqrt(static_cast<double>(count))));
-  const Index step = std::max(width, kBlock);
-  const Tensor starts = (counting(ceil_div(count, step), type, device) * step).expand_dims({1});
-  return along((starts + counting(step, type, device)).reshape({-1}), 0, {0, count});
 }
 
 Tensor cumulative_sum(const Tensor& x, std::optional<Index> axis, bool include_initial,

@@ -15,7 +15,4 @@ DType total_type(const char* operation, DType given, std::optional<DType> wanted
 // ...
 bool needs_order(plan::Operation combine, DType type);
 
-// 0, 1, 2, ... as a vector that takes little memory, and no transfer to its device.
-Tensor counting(Index count, DType type, Device device);
-
 }  // namespace plica

@@ -10,6 +10,7 @@
 #include "base/shapes.h"
 #include "graph/kinds/take.h"
 #include "graph/lock.h"
+#include "ops/at_once.h"
 #include "ops/devices.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
@@ -20,7 +21,7 @@
 namespace plica {
 namespace {
 
-// The indices as int64 from 0, in memory that nobody else can write. Kernels trust them.
+// The indices as int64 from 0, in memory that nobody else can write. A GPU's kernels trust them.
 Tensor checked_indices(const char* operation, const Tensor& x, int axis, const Tensor& given) {
   Internals::handle(operation, x);
   check_same_device(operation, x, given);
@@ -28,9 +29,16 @@ Tensor checked_indices(const char* operation, const Tensor& x, int axis, const T
     fail<IndexError>("{}: the indices are {}; they must be integers", operation,
                      name(given.dtype()));
   }
-  const Tensor own = Internals::tensor(strided_copy(Internals::operand(operation, given)));
+  // A write to private memory leaves pending work the old values.
+  Operand values = Internals::operand(operation, given);
+  const bool is_private = given.device() == Device() && values.is_strided() &&
+                          values.source->is_memory && !values.source->is_exposed();
+  Tensor own = is_private ? given : Internals::tensor(strided_copy(values));
   if (own.size() == 0) return own.astype(int64);
   const Index size = x.dim(axis);
+  // One look suffices if none is negative, since without a sign such a one is huge.
+  if (own.dtype() == int64 && std::cmp_less(max(own.bitcast(uint64)).item<std::uint64_t>(), size))
+    return own;
   const Scalar lowest = min(own).item();
   for (const Scalar& end : {lowest, max(own).item()}) {
     if (fits(end, int64) && end.as<Index>() >= -size && end.as<Index>() < size) continue;
@@ -91,6 +99,10 @@ Tensor taken(const char* operation, const Tensor& x, int axis, const Tensor& ind
 
 Tensor take_points(const char* operation, const Tensor& x, int first,
                    const std::vector<Tensor>& indices) {
+  if (indices.size() == 1) {
+    if (std::optional<Tensor> result = at_once::take(operation, x, first, indices[0]))
+      return std::move(*result);
+  }
   Shape points;
   for (const Tensor& each : indices) points = broadcast_shapes(operation, points, each.shape());
   Tensor flat = checked_indices(operation, x, first, indices[0]);

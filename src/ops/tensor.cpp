@@ -44,9 +44,11 @@ Tensor::Tensor(std::shared_ptr<detail::Handle> handle, Layout&& layout, DType dt
 Device Tensor::device() const { return handle_ ? handle_->backend.device() : Device(); }
 
 bool Tensor::is_pending() const {
-  const GraphLock lock;
-  return handle_ && handle_->source &&
-         (handle_->source->pending || handle_->source->memory.file != nullptr);
+  const std::shared_ptr<Source> source =
+      handle_ && !handle_->released ? handle_->source.lock() : nullptr;
+  if (!source || source->is_memory) return false;
+  const GraphLock lock(*source->graph);
+  return source->pending || source->is_file;
 }
 
 std::optional<Strides> Tensor::strides() const {
@@ -66,12 +68,7 @@ bool Tensor::is_row_major_contiguous() const { return is_gapless(*this, Order::C
 bool Tensor::is_col_major_contiguous() const { return is_gapless(*this, Order::F); }
 
 void Tensor::release() const {
-  if (!handle_) return;
-  std::shared_ptr<Source> source;
-  const GraphLock lock;
-  handle_->released = true;
-  source.swap(handle_->source);
-  if (source) --source->handles;
+  if (handle_) handle_->release();
 }
 
 }  // namespace plica

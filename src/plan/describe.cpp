@@ -102,12 +102,11 @@ class Writer {
   }
 
   Text text_of(const Reduction& reduction, const Pass& pass) const {
-    return {
-        fmt::format("{} by {}, reads {}", reduction.accumulates ? "goes on reducing" : "reduces",
-                    definition(reduction.operation).name,
-                    byte_count(bytes_read(reduction.box, reduction.program))),
-        fmt::format("{}    {}\n", indent_,
-                    box_text(reduction.box, reduction.program, pass.itemsize))};
+    return {fmt::format(
+                "{} by {}, reads {}", reduction.accumulates ? "goes on reducing" : "reduces",
+                reduction.reducer.name(), byte_count(bytes_read(reduction.box, reduction.program))),
+            fmt::format("{}    {}\n", indent_,
+                        box_text(reduction.box, reduction.program, pass.itemsize))};
   }
 
   Text text_of(const Call& call, const Pass& pass) const {

@@ -52,7 +52,10 @@ void append_key(Key& key, const Node& node) {
                    for (const NodeId operand : op.operands) key.add(operand);
                  },
                  [&](const Stored& op) { key.add(op.source); },
-                 [&](const Reduced& op) { key.add(op.operation, op.type, op.source, op.length); },
+                 [&](const Reduced& op) {
+                   op.reducer.append_key(key);
+                   key.add(op.source, op.length);
+                 },
                  [&](const Opaque& op) {
                    const Primitive& primitive = *op.primitive;
                    key.add_class(typeid(primitive));

@@ -14,6 +14,7 @@
 #include "layout/runs.h"
 #include "plan/key.h"
 #include "plan/operations.h"
+#include "plan/reducer.h"
 
 namespace plica::plan {
 
@@ -61,8 +62,7 @@ struct Stored {
 
 // Each element combines the next `length` of `source`.
 struct Reduced {
-  Operation operation;
-  DType type;
+  Reducer reducer;
   NodeId source;
   Index length;
 };

@@ -50,11 +50,16 @@ struct Gather {
 // Combines the elements of a box along the axes on which its destination stands still. Those are
 // the last ones.
 struct Reduction {
-  Operation operation;
-  DType type;
+  // If so, the box has one more map, of each term's place among those of its result.
+  bool has_places() const { return reducer.gives == Reducer::Gives::kPlace && !merges; }
+
+  Reducer reducer;
   Box box;
   Program program;
-  bool accumulates = false;  // What the destination holds is combined too.
+  bool accumulates = false;     // What the destination holds is combined too.
+  bool merges = false;          // It reads accumulators, and not terms.
+  bool finishes = false;        // It writes results that differ from their accumulators.
+  bool is_part_of_one = false;  // All that it writes goes into a single result.
 };
 
 // A primitive on a box. Its program has reads, and no steps.
@@ -132,6 +137,8 @@ struct Limits {
   Index band_scratch = std::numeric_limits<Index>::max();
   // Whether passes that need only nearby rows of each other meet in the cache even without bands.
   bool has_wavefronts = true;
+  // Whether a pass may run in blocks, between which a reduction's output holds its accumulators.
+  bool has_blocks = false;
 };
 
 Plan make_plan(Expression expression, const Limits& limits);

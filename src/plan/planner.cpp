@@ -158,8 +158,7 @@ class Planner {
     return {std::move(pass)};
   }
 
-  // Each box is a reduction. Those that hold the first element of their results come first, and the
-  // others add to them.
+  // Each box is a reduction.
   std::vector<Pass> plan_reductions(const Reduced& op, const Pass& whole) {
     const Box box{{whole.size, op.length}, {{0, {1, 0}}, {0, {0, 1}}, {0, {op.length, 1}}}};
     const auto may_store = [&](NodeId id) {
@@ -178,22 +177,15 @@ class Planner {
     }
     std::vector<Reduction> reductions;
     for (Traced& traced : read->boxes) {
-      auto [bytes, program] = settle(expression_, std::move(traced), whole.itemsize,
+      auto [bytes, program] = settle(expression_, std::move(traced), op.reducer.accumulator_size(),
                                      [&](NodeId id) { return slot_of(id); });
       bytes.order_by(bytes.maps.size() - 1);
       const bool accumulates = bytes.maps.back().offset > 0;
-      bytes.maps.pop_back();
-      reductions.push_back(
-          {op.operation, op.type, std::move(bytes), std::move(program), accumulates});
+      Reduction& added = reductions.emplace_back(
+          Reduction{op.reducer, std::move(bytes), std::move(program), accumulates});
+      if (!added.has_places()) added.box.maps.pop_back();
     }
-    std::vector<Pass> passes;
-    for (const bool accumulating : {false, true}) {
-      for (const Reduction& reduction : reductions) {
-        if (reduction.accumulates == accumulating)
-          add_reduction(reduction, whole, limits_, next_slot_, passes);
-      }
-    }
-    return passes;
+    return passes_for(std::move(reductions), whole, limits_, next_slot_);
   }
 
   void plan_boxes(NodeId value, const Box& whole, NodeId below, Pass& pass) {

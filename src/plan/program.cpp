@@ -49,7 +49,8 @@ void Draft::replace(int value, int by) {
   for (Step& step : steps_) std::ranges::replace(step.operands, value, by);
 }
 
-// A register is used again once the last step that reads it has run.
+// A register is used again once the last step that reads it has run. It keeps its elements' size,
+// so that the steps can also run together on a few elements at a time.
 Program Draft::finish(SmallVector<Read, 2> reads, std::span<const int> values) const {
   Program program{std::move(reads), {}};
   if (steps_.empty()) return program;
@@ -61,11 +62,14 @@ Program Draft::finish(SmallVector<Read, 2> reads, std::span<const int> values) c
   int registers = 0;
   for (const int value : values) places[value] = registers++;
   std::vector<int> idle;
+  std::vector<int> sizes(values.size() + steps_.size(), 0);
   for (std::size_t s = steps_.size(); s-- > 0;) {
     Step step = steps_[s];
-    if (idle.empty()) idle.push_back(registers++);
-    step.result = places[step.result] = idle.back();
-    idle.pop_back();
+    const auto found = std::find_if(idle.rbegin(), idle.rend(),
+                                    [&](int each) { return sizes[each] == itemsize(step.to); });
+    step.result = places[step.result] = found != idle.rend() ? *found : registers++;
+    sizes[step.result] = itemsize(step.to);
+    std::erase(idle, step.result);
     for (int i = 0; i < arity(step.operation); ++i) {
       const int value = std::exchange(step.operands[i], places[step.operands[i]]);
       if (--uses[value] == 0 && places[value] >= std::ssize(values)) idle.push_back(places[value]);

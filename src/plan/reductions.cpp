@@ -11,6 +11,7 @@ namespace {
 
 // Pieces of a multiple of this length stay aligned.
 constexpr Index kRoundLength = 64;
+constexpr Index kFewPieces = 8;
 constexpr Index kTriedLengths = 1024;
 // In elements. Work can be interrupted only between tasks.
 constexpr Index kLargestTask = Index{1} << 28;
@@ -29,14 +30,17 @@ Index pieces_for(const Box& box, const Limits& limits) {
   const bool repeats = !box.sizes.empty() && box.maps[kFirstRead].strides.back() == 0;
   const Index largest = kLargestTask / (repeats ? limits.reduction_width : 1);
   const Index wanted = std::max(limits.reduction_tasks / tasks, box.volume() / tasks / largest);
-  return std::min({box.volume() / results / limits.shortest_reduction,
-                   box.volume() / tasks / limits.smallest_task, wanted});
+  const Index pieces = std::min({box.volume() / results / limits.shortest_reduction,
+                                 box.volume() / tasks / limits.smallest_task, wanted});
+  return pieces > 0 && pieces < 2 * kFewPieces ? power_up_to(pieces) : pieces;
 }
 
-// A length that leaves no rest spares a pass. Only pieces of the innermost axis must be round.
+// A length that leaves no rest spares a pass. Only pieces of the innermost axis must be round. A
+// few pieces stay as many, so that the threads get equal shares, and leave a short rest.
 Index piece_length(Index size, Index pieces, bool is_innermost) {
   const Index shortest = ceil_div(size, pieces);
   const Index unit = shortest > 4 * kRoundLength ? kRoundLength : 1;
+  if (pieces <= kFewPieces) return size % pieces == 0 ? shortest : size / pieces / unit * unit;
   const Index first = round_up(shortest, unit);
   for (const Index step : {unit, is_innermost ? unit : 1}) {
     for (Index i = 0, length = first; i < kTriedLengths && 2 * length < 3 * first;
@@ -55,8 +59,6 @@ std::vector<int> slots_of(const Program& program) {
   }
   return slots;
 }
-
-}  // namespace
 
 void add_reduction(Reduction reduction, const Pass& whole, const Limits& limits, int& next_slot,
                    std::vector<Pass>& passes) {
@@ -99,13 +101,54 @@ void add_reduction(Reduction reduction, const Pass& whole, const Limits& limits,
   }
   box.maps[kDestination] = written;
   const bool accumulates = std::exchange(reduction.accumulates, false);
+  reduction.is_part_of_one = whole.size == 1;
   const Program reading{{{partial.output, partial.itemsize}}, {}};
   add(std::move(partial));
-  add_reduction({reduction.operation, reduction.type, std::move(combined), reading, accumulates},
-                whole, limits, next_slot, passes);
+  add_reduction({reduction.reducer, std::move(combined), reading, accumulates, true}, whole, limits,
+                next_slot, passes);
   if (!rest) return;
-  add_reduction({reduction.operation, reduction.type, std::move(*rest), reduction.program, true},
+  add_reduction({reduction.reducer, std::move(*rest), reduction.program, true, reduction.merges},
                 whole, limits, next_slot, passes);
+}
+
+}  // namespace
+
+std::vector<Pass> passes_for(std::vector<Reduction> reductions, const Pass& whole,
+                             const Limits& limits, int& next_slot) {
+  const Reducer reducer = reductions[0].reducer;
+  const int size = reducer.accumulator_size();
+  const Pass accumulators{
+      reducer.is_plain() ? whole.output : next_slot++, whole.size, size, {}, {}};
+  // Those that hold the first term of their results come first, and the others add to them.
+  std::ranges::stable_partition(reductions,
+                                [](const Reduction& each) { return !each.accumulates; });
+  std::vector<Pass> passes;
+  for (Reduction& reduction : reductions)
+    add_reduction(std::move(reduction), accumulators, limits, next_slot, passes);
+  if (reducer.is_plain()) return passes;
+
+  // A pass that makes all the accumulators by itself finishes them too.
+  if (limits.has_blocks || std::ranges::count(passes, accumulators.output, &Pass::output) > 1) {
+    const AffineMap each{0, {size}};
+    passes.push_back({accumulators.output,
+                      whole.size,
+                      size,
+                      {accumulators.output},
+                      Reduction{reducer,
+                                {{whole.size}, {each, each}},
+                                {{{accumulators.output, size}}, {}},
+                                false,
+                                true}});
+  }
+  Pass& last = passes.back();
+  last.output = whole.output;
+  last.itemsize = whole.itemsize;
+  auto& finishing = std::get<Reduction>(last.work);
+  finishing.finishes = true;
+  AffineMap& destination = finishing.box.maps[kDestination];
+  destination.offset = destination.offset / size * whole.itemsize;
+  for (Index& stride : destination.strides) stride = stride / size * whole.itemsize;
+  return passes;
 }
 
 }  // namespace plica::plan

@@ -6,9 +6,10 @@
 
 namespace plica::plan {
 
-// Adds the passes that do `reduction` into the output of `whole`. A long one with few results first
-// reduces its pieces into new slots, from `next_slot` on, which gives every core work.
-void add_reduction(Reduction reduction, const Pass& whole, const Limits& limits, int& next_slot,
-                   std::vector<Pass>& passes);
+// The passes that make the output of `whole` from reductions whose destinations count accumulators.
+// A long one with few results first reduces its pieces into new slots, from `next_slot` on, which
+// gives every core work.
+std::vector<Pass> passes_for(std::vector<Reduction> reductions, const Pass& whole,
+                             const Limits& limits, int& next_slot);
 
 }  // namespace plica::plan

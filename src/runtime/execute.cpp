@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <optional>
 #include <string>
 #include <utility>
@@ -36,10 +37,14 @@ std::size_t weight_of(const plan::Plan& plan) {
 }
 
 struct Recent {
-  std::size_t hash = 0;
   plan::Key key;
-  std::weak_ptr<const Executable> executable;
+  // It has a count of owners of its own, which no other thread writes.
+  std::shared_ptr<const Executable> executable;
+  Index generation = 0;
 };
+
+// Recent plans are valid until this grows.
+std::atomic<Index> generation = 1;
 
 constexpr std::size_t kRecentPlans = 32;
 // Planning again costs little beside the work of a longer key's nodes.
@@ -50,15 +55,13 @@ struct RecentPlans {
   std::size_t next = 0;
 };
 
-std::size_t hash_of(const plan::Key& key) { return std::hash<std::string_view>()(key.bytes()); }
-
 }  // namespace
 
 std::shared_ptr<const Executable> recent_executable(const plan::Key& key) {
-  const std::size_t hash = hash_of(key);
-  for (const Recent& each : ThreadState<RecentPlans>::get().plans) {
-    if (each.hash != hash || each.key != key) continue;
-    if (auto executable = each.executable.lock()) return executable;
+  const RecentPlans& recent = ThreadState<RecentPlans>::get();
+  for (std::size_t age = 1; age <= kRecentPlans; ++age) {
+    const Recent& each = recent.plans[(recent.next - age) % kRecentPlans];
+    if (each.key == key && each.generation == generation) return each.executable;
   }
   return nullptr;
 }
@@ -72,8 +75,10 @@ std::shared_ptr<const Executable> executable_for(Backend& backend, const plan::K
     Executables::add(std::string(key.bytes()), executable, nodes + weight_of(executable->plan()));
   }
   RecentPlans& recent = ThreadState<RecentPlans>::get();
-  if (key.bytes().size() <= kLongestRecentKey)
-    recent.plans[recent.next++ % kRecentPlans] = {hash_of(key), key, executable};
+  if (key.bytes().size() <= kLongestRecentKey) {
+    const auto owner = std::make_shared<std::shared_ptr<const Executable>>(executable);
+    recent.plans[recent.next++ % kRecentPlans] = {key, {owner, executable.get()}, generation};
+  }
   return executable;
 }
 
@@ -108,6 +113,7 @@ void execute_in_blocks(Backend& host, plan::Expression expression, std::vector<B
 
 void forget_executables() {
   Executables::clear();
+  ++generation;
   ThreadState<RecentPlans>::get() = {};
 }
 

@@ -17,9 +17,8 @@ namespace plica {
 namespace {
 
 constexpr Index kHugePage = Index{2} << 20;
-// Below this the C library's allocator reuses memory well enough. A few larger blocks make it give
-// pages back to the system, which a loop then faults in again.
-constexpr Index kSmallestPooled = Index{32} << 10;
+// The C library's allocator is fastest below this.
+constexpr Index kSmallestPooled = 768;
 // A process has room for only so many mappings.
 constexpr Index kSmallestMapped = Index{512} << 10;
 constexpr Index kDefaultCap = Index{1} << 30;
@@ -56,6 +55,7 @@ class HostPool final : public Pool {
   }
   Index default_cap() const override { return std::min(kDefaultCap, memory_limit() / 8); }
   Index largest() const override { return kLargestRequest; }
+  bool keeps_near() const override { return true; }
 };
 
 Pool* const kPool = new HostPool();  // Never destroyed, so that tensors can outlive main.
@@ -66,9 +66,9 @@ Buffer allocate_host(Index bytes) {
   Buffer buffer;
   if (bytes < kSmallestPooled) {
     // One allocation holds the bytes and their count of owners.
-    const auto memory = std::make_shared_for_overwrite<std::byte[]>(bytes + kCacheLine);
+    auto memory = std::make_shared_for_overwrite<std::byte[]>(bytes + kCacheLine);
     buffer.base = memory.get() + gap_to(kCacheLine, memory.get());
-    buffer.owner = memory;
+    buffer.owner = std::move(memory);
   } else {
     buffer = kPool->take(bytes);
   }

@@ -3,6 +3,7 @@
 
 #include <plica/shape.h>
 
+#include <atomic>
 #include <list>
 
 #include "runtime/buffer.h"
@@ -23,6 +24,10 @@ class Pool {
   void empty();
   Index idle_bytes() const;
 
+  // Each thread keeps its last few buffers of less than this size, which it gets without a lock and
+  // finds in its cache.
+  static constexpr Index kNearBytes = Index{1} << 20;
+
  protected:
   // These run without a lock. `obtain` gives null if there is no memory.
   virtual void* obtain(Index bytes) = 0;
@@ -30,6 +35,8 @@ class Pool {
   virtual Index default_cap() const = 0;
   // `take` refuses more bytes than this, and rounds no request up beyond it.
   virtual Index largest() const = 0;
+  // Only one pool can have buffers near the threads.
+  virtual bool keeps_near() const { return false; }
 
  private:
   struct Block {
@@ -48,13 +55,15 @@ class Pool {
   // back outside the lock.
   using Blocks = std::list<Block>;
   struct Loan;
+  struct Near;
 
   void reuse(Index bytes, Blocks& into);
   void keep(Blocks& held);
+  void keep_for_all(Blocks& held);
 
   Blocks idle_;  // The most recently freed first.
   Index idle_bytes_ = 0;
-  Index cap_ = -1;
+  std::atomic<Index> cap_ = -1;
 };
 
 }  // namespace plica

@@ -94,8 +94,13 @@ Cuts choose_cuts(Sources& recent, bool is_last) {
   const auto has_own_pass = [](const auto& source) { return source->pending->has_own_pass(); };
   if (*std::min_element(crossing.begin() + shortest - 1, crossing.end() - 1) >=
           tuning().uncached_bytes &&
-      std::ranges::none_of(nodes, has_own_pass))
-    shortest = std::max(shortest, tuning().shortest_uncached_segment);
+      std::ranges::none_of(nodes, has_own_pass)) {
+    Index length = 0;
+    for (double work = 0;
+         length < std::min(count, tuning().uncached_segment) && work < tuning().uncached_work;)
+      work += nodes[length++]->pending->cost();
+    shortest = std::max(shortest, length);
+  }
 
   // Each cut is at the first of the lowest places within the next half of the limit, so that
   // results which pile up do not push all cuts to the start.

@@ -58,8 +58,7 @@ std::optional<Operand> through_table(const Operand& operand) {
   std::vector<View> views = operand.layout.views();
   views.pop_back();
   const Range extent = operand.extent().positions;
-  const double most = kLargestTable * std::min(operand.element_bytes(), operand.extent_bytes()) /
-                      itemsize(operand.dtype);
+  const double most = kLargestTable * operand.snapshot_bytes() / itemsize(operand.dtype);
   const auto is_large = [&](Index size) { return static_cast<double>(size) > most; };
   if (is_large(extent.size()) || std::ranges::any_of(views, is_large, &View::numel))
     return std::nullopt;

@@ -104,7 +104,7 @@ void replace_operands(Source& reader, const IsUnsafe& is_unsafe,
   std::vector<Swap> swaps;
   Replacement replacement(reader);
   GraphLock lock;
-  lock->activity_ended.wait(lock, [&] { return !lock->is_changed_elsewhere(reader); });
+  lock.wait([&] { return !lock->is_changed_elsewhere(reader); });
   for (std::size_t i = 0; reader.pending && i < reader.pending->operands.size(); ++i) {
     const Operand& operand = reader.pending->operands[i];
     if (!operand.source->pending && is_unsafe(operand)) swaps.push_back({i, operand, {}});

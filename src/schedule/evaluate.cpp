@@ -33,12 +33,8 @@ Operand allocate(const char* operation, Backend& backend, const Shape& shape, DT
 bool is_tiny_copy(const Operand& destination, const Operand& value) {
   if (value.layout.numel() >= cpu::tuning().planned_from || destination.dtype != value.dtype)
     return false;
-  const GraphLock lock;
-  const auto is_plain = [](const Operand& operand) {
-    return operand.is_strided() && !operand.source->pending &&
-           operand.source->memory.file == nullptr && &operand.source->backend == &cpu::backend();
-  };
-  return is_plain(destination) && is_plain(value);
+  return destination.is_strided() && value.is_strided() && value.source->is_memory &&
+         !destination.source->is_file && &value.source->backend == &cpu::backend();
 }
 
 void write_unshared(const Operand& destination, const Operand& value, Destination state) {
@@ -81,11 +77,7 @@ void materialize(std::vector<std::shared_ptr<Source>> sources) {
 }
 
 void materialize(Source& source) {
-  {
-    const GraphLock lock;
-    if (!source.pending) return;
-  }
-  materialize({source.shared_from_this()});
+  if (!source.is_memory) materialize({source.shared_from_this()});
 }
 
 std::optional<Buffer> memory_of(const Source& source) {
@@ -94,12 +86,8 @@ std::optional<Buffer> memory_of(const Source& source) {
   return source.memory;
 }
 
-bool is_file(const Source& source) {
-  const GraphLock lock;
-  return source.memory.file != nullptr;
-}
-
 bool is_part_of_huge(const Operand& operand) {
+  if (operand.source->is_memory) return false;
   const GraphLock lock;
   const Node* work = operand.source->pending.get();
   return work != nullptr && operand.element_bytes() < work->bytes() &&

@@ -37,7 +37,6 @@ void materialize(Source& source);
 
 // The memory of `source`, or none while it is pending, and for an opened file.
 std::optional<Buffer> memory_of(const Source& source);
-bool is_file(const Source& source);
 
 // Whether `operand` reads less than all of a pending source that is too large to be kept.
 bool is_part_of_huge(const Operand& operand);

@@ -7,6 +7,7 @@
 #include "base/thread_state.h"
 #include "graph/lowering.h"
 #include "runtime/host_memory.h"
+#include "runtime/interrupts.h"
 
 namespace plica {
 namespace {
@@ -42,8 +43,7 @@ Evaluation::Evaluation(Results results, Purpose purpose)
 void Evaluation::settle_kept() {
   std::vector<std::shared_ptr<Source>>& kept = results_.kept;
   const auto is_busy = [&](const auto& source) { return lock_->is_changed_elsewhere(*source); };
-  if (purpose_ == Purpose::kRun)
-    lock_->activity_ended.wait(lock_, [&] { return std::ranges::none_of(kept, is_busy); });
+  if (purpose_ == Purpose::kRun) lock_.wait([&] { return std::ranges::none_of(kept, is_busy); });
   const Index walk = lock_->begin_walk();
   std::erase_if(kept, [&](const std::shared_ptr<Source>& source) {
     const bool drops = !source->pending || std::exchange(source->walk, walk) == walk ||
@@ -90,7 +90,7 @@ void Evaluation::hand_over() {
   std::vector<std::unique_ptr<Node>> finished;
   finished.reserve(results_.kept.size());
   const std::size_t first = results_.value != nullptr ? 1 : 0;
-  const std::lock_guard<std::unique_lock<std::mutex>> held(lock_);
+  const std::lock_guard held(lock_);
   for (std::size_t i = 0; i < results_.kept.size(); ++i) {
     Source& source = *results_.kept[i];
     if (!source.pending) continue;
@@ -132,7 +132,7 @@ void Evaluation::make_way_for(const Footprint& written) {
     if (found == lock->activities.end()) return;
     Activity& reading = **found;
     if (reading.thread != std::this_thread::get_id()) {
-      lock->activity_ended.wait(lock);
+      lock.wait();
       continue;
     }
     lock.unlock();

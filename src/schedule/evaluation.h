@@ -65,7 +65,7 @@ class Evaluation final : private Activity {
   bool reads_files_ = false;
   plan::Key key_;  // Only if the plan is yet to be found.
   plan::Expression expression_;
-  std::vector<Footprint> read_;
+  SmallVector<Footprint, 16> read_;
 
   GraphLock lock_;
   std::optional<Listed> listed_;

@@ -36,7 +36,9 @@ Readers with_those_below(const Readers& made) {
   }
   const GraphLock lock;
   const Index walk = lock->begin_walk();
-  for (const std::shared_ptr<Source>& source : found) source->walk = walk;
+  for (const std::shared_ptr<Source>& source : found) {
+    if (source->pending) source->walk = walk;
+  }
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (!found[i]->pending) continue;
     for (const Operand& operand : found[i]->pending->operands) {

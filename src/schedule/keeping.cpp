@@ -65,6 +65,7 @@ bool expands(const Node& node) { return node.bytes() > kExpanding * node.below.l
 
 std::vector<Kept> worth_keeping(Subgraph& subgraph, const Results& results) {
   std::vector<Kept> kept;
+  if (subgraph.entries().size() == results.kept.size()) return kept;
   const Source* const asked = results.value != nullptr ? results.value->source.get() : nullptr;
   // Whether a node that stays pending, and may be asked for, reads it.
   std::vector<bool> is_read_later(subgraph.entries().size(), false);

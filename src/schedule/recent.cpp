@@ -4,7 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/checked.h"
+#include "base/file.h"
 #include "base/thread_state.h"
+#include "layout/reach.h"
 #include "schedule/cuts.h"
 #include "schedule/deep_views.h"
 #include "schedule/evaluate.h"
@@ -68,20 +71,39 @@ void cut(Recent& recent, bool is_last) {
 void free_memory(Recent& recent) {
   Review review(recent);
   Sources holders = holders_of_dead_memory(review.sources);
+  std::erase_if(review.sources, [](const auto& source) { return source->is_memory.load(); });
+  recent.sources.assign(review.sources.begin(), review.sources.end());
   review.sources.clear();
   keep(std::move(holders));
+}
+
+// The values in a temporary file, since those of a file may not fit memory.
+Operand spilled(const Operand& operand) {
+  const Layout layout(operand.layout.shape());
+  const std::shared_ptr<File> file = File::temporary({});
+  file->reserve(checked_mul("copy", layout.numel(), itemsize(operand.dtype)));
+  Operand copy{
+      std::make_shared<Source>(operand.source->backend, Buffer{nullptr, 0, file, file.get()}),
+      layout, operand.dtype};
+  write_unshared(copy, operand);
+  return copy;
 }
 
 // Nothing else bounds the depth of work that cuts leave pending.
 void flatten(Node& node) {
   for (Operand& operand : node.operands) {
+    bool spills = false;
     {
       const GraphLock lock;
       Node* const below = operand.source->pending.get();
       if (below != nullptr) below->look_below();
       if (below == nullptr || below->below.depth < tuning().deepest) continue;
+      spills = below->below.has_file && without_broadcast(operand.layout) == operand.layout &&
+               operand.element_bytes() >= static_cast<double>(tuning().large_bytes);
     }
-    if (is_part_of_huge(operand)) {
+    if (spills) {
+      operand = spilled(operand);
+    } else if (is_part_of_huge(operand)) {
       operand = snapshot(operand);
     } else {
       materialize(*operand.source);

@@ -10,10 +10,11 @@ struct Tuning {
   // A step of a loop must fit the first; the second keeps a chain's passes few.
   Index most_recent = 192;
   Index shortest_segment = 10;
-  // Where so many bytes cross that they leave the nearer caches, a segment has at least that many
-  // nodes, so that several steps share a trip through memory.
+  // Where so many bytes cross that they leave the nearer caches, several steps share a trip through
+  // memory: a segment has that many additions for each element, or else that many nodes.
   double uncached_bytes = 3 << 20;
-  Index shortest_uncached_segment = 56;
+  double uncached_work = 96;
+  Index uncached_segment = 96;
   // Work this deep is evaluated at a cut, even if its result is larger than what it reads.
   int deep = 32;
   // This bounds the recursion of lowering and of destruction.

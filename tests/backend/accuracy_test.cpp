@@ -1,29 +1,61 @@
-// The error of the transcendental functions over their whole range, against long double.
+// The error of the transcendental functions over their whole range, against long double. The tests
+// print what they measure.
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <numbers>
 
+#include "backend/cpu/kernels.h"
 #include "support/targets.h"
 
 namespace plica::testing {
 namespace {
 
-constexpr long double kCpuUlps = 4;
 constexpr long double kDeviceUlps = 5;  // The most that OpenCL allows any of these.
 
+// The bounds are those that NumPy 2.4 tests itself to, in steps from the correctly rounded result.
+// The error may so be half an ULP more.
 struct Function {
   const char* name;
   Tensor (*ours)(Tensor);
   long double (*exact)(long double);
+  int float_bound;
+  int double_bound = 1;
 };
 
-#define PLICA_X(name) {#name, plica::name, name##l}
-const Function kFunctions[] = {PLICA_X(acos),  PLICA_X(acosh), PLICA_X(asin), PLICA_X(asinh),
-                               PLICA_X(atan),  PLICA_X(atanh), PLICA_X(cos),  PLICA_X(cosh),
-                               PLICA_X(exp),   PLICA_X(expm1), PLICA_X(log),  PLICA_X(log10),
-                               PLICA_X(log1p), PLICA_X(log2),  PLICA_X(sin),  PLICA_X(sinh),
-                               PLICA_X(sqrt),  PLICA_X(tan),   PLICA_X(tanh)};
+#define PLICA_X(name, ...) {#name, plica::name, name##l, __VA_ARGS__}
+const Function kFunctions[] = {
+    PLICA_X(acos, 3),    PLICA_X(acosh, 2), PLICA_X(asin, 4),   PLICA_X(asinh, 2),
+    PLICA_X(atan, 3),    PLICA_X(atanh, 2), PLICA_X(cos, 2),    PLICA_X(cosh, 3),
+    PLICA_X(exp, 3),     PLICA_X(expm1, 3), PLICA_X(log, 4),    PLICA_X(log10, 4),
+    PLICA_X(log1p, 2),   PLICA_X(log2, 3),  PLICA_X(sin, 2),    PLICA_X(sinh, 2),
+    PLICA_X(sqrt, 0, 0), PLICA_X(tan, 4),   PLICA_X(tanh, 2, 2)};
+#undef PLICA_X
+
+// NumPy has no table for these. The bounds are in ULP.
+struct Binary {
+  const char* name;
+  Tensor (*ours)(const Tensor&, const Tensor&);
+  long double (*exact)(long double, long double);
+  long double float_bound;
+  long double double_bound;
+};
+
+#define PLICA_X(name, ...) \
+  {#name, [](const Tensor& a, const Tensor& b) { return plica::name(a, b); }, name##l, __VA_ARGS__}
+const Binary kBinaries[] = {
+    PLICA_X(atan2, 3.5, 1),
+    PLICA_X(hypot, 1, 1),
+    PLICA_X(pow, 1, 1),
+    {"complex abs",
+     [](const Tensor& a, const Tensor& b) {
+       return abs(stack({a, b}, 1).bitcast(result_type(a.dtype(), complex64)));
+     },
+     hypotl, 1.5, 1.5}};
 #undef PLICA_X
 
 // Any bits, ordinary magnitudes, and the neighbours of the places where functions change their
@@ -79,7 +111,11 @@ void check_accuracy(Device device, std::size_t stride) {
       const long double ulps = ulps_between(got[i], exact);
       if (ulps > worst.first) worst = {ulps, all[i]};
     }
-    EXPECT_LE(worst.first, device == Device() ? kCpuUlps : kDeviceUlps)
+    int bound = sizeof(T) == 4 ? kFunctions[f].float_bound : kFunctions[f].double_bound;
+    // Without vectors it is the C library's function, in NumPy too.
+    if (cpu::instruction_set() == std::string_view("SCALAR") && bound == 1) bound = 2;
+    fmt::print("{} {} {:.2f}\n", kFunctions[f].name, name(dtype_of<T>), worst.first);
+    EXPECT_LE(worst.first, device == Device() ? bound + 0.501L : kDeviceUlps)
         << kFunctions[f].name << " of " << to_string(Scalar(worst.second)) << " as "
         << name(dtype_of<T>);
   }
@@ -90,6 +126,50 @@ TEST_P(Contract, TranscendentalFunctionsKeepTheirErrorBound) {
   const std::size_t stride = device() == Device() ? 1 : 8;
   check_accuracy<float, std::uint32_t>(device(), stride);
   check_accuracy<double, std::uint64_t>(device(), stride);
+}
+
+template <class T, class Bits>
+void check_binary_accuracy() {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> first = arguments<T, Bits>();
+  std::vector<T> second = first;
+  std::shuffle(second.begin(), second.end(), std::mt19937_64(1));
+  const T edges[] = {0,
+                     0.5,
+                     1,
+                     2,
+                     3,
+                     Limits::denorm_min(),
+                     Limits::min(),
+                     Limits::max(),
+                     Limits::infinity(),
+                     Limits::quiet_NaN()};
+  for (const T a : edges) {
+    for (const T b : edges) {
+      first.insert(first.end(), {a, a, -a, -a});
+      second.insert(second.end(), {b, -b, b, -b});
+    }
+  }
+  // A signalling NaN would become quiet on its way to long double.
+  for (std::vector<T>* const all : {&first, &second})
+    std::ranges::replace_if(*all, [](T x) { return std::isnan(x); }, Limits::quiet_NaN());
+  for (const Binary& function : kBinaries) {
+    const std::vector<T> got =
+        function.ours(asarray(first), asarray(second)).template to_vector<T>();
+    std::pair<long double, std::size_t> worst = {0, 0};
+    for (std::size_t i = 0; i < got.size(); ++i)
+      worst = std::max(worst, {ulps_between(got[i], function.exact(first[i], second[i])), i});
+    fmt::print("{} {} {:.2f}\n", function.name, name(dtype_of<T>), worst.first);
+    EXPECT_LE(worst.first, sizeof(T) == 4 ? function.float_bound : function.double_bound)
+        << fmt::format("{} of {} and {} as {}", function.name, first[worst.second],
+                       second[worst.second], name(dtype_of<T>));
+  }
+}
+
+TEST_P(Contract, FunctionsOfTwoFloatsKeepTheirErrorBound) {
+  if (device() != Device()) GTEST_SKIP() << "a device's bounds are its maker's";
+  check_binary_accuracy<float, std::uint32_t>();
+  check_binary_accuracy<double, std::uint64_t>();
 }
 
 // Arguments at which users know the result: those of the C library's that are whole numbers or the

@@ -44,6 +44,14 @@ class Stream : public InFolder {
   int inputs_ = 0;
 };
 
+TEST_F(Stream, AChainOfAnyLengthStaysOutOfMemory) {
+  const Tensor source = counting({500, 1000});
+  Tensor x = opened(source).transpose();
+  for (int i = 0; i < 400; ++i) x = x + 1;
+  EXPECT_THAT(explain(x), ::testing::Not(HasSubstr("memory of")));
+  EXPECT_TRUE(values(saved(x, true)) == values(source.transpose() + 400));
+}
+
 TEST_F(Stream, RandomChainsMatchTheOracle) {
   for (int seed = 0; seed < seeds(200) && !HasFailure(); ++seed) {
     Random random(seed);

@@ -76,6 +76,6 @@ def test_the_main_job_runs_in_a_fresh_environment(kind, run, tmp_path):
     assert location.startswith(str(tmp_path))
     assert json.loads(run("env/bin/plica", "info", "planar.npy", "--json"))["shape"][1] == 5
     if kind == "wheel":
-        names = ["libhwy", "libfmt", "libpthreadpool", "libzip"]
+        names = ["libhwy", "libfmt", "libsleef", "libzip"]
         bundled = [line for line in maps if any(name in line for name in names)]
         assert all(str(tmp_path) in line for line in bundled)

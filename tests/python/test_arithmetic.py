@@ -396,8 +396,8 @@ def test_the_namespace_answers_the_standards_questions():
 def test_numpy_takes_tensors_among_its_arrays():
     a = np.arange(3.0)
     t = plica.asarray(a).copy()
-    assert np.exp(t.flip()).is_pending
-    assert (np.float32(2) * t).is_pending
+    assert isinstance(np.exp(t.flip()), plica.Tensor)
+    assert isinstance(np.float32(2) * t, plica.Tensor)
     for result in (a + t, np.add(t, a), np.concatenate([t, a])[3:] * 2, np.dot(t, np.eye(3) * 2)):
         assert type(result) is np.ndarray
         assert result.tolist() == [0, 2, 4]

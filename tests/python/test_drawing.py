@@ -50,7 +50,7 @@ def test_several_sources_get_letters():
 
 
 def test_what_cannot_be_followed_is_not_called_a_source():
-    assert ">computed<" in plica.to_svg(plica.zeros((2, 3))[:, [2, 0]])
+    assert ">computed<" in plica.to_svg(plica.zeros((2, 3)).flip()[:, [2, 0]].roll(1).sum(0))
 
 
 def test_notebooks_draw_what_is_small_and_known():

@@ -86,7 +86,7 @@ def test_round_trips_pile_up_nothing(export):
 
 def is_private(t):
     """Whether work on it waits."""
-    return t.sum().is_pending
+    return t.astype(t.dtype).is_pending
 
 
 def test_memory_that_only_the_tensor_can_reach_counts_as_its_own():

@@ -105,7 +105,7 @@ def in_block(work, t):
 
 def nested(work, t):
     with plica.fuse():
-        total = in_block(plica.sum, t)
+        total = in_block(lambda x: x.astype("f8").sum(), t)
         assert total.is_pending
         return in_block(work, t)
 
@@ -154,7 +154,7 @@ def test_results_outlive_a_scope(scoped):
         a = np.arange(size)
         result = scoped(work, plica.asarray(a))
         a[:] = 1
-        assert not plica.asarray(a).sum().is_pending
+        assert not plica.asarray(a).flip().sum().is_pending
         return result
 
     for_each_work(check)
@@ -248,7 +248,7 @@ def test_ctrl_c_stops_endless_work_and_plica_works_afterwards(tmp_path):
         ]:
             assert is_interrupted(work)
             assert (x + 1).sum().item() == 8192 and wide.min() == wide.max() == 1
-            assert not plica.asarray(a).sum().is_pending
+            assert not plica.asarray(a).flip().sum().is_pending
     """)
     assert not list(tmp_path.iterdir())
 

@@ -4,12 +4,14 @@ namespace plica::testing {
 
 cpu::Tuning ScopedTuning::miniature() {
   return {.planned_from = 0,
+          .at_once_up_to = 0,
           .smallest_tile = 512,
           .largest_tile = 4096,
           .longest_run = 256,
           .streaming_from = 0,
           .register_bytes = 512,
-          .threads_from = 8192,
+          .threads_from = 4096,
+          .waking_from = 8192,
           .limits = {.reads = 4,
                      .shortest_reduction = 8,
                      .smallest_task = 512,
@@ -19,7 +21,7 @@ cpu::Tuning ScopedTuning::miniature() {
 
 cpu::Tuning ScopedTuning::always_planned() {
   cpu::Tuning tuning = cpu::tuning();
-  tuning.planned_from = 0;
+  tuning.planned_from = tuning.at_once_up_to = 0;
   return tuning;
 }
 

@@ -59,7 +59,7 @@ void for_each_work(const Check& check) {
   }
 }
 
-bool is_private(const Tensor& x) { return sum(x).is_pending(); }
+bool is_private(const Tensor& x) { return sum(x.flip({0})).is_pending(); }
 
 TEST(Values, SurviveTheRefillingAndTheEndOfBorrowedMemory) {
   for_each_work([](Work work, Index length) {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -31,29 +31,14 @@ constexpr Index kTasksPerThread = 16;
 
 Buffer scratch_of(Index bytes) { return bytes > 0 ? allocate_host(bytes) : Buffer(); }
 
-// Lends scratch memory to tasks, so that there is no more of it than there are threads at work.
-class ScratchStack {
- public:
-  explicit ScratchStack(Index bytes) : bytes_(bytes) {}
+bool is_brief(const Job& job) { return job.cost < static_cast<double>(tuning().waking_from); }
 
-  Buffer take() {
-    const std::lock_guard lock(mutex_);
-    if (idle_.empty()) return scratch_of(bytes_);
-    Buffer scratch = std::move(idle_.back());
-    idle_.pop_back();
-    return scratch;
-  }
-
-  void give_back(Buffer scratch) {
-    const std::lock_guard lock(mutex_);
-    idle_.push_back(std::move(scratch));
-  }
-
- private:
-  Index bytes_;
-  std::mutex mutex_;
-  std::vector<Buffer> idle_;
-};
+// Brief work lies in the threads' own caches. In the last-level one, the hardware follows a few
+// streams of element-wise work by itself.
+int fewest_fetched(const Job& job) {
+  if (is_brief(job)) return std::numeric_limits<int>::max();
+  return !job.streams && std::holds_alternative<plan::Regions>(job.pass.work) ? 4 : 1;
+}
 
 Index most_tasks(const Job& job) {
   const double shares = job.cost / static_cast<double>(std::max<Index>(tuning().threads_from, 2));
@@ -62,30 +47,36 @@ Index most_tasks(const Job& job) {
 }
 
 void run_job(const Job& job, std::span<const Buffer> slots) {
-  const auto run_share = [&](Range share, const Buffer& scratch) {
+  std::atomic<bool> is_decided = false;
+  const auto run_share = [&](Range share) {
     Flow flow;
-    job.run(share, slots, scratch.host(), flow);
+    flow.fewest_fetched = fewest_fetched(job);
+    flow.is_decided = &is_decided;
+    job.run(share, slots, scratch_of(job.scratch_bytes).host(), flow);
     if (job.streams) finish_streaming();
   };
   const Index most = most_tasks(job);
   if (most == 1) {
     pause_before(job.cost);
-    return run_share({0, job.units}, scratch_of(job.scratch_bytes));
+    return run_share({0, job.units});
   }
   const Index threads = num_threads();
   const double rounds = std::ceil(job.cost / (kBytesBetweenPauses * static_cast<double>(threads)));
   const Index round =
       std::max(static_cast<Index>(std::ceil(static_cast<double>(job.units) / rounds)), threads);
-  ScratchStack stack(job.scratch_bytes);
+  const Index each =
+      std::clamp<Index>(static_cast<Index>(std::min<double>(
+                            job.cost / static_cast<double>(tuning().waking_from), kTasksPerThread)),
+                        1, kTasksPerThread);
   for (Index first = 0; first < job.units; first += round) {
     pause_before(job.cost / rounds);
     const Index count = std::min(round, job.units - first);
-    const Index share = ceil_div(count, std::min(most, kTasksPerThread * threads));
-    parallel_for(ceil_div(count, share), [&](Index task) {
-      Buffer scratch = stack.take();
-      run_share({first + task * share, first + std::min((task + 1) * share, count)}, scratch);
-      stack.give_back(std::move(scratch));
-    });
+    const Index share = ceil_div(count, std::min(most, each * threads));
+    const auto task = [&](Index i) {
+      run_share({first + i * share, first + std::min((i + 1) * share, count)});
+    };
+    parallel_for(ceil_div(count, share), std::cref(task),
+                 is_brief(job) ? Length::kBrief : Length::kLong);
   }
 }
 
@@ -171,9 +162,10 @@ Backend* const kBackend = new CpuBackend();  // Never destroyed, so that tensors
 
 }  // namespace
 
-std::unique_ptr<Job> job_for(const plan::Call& call, const plan::Pass& pass, bool /*large*/) {
-  return visit_primitive(*call.primitive,
-                         [&](const auto& primitive) { return job_for(primitive, call.box, pass); });
+std::unique_ptr<Job> job_for(const plan::Call& call, const plan::Pass& pass, bool large) {
+  return visit_primitive(*call.primitive, [&](const auto& primitive) {
+    return job_for(primitive, call.box, pass, large);
+  });
 }
 
 Backend& backend() { return *kBackend; }

@@ -3,6 +3,7 @@
 
 #include <plica/dtype.h>
 
+#include <atomic>
 #include <cstddef>
 
 #include "backend/cpu/move/lookahead.h"
@@ -25,6 +26,10 @@ struct Flow {
   // tile. The bytes wait in the line before the row's source.
   bool takes_over = false;
   bool hands_on = false;
+  // A chain fetches ahead if it reads and writes at least this many tensors.
+  int fewest_fetched = 1;
+  // Set once the one result of a reduction is known, so that its other tasks can stop.
+  std::atomic<bool>* is_decided = nullptr;
 };
 
 // Runs a move's offset table. It reads and writes unaligned memory, writes only the move's own
@@ -40,8 +45,18 @@ using StepKernel = void (*)(const std::byte* a, const std::byte* b, const std::b
                             std::byte* to, Index count);
 // These know only the steps that a plan can have.
 StepKernel step_kernel(plan::Operation operation, DType from, DType to);
+// Null unless there is a faster one for a second operand of just one element.
+StepKernel uniform_kernel(plan::Operation operation, DType type);
+
+// Converts adjacent elements to other memory, by as many casts as that takes.
+void convert_elements(DType from_type, const std::byte* from, DType to_type, std::byte* to,
+                      Index count);
+
+// The families among which `step_kernel` chooses. The last two give null for what they lack.
 StepKernel cast_kernel(DType from, DType to);
-StepKernel vector_kernel(plan::Operation operation, DType type);
+StepKernel loop_kernel(plan::Operation operation, DType type);
+StepKernel math_kernel(plan::Operation operation, DType type);
+StepKernel division_kernel(plan::Operation operation, DType type);
 
 // Makes this thread's streaming stores visible to the others.
 void finish_streaming();

@@ -10,12 +10,14 @@ namespace plica::cpu {
 // the last bits of a sum depend on them.
 struct Tuning {
   Index planned_from;    // Fewer elements are dealt with faster than their plan is found.
+  Index at_once_up_to;   // Work on so few bytes takes less time than its node would.
   Index smallest_tile;   // Below this the work per tile shows.
   Index largest_tile;    // A tile and its source must stay in the second-level cache.
   Index longest_run;     // Longer runs in memory are no faster.
   Index streaming_from;  // Such an output and its source would not stay in the cache anyway.
   Index register_bytes;  // The registers of a program must stay in the first-level cache.
-  Index threads_from;    // Less work is done before a sleeping thread wakes.
+  Index threads_from;    // Less work gains nothing from a thread that is awake.
+  Index waking_from;     // Less is done before a sleeping one wakes.
   // While the next tile is being fetched, a step stops now and then to ask for this many lines.
   Index burst_lines = 16;
   plan::Limits limits = {};

@@ -98,7 +98,7 @@ class Board {
 
 bool Wavefront::suits(const plan::Plan& plan, const plan::Buffers& buffers) {
   const auto is_large = [](const plan::Pass& pass) {
-    return bytes_computed(pass) >= tuning().threads_from;
+    return bytes_computed(pass) >= tuning().waking_from;
   };
   return plan.passes.size() <= kMostPasses && std::ranges::count_if(plan.passes, is_large) > 1 &&
          buffers.bytes - buffers.least_bytes <= buffers.least_bytes / 2;
@@ -109,7 +109,7 @@ Wavefront::Wavefront(std::span<const std::unique_ptr<Job>> jobs, plan::Buffers b
   std::vector<Index> counts;
   for (const std::unique_ptr<Job>& job : jobs) {
     const auto by_cost = static_cast<Index>(
-        std::min<double>(job->cost / static_cast<double>(tuning().threads_from), kTasksOfLonePass));
+        std::min<double>(job->cost / static_cast<double>(tuning().waking_from), kTasksOfLonePass));
     const Index by_bytes =
         std::min(bytes_computed(job->pass) / tuning().smallest_tile, kMostTasksOfPass);
     const auto by_time = static_cast<Index>(4 * job->cost / kBytesBetweenPauses);

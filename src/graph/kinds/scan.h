@@ -7,7 +7,7 @@
 
 namespace plica {
 
-// Running results along the last axis of the box.
+// Running results along the last axis of the box. A second operand has a start for each line.
 struct ScanPrimitive final : plan::Primitive {
   ScanPrimitive(plan::Operation combine, DType elements) : operation(combine), type(elements) {}
 
@@ -29,6 +29,12 @@ class Scan final : public Node {
              terms.layout.numel() / (only_last ? terms.layout.top().dim(1) : 1)),
         primitive_(std::make_shared<ScanPrimitive>(operation, terms.dtype)) {}
 
+  // Each result is then combined with the start of its line. `starts` repeat along the lines.
+  Scan(plan::Operation operation, const Operand& terms, const Operand& starts)
+      : Scan(operation, terms, false) {
+    operands.push_back(starts);
+  }
+
   std::string describe() const override { return primitive_->name(); }
   void append_key(plan::Key& key, Range /*wanted*/) const override { primitive_->append_key(key); }
 
@@ -42,12 +48,16 @@ class Scan final : public Node {
     const Shape shape = operands[0].layout.shape();
     const AffineMap results{0,
                             size < terms() ? Strides{shape[2], 0, 1} : contiguous_strides(shape)};
-    const auto [source, map] = lowering.strided(operands[0]);
-    Box box{shape, {results.times(itemsize(dtype)), map}};
+    plan::Opaque scan{primitive_, {}, {shape, {results.times(itemsize(dtype))}}};
+    Box& box = scan.box;
+    for (const Operand& operand : operands) {
+      const auto [source, map] = lowering.strided(operand);
+      scan.operands.push_back(source);
+      box.maps.push_back(map);
+    }
     std::swap(box.sizes[1], box.sizes[2]);
     for (AffineMap& each : box.maps) std::swap(each.strides[1], each.strides[2]);
-    return lowering.add(
-        {plan::Opaque{primitive_, {source}, std::move(box)}, size, itemsize(dtype)});
+    return lowering.add({std::move(scan), size, itemsize(dtype)});
   }
 
  private:

@@ -7,13 +7,14 @@ namespace plica {
 
 // An element lies `step` bytes further on in operand 0 for each count of its index in operand 1.
 struct TakePrimitive final : plan::Primitive {
-  explicit TakePrimitive(Index bytes) : step(bytes) {}
+  TakePrimitive(Index bytes, Index count) : step(bytes), limit(count) {}
 
   std::string name() const override { return "take"; }
-  void append_key(plan::Key& key) const override { key.add(step); }
+  void append_key(plan::Key& key) const override { key.add(step, limit); }
   bool reads_anywhere(std::size_t operand) const override { return operand == 0; }
 
   Index step;
+  Index limit;  // The size of that axis.
 };
 
 // `values` at `indices` along an axis. Those are int64, within range, and of the result's shape,
@@ -41,10 +42,11 @@ class Take final : public Node {
     const Index step = operands[0].layout.top().dim(axis_) > 1 ? map.strides[axis_] : 0;
     map.strides[axis_] = 0;
     const AffineMap results = AffineMap{0, contiguous_strides(shape)}.times(itemsize(dtype));
-    return lowering.add({plan::Opaque{std::make_shared<TakePrimitive>(step),
-                                      {values, indices},
-                                      {shape, {results, map, index_map}}},
-                         size, itemsize(dtype)});
+    return lowering.add(
+        {plan::Opaque{std::make_shared<TakePrimitive>(step, operands[0].layout.top().dim(axis_)),
+                      {values, indices},
+                      {shape, {results, map, index_map}}},
+         size, itemsize(dtype)});
   }
 
  private:

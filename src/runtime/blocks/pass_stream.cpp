@@ -202,8 +202,10 @@ plan::Pass PassStream::pass_for(std::vector<plan::Part> parts, Index size, bool 
   }
   if (const auto* const reduction = std::get_if<plan::Reduction>(&pass_.work)) {
     parts[0].box.fuse_to_rows();
-    pass.work = plan::Reduction{reduction->operation, reduction->type, parts[0].box,
-                                parts[0].program, accumulates};
+    plan::Reduction& block = pass.work.emplace<plan::Reduction>(*reduction);
+    block.box = parts[0].box;
+    block.program = parts[0].program;
+    block.accumulates = accumulates;
   }
   return pass;
 }

@@ -23,6 +23,7 @@ PlanStream::PlanStream(Backend& host, plan::Expression expression, std::vector<B
   limits.cuts = kMostCuts;
   limits.band = 0;
   limits.has_wavefronts = false;
+  limits.has_blocks = true;
   std::vector<bool> is_kept;
   is_kept.reserve(expression.roots.size());
   for (const plan::Root& root : expression.roots) is_kept.push_back(root.is_kept);

@@ -1,7 +1,8 @@
-// Compiles the conversions once per instruction set. They are plain loops over `convert`, which the
-// compiler vectorises, so every target gives the bits that `convert` defines.
+// Compiles the conversions once per instruction set. Most are plain loops over `convert`, which the
+// compiler vectorises. Every target gives the bits that `convert` defines.
 #include <algorithm>
 
+#include "backend/cpu/compute/formulas.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/targets.h"
 #include "base/convert.h"
@@ -13,21 +14,46 @@
 
 #include <hwy/highway.h>
 
+#include "backend/cpu/lanes-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
 template <class From, class To>
 void cast(const std::byte* HWY_RESTRICT from, const std::byte* /*b*/, const std::byte* /*c*/,
           std::byte* HWY_RESTRICT to, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    To value;
-    if constexpr (std::is_same_v<From, bool> && std::is_floating_point_v<To>) {
-      // GCC does not vectorise a bool's conversion to a float.
-      value = static_cast<To>(std::min<std::int32_t>(load_element<std::uint8_t>(from + i), 1));
-    } else {
-      value = convert<To>(load_element<From>(from + i * sizeof(From)));
+  Index i = 0;
+#if PLICA_HAS_HALVES
+  constexpr Index kStep = kLanes<float>;
+  if constexpr (std::is_same_v<From, Float16>) {
+    for (; i + kStep <= count; i += kStep) {
+      const auto bits = load_lanes(BitsTag<From, Tag<To>>(), from + i * sizeof(From));
+      store_lanes(widened<From>(Tag<To>(), bits), to + i * sizeof(To));
     }
-    std::memcpy(to + i * sizeof(To), &value, sizeof(To));
+  } else if constexpr (std::is_same_v<From, float> &&
+                       (std::is_same_v<To, Float16> || std::is_same_v<To, std::uint8_t>)) {
+    for (; i + kStep <= count; i += kStep) {
+      const auto values = load_lanes(Tag<From>(), from + i * sizeof(From));
+      store_lanes(narrowed<To>(Tag<From>(), values), to + i * sizeof(To));
+    }
+  }
+#endif
+  for (; i < count; ++i) {
+    const From given = formulas::load<From>(from + i * sizeof(From));
+    std::byte* const result = to + i * sizeof(To);
+    // GCC vectorises none of the first three as they stand in `convert`.
+    if constexpr (std::is_same_v<From, bool> && std::is_floating_point_v<To>) {
+      formulas::store(
+          static_cast<To>(std::min<std::int32_t>(load_element<std::uint8_t>(from + i), 1)), result);
+    } else if constexpr (kIsComplex<To>) {
+      formulas::store(convert<typename To::value_type>(std::real(given)), result);
+      formulas::store(convert<typename To::value_type>(std::imag(given)), result + sizeof(To) / 2);
+    } else if constexpr (kIsComplex<From> && std::is_same_v<To, bool>) {
+      formulas::store(static_cast<std::uint8_t>(int{given.real() != 0} | int{given.imag() != 0}),
+                      result);
+    } else {
+      formulas::store(convert<To>(given), result);
+    }
   }
 }
 

@@ -21,6 +21,24 @@ constexpr Index kStreamedBytes = 512;
 Computation::Computation(const plan::Program& program, Box block, bool streams)
     : program_(program), streams_(streams), chunks_(prepare(std::move(block))) {}
 
+void Computation::transpose(std::size_t read, const Shape& chunk, Box& block) {
+  const Index rank = std::ssize(block.sizes);
+  Strides& strides = block.maps[plan::kFirstRead + read].strides;
+  const Index itemsize = program_.reads[read].itemsize;
+  Shape sizes = block.sizes;
+  for (Index axis = 0; axis < rank; ++axis) sizes[axis] = strides[axis] == 0 ? 1 : sizes[axis];
+  // A spare line after each long row keeps the rows out of one set of the cache.
+  Strides dense(rank, 0);
+  Index pitch = itemsize;
+  for (Index axis = rank; axis-- > 0; pitch *= sizes[axis]) {
+    if (chunk[axis] == 1 && pitch % (4 * kCacheLine) == 0) pitch += kCacheLine;
+    dense[axis] = sizes[axis] > 1 ? pitch : 0;
+  }
+  transposed_.push_back({read, transposed_bytes_, move_between(sizes, strides, dense, itemsize)});
+  transposed_bytes_ += round_up(pitch, kCacheLine);
+  strides = dense;
+}
+
 Chunks Computation::prepare(Box block) {
   block.fuse();
   const Index rank = std::ssize(block.sizes);
@@ -32,21 +50,7 @@ Chunks Computation::prepare(Box block) {
   widen_chunk(block.sizes, axes, elements, chunk);
 
   for (std::size_t i = 0; i < program_.reads.size(); ++i) {
-    if (!reads_across(block, plan::kFirstRead + i, chunk)) continue;
-    Strides& strides = block.maps[plan::kFirstRead + i].strides;
-    const Index itemsize = program_.reads[i].itemsize;
-    Shape sizes = block.sizes;
-    for (Index axis = 0; axis < rank; ++axis) sizes[axis] = strides[axis] == 0 ? 1 : sizes[axis];
-    // A spare line after each long row keeps the rows out of one set of the cache.
-    Strides dense(rank, 0);
-    Index pitch = itemsize;
-    for (Index axis = rank; axis-- > 0; pitch *= sizes[axis]) {
-      if (chunk[axis] == 1 && pitch % (4 * kCacheLine) == 0) pitch += kCacheLine;
-      dense[axis] = sizes[axis] > 1 ? pitch : 0;
-    }
-    transposed_.push_back({i, transposed_bytes_, move_between(sizes, strides, dense, itemsize)});
-    transposed_bytes_ += round_up(pitch, kCacheLine);
-    strides = dense;
+    if (reads_across(block, plan::kFirstRead + i, chunk)) transpose(i, chunk, block);
   }
 
   if (has_long_rows && rank > 1 && chunk.back() == block.sizes.back())
@@ -66,17 +70,30 @@ Chunks Computation::prepare(Box block) {
       variant.store = prepare_move(store, itemsize);
     }
   }
-  return chunks;
+  // What needs no registers need not fit the first-level cache either.
+  if (chunks.count() == 1 || rank > 2 || variants_[0].store ||
+      variants_[0].interpreter.needs_registers())
+    return chunks;
+  Interpreter whole(program_, block, true);
+  if (whole.needs_registers() || !whole.spaces_target()) return chunks;
+  variants_ = {{std::move(whole), {}}};
+  pitch_ = 0;
+  return {block, block.sizes};
 }
 
-void Computation::run(SmallVector<const std::byte*, 16> sources, std::byte* target,
-                      std::byte* scratch, Flow& flow) const {
+void Computation::run(std::span<const std::byte*> sources, std::byte* target, std::byte* scratch,
+                      Last& last, Flow& flow) const {
   Flow plain;
   for (const Transposed& transposed : transposed_) {
     run_move(transposed.move, sources[transposed.read], scratch + transposed.place, plain);
     sources[transposed.read] = scratch + transposed.place;
   }
-  Registers registers(program_, scratch + transposed_bytes_, pitch_);
+  if (std::exchange(last.computation, this) != this || !last.registers)
+    last.registers.emplace(program_, scratch + transposed_bytes_, pitch_);
+  Registers& registers = *last.registers;
+  for (std::size_t i = 0; i < program_.reads.size(); ++i) {
+    if (!program_.reads[i].constant) registers.held[i].source = nullptr;
+  }
   Chunks::Cursor now = chunks_.at(0);
   for (Index left = chunks_.count(); left > 0; --left, chunks_.advance(now)) {
     const Variant& variant = variants_[now.shape];

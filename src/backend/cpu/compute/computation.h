@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,15 @@ class Computation {
   // this.
   Computation(const plan::Program& program, Box block, bool streams);
 
-  Index scratch_bytes() const { return transposed_bytes_ + program_.registers() * pitch_; }
+  Index scratch_bytes() const { return transposed_bytes_ + Registers::bytes(program_, pitch_); }
 
-  void run(SmallVector<const std::byte*, 16> sources, std::byte* target, std::byte* scratch,
+  // The registers of the last block that ran in some scratch memory. They still hold its constants.
+  struct Last {
+    const Computation* computation = nullptr;
+    std::optional<Registers> registers;
+  };
+
+  void run(std::span<const std::byte*> sources, std::byte* target, std::byte* scratch, Last& last,
            Flow& flow) const;
 
   std::string describe() const;
@@ -38,6 +45,7 @@ class Computation {
     std::optional<Move> store;
   };
 
+  void transpose(std::size_t read, const Shape& chunk, Box& block);
   Chunks prepare(Box block);
 
   const plan::Program& program_;

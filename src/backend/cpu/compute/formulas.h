@@ -1,6 +1,8 @@
 // The formulas of plan/operations.h as C++.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <cstdint>
@@ -147,7 +149,9 @@ template <plan::Operation kOperation, class Value>
 
 // Whether the compiler vectorises the formula for this type.
 constexpr bool is_vectorised(plan::Operation operation, DType type) {
-  return plan::definition(operation).kernel != plan::Kernel::kScalar && kind(type) != Kind::Complex;
+  using enum plan::Operation;
+  if (kind(type) != Kind::Complex) return plan::definition(operation).kernel != plan::Kernel::kDear;
+  return std::ranges::count(std::array{conj, equal, imag, not_equal, real}, operation) > 0;
 }
 
 // The type whose kernel serves `type`.

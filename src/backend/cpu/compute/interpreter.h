@@ -1,6 +1,7 @@
 // Runs a program on a chunk of elements: one vector kernel for each step, or for a chain of them.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,10 +24,14 @@ struct Registers {
 
   Registers(const plan::Program& program, std::byte* start, Index bytes_each);
 
+  static Index bytes(const plan::Program& program, Index bytes_each) {
+    return program.registers() * bytes_each + chain_scratch_bytes(program);
+  }
   std::byte* own(std::size_t i) const { return memory + i * pitch; }
 
   std::byte* memory;
   Index pitch;
+  std::byte* for_chains = nullptr;
   SmallVector<Held, 16> held;
   SmallVector<std::byte*, 32> places;  // Where each one's values are now, and then the target.
 };
@@ -41,9 +46,17 @@ class Interpreter {
   // With `may_space_target`, it writes rows where `plan::kDestination` has them, if it can.
   Interpreter(const plan::Program& program, Box chunk, bool may_space_target = false);
 
+  // Lets it combine elements within each stretch of `length` while they are in vector registers.
+  // Returns by what factor that shortens the result, which is 1 if it cannot.
+  Index fold(plan::Operation combine, Index length);
+
   // Whether a target is given as that map has it. Otherwise it has no gaps.
   bool spaces_target() const { return spaces_target_; }
 
+  // Likewise lets it combine a few rows of `width` elements into one. Returns how many, or 1.
+  Index accumulate(plan::Operation combine, Index width);
+
+  bool needs_registers() const { return stages_.size() != 1 || !loads_.empty(); }
   Index count() const { return count_; }
   const std::vector<Move>& loads() const { return loads_; }
 
@@ -63,19 +76,25 @@ class Interpreter {
   struct Stage {
     const plan::Step* step;
     StepKernel kernel;
+    bool is_uniform;  // The kernel takes one element of its second operand.
     ChainKernel chain;
     Chain links;
     Index cost;
     Index row_length;  // All of the chunk, if no operand has gaps.
   };
 
-  void add_stages();
+  bool takes_scalars(std::size_t read, bool is_uniform) const;
+  std::optional<DType> float_chain() const;
+  void run_accumulating(Registers& registers, Flow& flow) const;
+  void add_stage(const Run& run);
   Index row_length_for(Range steps) const;
   const std::byte* load(std::size_t read, const std::byte* source, Registers& registers) const;
-  void run(const Stage& stage, std::byte* const* places, Range elements) const;
+  void run(const Stage& stage, const Registers& registers, Range elements,
+           int fewest_fetched) const;
   void run_step(const Stage& stage, std::byte* const* places, Index row, Range columns) const;
 
   const plan::Program* program_;
+  std::vector<Run> runs_;
   Index count_;
   Index row_length_;
   int target_;
@@ -84,6 +103,7 @@ class Interpreter {
   std::vector<Input> inputs_;
   std::vector<Move> loads_;
   std::vector<Stage> stages_;
+  Chain accumulating_;  // The last stage, for rows that are added to the one before.
 };
 
 }  // namespace plica::cpu

@@ -14,12 +14,11 @@ struct Access {
 };
 
 // Those of a box with these sizes, whose maps start at `offsets`. Constants are left out.
-inline void add_accesses(const Box& box, const plan::Program& program, int output,
+inline void add_accesses(const Box& box, const plan::Program& program, plan::Read output,
                          const Shape& sizes, const Index* offsets, std::vector<Access>& accesses) {
-  for (std::size_t t = 0; t < box.maps.size(); ++t) {
+  for (std::size_t t = 0; t < plan::kFirstRead + program.reads.size(); ++t) {
     const bool writes = t == plan::kDestination;
-    const plan::Read read =
-        writes ? plan::Read{output, program.written()} : program.reads[t - plan::kFirstRead];
+    const plan::Read read = writes ? output : program.reads[t - plan::kFirstRead];
     if (read.constant) continue;
     Range bytes{offsets[t], offsets[t] + read.itemsize};
     for (std::size_t i = 0; i < sizes.size(); ++i) {

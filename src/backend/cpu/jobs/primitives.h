@@ -6,7 +6,9 @@
 
 namespace plica::cpu {
 
-std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass);
-std::unique_ptr<Job> job_for(const TakePrimitive& take, const Box& box, const plan::Pass& pass);
+std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass,
+                             bool large);
+std::unique_ptr<Job> job_for(const TakePrimitive& take, const Box& box, const plan::Pass& pass,
+                             bool large);
 
 }  // namespace plica::cpu

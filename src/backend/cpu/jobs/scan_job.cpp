@@ -1,65 +1,27 @@
-// A unit is a few lines, which advance together so that none waits for its own last result.
+// A unit is some lines.
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "backend/cpu/compute/chunks.h"
-#include "backend/cpu/compute/formulas.h"
 #include "backend/cpu/jobs/primitives.h"
+#include "backend/cpu/reduce/scan_kernels.h"
+#include "backend/cpu/tuning.h"
+#include "base/checked.h"
 #include "base/shapes.h"
 
 namespace plica::cpu {
 namespace {
 
-// Lines that lie side by side fill cache lines together. Others each stream on their own.
-constexpr Index kAdjacentLines = 256;
-constexpr Index kSeparateLines = 4;
-
-// In bytes.
-struct Lines {
-  Index count;
-  Index length;
-  Index from_line;
-  Index from_step;
-  Index to_line;
-  Index to_step;
-};
-
-template <plan::Operation kOperation, class T>
-void scan_lines(const Lines& lines, const std::byte* from, std::byte* to) {
-  std::array<T, kAdjacentLines> results;
-  for (Index i = 0; i < lines.length; ++i) {
-    for (Index line = 0; line < lines.count; ++line) {
-      const T next = formulas::load<T>(from + i * lines.from_step + line * lines.from_line);
-      results[line] = i == 0 ? next : formulas::evaluate<kOperation, T>(results[line], next);
-      formulas::store(results[line], to + i * lines.to_step + line * lines.to_line);
-    }
-  }
-}
-
-using ScanKernel = void (*)(const Lines&, const std::byte*, std::byte*);
-
-template <plan::Operation kOperation>
-ScanKernel scan_kernel(DType type) {
-  return visit_dtype(type, []<class T>() -> ScanKernel {
-    if constexpr (plan::has_step(kOperation, dtype_of<T>)) {
-      return scan_lines<kOperation, typename formulas::TypeOf<formulas::kernel_type(
-                                        kOperation, dtype_of<T>)>::type>;
-    }
-    return nullptr;
-  });
-}
+// Lines that lie side by side are cut no narrower than this, and into this many units if they can.
+constexpr Index kNarrowestBytes = 512;
+constexpr Index kWantedUnits = 4;
 
 class ScanJob final : public Job {
  public:
   ScanJob(const ScanPrimitive& scan, const Box& box, const plan::Pass& planned)
-      : Job(planned),
-        kernel_(scan.operation == plan::Operation::add
-                    ? scan_kernel<plan::Operation::add>(scan.type)
-                    : scan_kernel<plan::Operation::multiply>(scan.type)),
-        chunks_(prepare(box)) {
+      : Job(planned), kernel_(scan_kernel(scan.operation, scan.type)), chunks_(prepare(box)) {
     units = chunks_.count();
-    cost = 2 * static_cast<double>(pass.bytes());
+    cost = 2 * static_cast<double>(box.volume()) * pass.itemsize;
   }
 
   void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/,
@@ -69,24 +31,32 @@ class ScanJob final : public Job {
     for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {
       lines.count = product(chunks_.shapes()[now.shape]);
       kernel_(lines, slots[pass.inputs[0]].host() + now.offsets[1],
+              pass.inputs.size() > 1 ? slots[pass.inputs[1]].host() + now.offsets[2] : nullptr,
               slots[pass.output].host() + now.offsets[0]);
     }
   }
 
  private:
   Chunks prepare(Box box) {
-    lines_ = {1, box.sizes.back(), 0, box.maps[1].strides.back(), 0, box.maps[0].strides.back()};
+    const Index length = box.sizes.back();
+    const Index from_step = box.maps[1].strides.back();
+    const Index to_step = box.maps[0].strides.back();
     box.erase(box.sizes.size() - 1);
-    box.fuse();
+    box.fuse_to_rows();
+    lines_ = {1,
+              length,
+              {box.maps[1].strides.back(), from_step},
+              {box.maps[0].strides.back(), to_step},
+              box.maps.back().strides.back()};
     Shape chunk(box.sizes.size(), 1);
-    if (!chunk.empty()) {
-      lines_.to_line = box.maps[0].strides.back();
-      lines_.from_line = box.maps[1].strides.back();
-      chunk.back() =
-          std::min(box.sizes.back(), std::abs(lines_.from_line) < std::abs(lines_.from_step)
-                                         ? kAdjacentLines
-                                         : kSeparateLines);
+    const Index size = pass.itemsize;
+    Index lines = round_up(ceil_div(tuning().longest_run, length * size), 4);
+    if (lines_.to.line == size && length > 1 && std::abs(lines_.from.line) < std::abs(from_step)) {
+      lines = std::clamp(round_up(box.volume() * size / kWantedUnits, kCacheLine), kNarrowestBytes,
+                         Lines::kAdjacentBytes) /
+              size;
     }
+    chunk.back() = std::min(box.sizes.back(), lines);
     return {box, chunk};
   }
 
@@ -97,7 +67,8 @@ class ScanJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass) {
+std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass,
+                             bool /*large*/) {
   return std::make_unique<ScanJob>(scan, box, pass);
 }
 

@@ -1,90 +1,98 @@
-// A unit is a stretch of the last axis, which is one copy if its elements share their index.
+// A unit is a stretch of the last axis. Adjacent elements that share their index count as one.
 #include <algorithm>
-#include <cstring>
 
 #include "backend/cpu/compute/chunks.h"
 #include "backend/cpu/jobs/line_reader.h"
 #include "backend/cpu/jobs/primitives.h"
-#include "backend/cpu/move/plain_copy.h"
+#include "backend/cpu/move/run_move.h"
+#include "backend/cpu/move/take_rows.h"
 #include "base/convert.h"
+#include "base/fail.h"
 
 namespace plica::cpu {
 namespace {
 
-constexpr Index kStretch = 4096;
+constexpr Index kStretchBytes = 16384;
+constexpr Index kLongestRow = 65536;
+// Shorter rows have too few whole cache lines to be streamed.
+constexpr Index kStreamedRow = 1024;
 // An element from a random place takes about as long as copying this many bytes.
-constexpr double kTakeCost = 32;
+constexpr double kTakeCost = 16;
 
-// In bytes.
-struct Stretch {
-  const std::byte* from;
-  Index from_stride;
-  const std::byte* indices;
-  Index index_stride;
-  Index step;
-};
-
-template <Index kBytes>
-void take_each(const Stretch& stretch, std::byte* to, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    const auto index = load_element<Index>(stretch.indices + i * stretch.index_stride);
-    std::memcpy(to + i * kBytes, stretch.from + i * stretch.from_stride + index * stretch.step,
-                kBytes);
-  }
+[[noreturn]] void fail_changed() {
+  fail<IndexError>(
+      "take: an index was changed while it was being checked; take with a copy() of the indices");
 }
 
 class TakeJob final : public Job {
  public:
-  TakeJob(const TakePrimitive& take, Box box, const plan::Pass& planned)
-      : Job(planned), box_(std::move(box)), step_(take.step), chunks_(prepare()) {
+  TakeJob(const TakePrimitive& take, Box box, const plan::Pass& planned, bool large)
+      : Job(planned), box_(std::move(box)), chunks_(prepare(take)) {
     units = chunks_.count();
-    cost = static_cast<double>(pass.bytes()) + kTakeCost * static_cast<double>(box_.distinct(2));
+    cost = static_cast<double>(pass.bytes()) + kTakeCost * static_cast<double>(box_.volume());
+    streams = large && rows_.bytes >= kStreamedRow;
+    if (streams) stream_ = prepare_stream({{rows_.bytes}, {{0, {1}}, {0, {1}}}}, 1);
   }
 
   void run(Range share, std::span<const Buffer> slots, std::byte* /*scratch*/,
-           Flow& /*flow*/) const override {
-    const auto kernel = with_size(pass.itemsize, []<Index kBytes>() { return &take_each<kBytes>; });
+           Flow& flow) const override {
     const Buffer& source = slots[pass.inputs[0]];
-    const Index from_stride = box_.maps[1].strides.back();
-    const Index index_stride = box_.maps[2].strides.back();
     LineReader reader;
     Chunks::Cursor now = chunks_.at(share.begin);
     for (Index left = share.size(); left > 0; --left, chunks_.advance(now)) {
       const Index count = chunks_.shapes()[now.shape].back();
       std::byte* const to = slots[pass.output].host() + now.offsets[0];
       const std::byte* const indices = slots[pass.inputs[1]].host() + now.offsets[2];
-      if (index_stride != 0 && source.file == nullptr) {
-        kernel({source.host() + now.offsets[1], from_stride, indices, index_stride, step_}, to,
-               count);
+      if (source.file == nullptr && !streams && rows_.index_stride != 0) {
+        if (!take_rows(rows_, source.host() + now.offsets[1], indices, to, count)) fail_changed();
         continue;
       }
-      const Index run = index_stride == 0 ? count : 1;
-      for (Index i = 0; i < count; i += run) {
-        const auto index = load_element<Index>(indices + i * index_stride);
-        reader.copy(source, now.offsets[1] + i * from_stride + index * step_, from_stride,
-                    to + i * pass.itemsize, pass.itemsize, run, pass.itemsize);
+      const bool is_one_line = rows_.index_stride == 0 && rows_.bytes == pass.itemsize;
+      for (Index i = 0; i < (is_one_line ? 1 : count); ++i) {
+        const auto index = load_element<Index>(indices + i * rows_.index_stride);
+        if (index < 0 || index >= rows_.limit) fail_changed();
+        const Index from = now.offsets[1] + i * rows_.from_stride + index * rows_.step;
+        if (source.file == nullptr && streams) {
+          run_move(stream_, source.host() + from, to + i * rows_.bytes, flow);
+          continue;
+        }
+        reader.copy(source, from, is_one_line ? rows_.from_stride : pass.itemsize,
+                    to + i * rows_.bytes, pass.itemsize,
+                    is_one_line ? count : rows_.bytes / pass.itemsize, pass.itemsize);
       }
     }
     reader.finish();
   }
 
  private:
-  Chunks prepare() {
+  Chunks prepare(const TakePrimitive& take) {
     box_.fuse_to_rows();
+    Index bytes = pass.itemsize;
+    const std::size_t last = box_.sizes.size() - 1;
+    const Index row = box_.sizes[last] * bytes;
+    if (last > 0 && box_.maps[2].strides[last] == 0 && box_.maps[1].strides[last] == bytes &&
+        box_.maps[0].strides[last - 1] == row && row <= kLongestRow) {
+      bytes = row;
+      box_.erase(last);
+    }
+    rows_ = {bytes, take.step, box_.maps[1].strides.back(), box_.maps[2].strides.back(),
+             take.limit};
     Shape chunk(box_.sizes.size(), 1);
-    chunk.back() = std::min(box_.sizes.back(), kStretch);
+    chunk.back() = std::clamp<Index>(kStretchBytes / bytes, 1, box_.sizes.back());
     return {box_, chunk};
   }
 
   Box box_;
-  Index step_;
+  TakenRows rows_{};
   Chunks chunks_;
+  Move stream_;
 };
 
 }  // namespace
 
-std::unique_ptr<Job> job_for(const TakePrimitive& take, const Box& box, const plan::Pass& pass) {
-  return std::make_unique<TakeJob>(take, box, pass);
+std::unique_ptr<Job> job_for(const TakePrimitive& take, const Box& box, const plan::Pass& pass,
+                             bool large) {
+  return std::make_unique<TakeJob>(take, box, pass, large);
 }
 
 }  // namespace plica::cpu

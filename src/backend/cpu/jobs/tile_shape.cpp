@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "backend/cpu/jobs/job.h"
 #include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/shapes.h"
@@ -15,6 +16,7 @@ namespace {
 // Reads get runs this many times as long as writes: the prefetcher needs long runs, while streaming
 // stores need only whole lines. On Zen 3, values from 4 to 16 differ by less than the noise.
 constexpr Index kReadLead = 8;
+constexpr Index kFewestTiles = 4;
 
 // One operand's axes in the order of its memory.
 struct Side {
@@ -91,7 +93,11 @@ Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning
   for (std::size_t i = 0; i < largest.program.reads.size(); ++i) {
     large += largest.box.distinct(plan::kFirstRead + i) == largest.box.volume() ? 1 : 0;
   }
-  const Index most = tuning.largest_tile / widest / std::clamp<Index>(large, 1, 2);
+  // A small region with much to compute still has tiles for several threads.
+  const auto shared =
+      static_cast<Index>(static_cast<double>(tuning.threads_from) / cost_of(largest.program, 1));
+  const Index most = std::min(tuning.largest_tile / widest / std::clamp<Index>(large, 1, 2),
+                              std::max(shared, region.box.volume() / kFewestTiles));
   const Side destination = side_of(region.box, plan::kDestination, largest.program.written());
 
   Shape tile(sizes.size(), 1);

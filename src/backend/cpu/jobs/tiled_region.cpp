@@ -159,7 +159,8 @@ void TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots, Fl
 }
 
 void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const Buffer> slots,
-                           std::byte* target, std::byte* scratch, Flow& flow) const {
+                           std::byte* target, std::byte* scratch, Computation::Last& last,
+                           Flow& flow) const {
   const plan::Part& part = region_.parts[p];
   const Meeting meeting = meet(p, tile);
   if (meeting.piece == nullptr) return;
@@ -173,7 +174,7 @@ void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const B
   }
   if (const auto* const move = std::get_if<Move>(&piece.work))
     return run_move(*move, values[0], target, flow);
-  std::get<Computation>(piece.work).run(std::move(values), target, scratch, flow);
+  std::get<Computation>(piece.work).run(values, target, scratch, last, flow);
 }
 
 void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* output,
@@ -181,6 +182,7 @@ void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* out
   Indices next = unflatten(tiles.begin, counts_);
   Indices corner = next;
   Shape sizes = next;
+  Computation::Last last;
   const bool looks_ahead = looks_ahead_ && !flow.is_fetching();
   for (Index left = tiles.size(); left > 0; --left) {
     const Indices tile = next;
@@ -198,7 +200,7 @@ void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* out
       return i < legs_.size() ? scratch + route_.buffers[i].offset : destination;
     };
     for (std::size_t p = 0; p < pieces_.size(); ++p) {
-      run_part(p, tile, slots, place(0), scratch + route_.scratch_bytes, flow);
+      run_part(p, tile, slots, place(0), scratch + route_.scratch_bytes, last, flow);
     }
     for (std::size_t i = 0; i < legs_.size(); ++i) {
       run_move(std::ranges::find(legs_[i], sizes, &Leg::sizes)->move, place(i), place(i + 1), flow);
@@ -215,7 +217,8 @@ void TiledRegion::find_accesses(Range tiles, int output, std::vector<Access>& ac
       const plan::Part& part = region_.parts[p];
       SmallVector<Index, 16> offsets;
       for (const AffineMap& map : part.box.maps) offsets.push_back(map.at(meeting.within));
-      add_accesses(part.box, part.program, output, meeting.piece->sizes, offsets.data(), accesses);
+      add_accesses(part.box, part.program, {output, part.program.written()}, meeting.piece->sizes,
+                   offsets.data(), accesses);
     }
   }
 }

@@ -74,7 +74,7 @@ class TiledRegion {
   Meeting meet(std::size_t part, const Indices& tile) const;
   void look_at(const Indices& tile, std::span<const Buffer> slots, Flow& flow) const;
   void run_part(std::size_t part, const Indices& tile, std::span<const Buffer> slots,
-                std::byte* target, std::byte* scratch, Flow& flow) const;
+                std::byte* target, std::byte* scratch, Computation::Last& last, Flow& flow) const;
 
   const plan::Region& region_;
   Index itemsize_;

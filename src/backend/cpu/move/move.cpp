@@ -29,6 +29,26 @@ std::optional<Move> fill_move(const Box& box, Index element) {
   return move;
 }
 
+// It leaves alone the sources that have elements between the steps, which others share loads for.
+std::optional<Move> stepped_move(const Box& box, Index element) {
+  constexpr Index kLongestCell = 1024;  // In bytes.
+  constexpr Index kShortestCell = 128;
+  if (box.sizes.empty() || box.maps[kTo].strides.back() != element ||
+      box.sizes.back() * element < kShortestCell)
+    return std::nullopt;
+  const Index step = box.maps[kFrom].strides.back();
+  if (step <= element || axes_by_stride(box, kFrom)[0] + 1 != std::ssize(box.sizes))
+    return std::nullopt;
+  Shape widths(box.sizes.size(), 1);
+  widths.back() = ceil_div(box.sizes.back(), ceil_div(box.sizes.back() * element, kLongestCell));
+  Move move = move_over(Family::kStepped, box, widths, element);
+  move.step = step;
+  const bool is_every_other = step == 2 * element && element < kBlock;
+  move.cell_cost =
+      16 + static_cast<double>(is_every_other ? move.cell_bytes / kBlock : 2 * widths.back());
+  return move;
+}
+
 // A row takes its two offsets, and a load and a store, or two of each if its size is odd.
 Move rows_move(const Box& box, Index element) {
   Move move = move_over(Family::kRows, box, Shape(box.sizes.size(), 1), element);
@@ -60,9 +80,11 @@ Move prepare_move(Box box, Index itemsize) {
   if (fits_block_evenly(element)) {
     consider(transpose_move(box, element));
     consider(fill_move(box, element));
+    consider(stepped_move(box, element));
   }
   // Shuffles take long to prepare, and seldom beat a whole block per store.
-  const bool fast = best.family != Family::kRows && best.cell_bytes >= kBlock;
+  const bool fast =
+      best.family != Family::kRows && best.family != Family::kStepped && best.cell_bytes >= kBlock;
   if (element < kBlock && !fast) consider(shuffle_move(box, element));
   return best;
 }
@@ -101,6 +123,8 @@ std::string describe(const Move& move) {
     case Family::kStream:
       return fmt::format("{} of {} B", move.element < kBlock ? "strided elements" : "rows",
                          move.element);
+    case Family::kStepped:
+      return fmt::format("elements of {} B, {} B apart", move.element, move.step);
     case Family::kFill:
       return fmt::format("fill with {} B elements", move.element);
     case Family::kTranspose:

@@ -61,6 +61,8 @@ enum class Family : std::uint8_t {
   kStream,
   // Repeats `element` bytes, a power of two up to a block, over the cell.
   kFill,
+  // Fills the cell with elements that lie `step` bytes apart.
+  kStepped,
   // Element `b` of the row at `from_rows[a]` becomes element `a` of the row at `to_rows[b]`. Rows
   // are a block long or more.
   kTranspose,
@@ -78,6 +80,7 @@ struct Move {
   double cell_cost = 0;  // Roughly, in instructions.
 
   Index element = 0;
+  Index step = 0;
   std::vector<Index> from_rows;
   std::vector<Index> to_rows;
   std::vector<ShuffleMask> masks;

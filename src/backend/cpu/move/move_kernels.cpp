@@ -1,5 +1,6 @@
 // Compiles the move kernels once per instruction set, and picks among them.
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/move/plain_copy.h"
 #include "backend/cpu/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -24,6 +25,9 @@ MoveKernel select_move_kernel(const Move& move, bool streams) {
       return stream_rows;
     case Family::kFill:
       return fill_kernel(move.element);
+    case Family::kStepped:
+      return with_size(static_cast<int>(move.element),
+                       []<Index kBytes>() -> MoveKernel { return stepped<kBytes>; });
     case Family::kTranspose:
       return transpose_kernel(move, streams);
     case Family::kShuffle:

@@ -1,15 +1,29 @@
 #include "backend/cpu/move/plain_copy.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace plica::cpu {
 namespace {
+
+constexpr Index kFilledDirectly = 512;  // In bytes.
 
 template <Index kBytes>
 void copy_elements(const std::byte* from, Index from_stride, std::byte* to, Index to_stride,
                    Index count) {
   if (from_stride == kBytes && to_stride == kBytes) {
     std::memcpy(to, from, count * kBytes);
+    return;
+  }
+  if (from_stride == 0 && to_stride == kBytes) {
+    std::array<std::byte, kBytes> value;
+    std::memcpy(value.data(), from, kBytes);
+    // The C library's copy has the widest vectors.
+    Index done = std::min(count, kFilledDirectly / kBytes);
+    for (Index i = 0; i < done; ++i) std::memcpy(to + i * kBytes, value.data(), kBytes);
+    for (; done < count; done *= 2)
+      std::memcpy(to + done * kBytes, to, std::min(done, count - done) * kBytes);
     return;
   }
   for (Index i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, kBytes);

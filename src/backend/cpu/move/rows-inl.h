@@ -124,6 +124,37 @@ MoveKernel rows_kernel(Index element) {
   return exact_rows<kBytes>;
 }
 
+template <Index kBytes>
+void stepped(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  const Index step = move.step;
+  const Index bytes = move.cell_bytes;
+  for_each_cell(
+      move, from, to, flow, bytes, [=](const std::byte* source, std::byte* target) HWY_ATTR {
+#if HWY_TARGET != HWY_SCALAR
+        if constexpr (kBytes < kBlock) {
+          const hn::ScalableTag<std::uint8_t> all;
+          const hn::Repartition<hwy::UnsignedFromSize<kBytes>, decltype(all)> d;
+          constexpr Index kWhole = hn::MaxLanes(all);
+          const auto at = [&](Index offset) HWY_ATTR {
+            return hn::BitCast(d, hn::LoadU(all, lanes(source + offset)));
+          };
+          if (step == 2 * kBytes && bytes > kWhole) {
+            for (Index done = 0; done + kWhole < bytes; done += kWhole)
+              hn::StoreU(hn::BitCast(all, hn::ConcatEven(d, at(2 * done + kWhole), at(2 * done))),
+                         all, lanes(target + done));
+            // The last vector is read one element early, so that it ends with one that is needed.
+            const Index last = 2 * (bytes - kWhole) - kBytes;
+            return hn::StoreU(hn::BitCast(all, hn::ConcatOdd(d, at(last + kWhole), at(last))), all,
+                              lanes(target + bytes - kWhole));
+          }
+        }
+#endif
+        const Index count = bytes / kBytes;
+        _Pragma("GCC unroll 8") for (Index i = 0; i < count; ++i)
+            std::memcpy(target + i * kBytes, source + i * step, kBytes);
+      });
+}
+
 HWY_INLINE Index place_in_line(const std::byte* address) {
   return static_cast<Index>(reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
 }

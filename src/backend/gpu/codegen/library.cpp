@@ -20,6 +20,19 @@ constexpr Definition kDefinitions[] = {
   return pack128((u32)low, (u32)(low >> 32), (u32)high, (u32)(high >> 32));
 }
 )"},
+    // The accumulators of plan/reducer.h. The kinds are unsigned, signed and float.
+    {"rank_of", R"(FUNCTION u64 rank_of(u64 bits, u32 width, int kind, int reverses) {
+  const u64 sign = (u64)1 << (width - 1), magnitude = bits & (sign - 1);
+  if (kind == 2 && magnitude > (width == 32 ? (u64)0xFF << 23 : (u64)0x7FF << 52)) return ~(u64)0;
+  const u64 rank = kind == 0 ? bits : kind == 1 ? bits ^ sign : bits & sign ? sign - magnitude : sign + magnitude;
+  return reverses ? ~rank : rank;
+}
+)"},
+    {"better_ranked", R"(FUNCTION u128 better_ranked(u128 a, u128 b) {
+  if (low_half(a) != low_half(b) ? low_half(a) > low_half(b) : high_half(a) < high_half(b)) return a;
+  return b;
+}
+)"},
     {"constant_at", R"(FUNCTION u64 constant_at(u64 low, u64 high, u32 at) {
   return (at < 8 ? low : high) >> (at % 8 * 8);
 }
@@ -33,6 +46,7 @@ constexpr Definition kDefinitions[] = {
                                    : f32_bits(f32_of(scale + magnitude) - f32_of(scale));
   if (exponent == 4 && magnitude == all) wide = 0x7FC00000u;
   if (exponent != 4 && magnitude >= all >> mantissa << mantissa) wide = shifted | 0x7F800000u;
+  if (exponent != 4 && magnitude > all >> mantissa << mantissa) wide |= 0x400000u;
   return f32_of(wide | (bits ^ magnitude) << (32 - width));
 }
 )"},
@@ -46,7 +60,7 @@ constexpr Definition kDefinitions[] = {
   if (rebias != 0 && magnitude < rebias + (1u << 23)) {
     narrow = f32_bits(f32_of(magnitude) + f32_of(scale)) - scale;
   }
-  if (magnitude > 0x7F800000u) narrow = beyond | 1u << (mantissa - 1);
+  if (magnitude > 0x7F800000u) narrow = beyond | 1u << (mantissa - 1) | (mantissa == 10 ? magnitude >> dropped & all : 0);
   return narrow | (bits ^ magnitude) >> (32 - width);
 }
 )"},

@@ -40,12 +40,23 @@ Routine routine_for(const ScanPrimitive& scan, const Box& box, const plan::Pass&
   const Index groups = text.one_item_each(lines.sizes);
   const auto [to, from] = declare_ends(text, lines, pass);
   text.line("{} total = {};", bits_type(pass.itemsize), from);
-  text.line("{} = total;", to);
+  std::string start;
+  if (pass.inputs.size() > 1) {
+    const Stream starts = text.input("starts", {pass.inputs[1], pass.itemsize}, 0);
+    start = text.variable(bits_type(pass.itemsize),
+                          declare_place(text, starts, lines.maps[2], pass.itemsize));
+  }
+  const auto write = [&, place = to] {
+    text.line("{} = {};", place,
+              start.empty() ? "total"
+                            : print_operation(text, scan.operation, scan.type, {start, "total"}));
+  };
+  write();
   text.line("for (index i = 1; i < {}; ++i) {{", text.number("length", box.sizes.back()));
   text.line("out_at += {};", text.number("out_step", box.maps[0].strides.back()));
   text.line("in_at += {};", text.number("in_step", box.maps[1].strides.back()));
-  text.line("{} = total = {};", to,
-            print_operation(text, scan.operation, scan.type, {"total", from}));
+  text.line("total = {};", print_operation(text, scan.operation, scan.type, {"total", from}));
+  write();
   text.close();
   return text.finish(groups, "scan");
 }

@@ -19,12 +19,13 @@ constexpr Index kLanesInStep = 8;
 
 class ReductionPrinter {
  public:
-  ReductionPrinter(const plan::Reduction& reduction, int itemsize, const Setting& setting)
+  ReductionPrinter(const plan::Reduction& reduction, int written, const Setting& setting)
       : reduction_(reduction),
         work_{reduction.box, reduction.program, setting},
-        itemsize_(itemsize),
-        type_(bits_type(itemsize)),
-        shape_(choose_reduction(work_, itemsize)),
+        written_(written),
+        itemsize_(reduction.reducer.accumulator_size()),
+        type_(bits_type(itemsize_)),
+        shape_(choose_reduction(work_, itemsize_)),
         size_(setting.group_size()),
         results_(size_ / shape_.lanes),
         apart_(shape_.lanes_are_adjacent ? 1 : results_),
@@ -42,8 +43,30 @@ class ReductionPrinter {
 
  private:
   std::string combine(const std::string& a, const std::string& b) {
-    return print_operation(text_, reduction_.operation, reduction_.type, {a, b});
+    const plan::Reducer& reducer = reduction_.reducer;
+    if (reducer.is_plain()) return print_operation(text_, reducer.operation, reducer.type, {a, b});
+    return text_.variable(type_, fmt::format("better_ranked({}, {})", a, b));
   }
+
+  // The accumulator of a term, which is number `i` along its cell.
+  std::string lifted(const std::string& term, Index i) {
+    if (!reduction_.has_places()) return term;
+    const AffineMap& places = shape_.reduced.maps.back();
+    const std::string place = fmt::format("first_place + {} + {} * (i64){} + r * (i64){}",
+                                          text_.offset("j", places.strides, "places"), i,
+                                          text_.number("place_along", shape_.along.back()),
+                                          text_.number("place_across", shape_.across.back()));
+    const plan::Reducer& reducer = reduction_.reducer;
+    const DType type = reducer.type;
+    return text_.variable(type_,
+                          fmt::format("from_halves(rank_of({}, {}, {}, {:d}), {})",
+                                      type == bool_ ? term + " != 0" : term, 8 * itemsize(type),
+                                      kind(type) == Kind::Float    ? 2
+                                      : kind(type) == Kind::Signed ? 1
+                                                                   : 0,
+                                      reducer.operation == plan::Operation::minimum, place));
+  }
+
   void for_each_result() { text_.line("UNROLL for (int r = 0; r < {}; ++r) {{", shape_.width); }
 
   void find_results() {
@@ -54,11 +77,15 @@ class ReductionPrinter {
     text_.line("const int is_result = flat < (count){};", text_.number("results", kept.volume()));
     text_.line("if (!is_result) flat = 0;");
     text_.unflatten("flat", kept.sizes, "x");
-    for (std::size_t t = 0; t < kept.maps.size(); ++t) {
+    for (std::size_t t = 0; t < kFirstRead + reduction_.program.reads.size(); ++t) {
       const Stream& stream = streams_.emplace_back(work_.declare(text_, t, kept.maps[t].offset));
       text_.line("const index {}_at = {};", stream.name,
                  text_.offset("x", kept.maps[t].strides, stream.name));
     }
+    if (!reduction_.has_places()) return;
+    text_.line("const i64 first_place = (i64){} + {};",
+               text_.number("place_offset", kept.maps.back().offset),
+               text_.offset("x", kept.maps.back().strides, "first_places"));
   }
 
   // The widest access to `count` elements, `stride` apart, that all cells allow.
@@ -115,8 +142,9 @@ class ReductionPrinter {
     compute_cell(text_, reduction_.program, shape_.width * shape_.depth, "", "values");
     for_each_result();
     const auto value = [&](Index i) {
-      return is_depth_first() ? fmt::format("values[r * {} + {}]", shape_.depth, i)
-                              : fmt::format("values[r + {}]", i * shape_.width);
+      return lifted(is_depth_first() ? fmt::format("values[r * {} + {}]", shape_.depth, i)
+                                     : fmt::format("values[r + {}]", i * shape_.width),
+                    i);
     };
     std::string part = value(0);
     for (Index i = 1; i < shape_.depth; ++i) part = combine(part, value(i));
@@ -156,15 +184,15 @@ class ReductionPrinter {
     const Stream& out = streams_[kDestination];
     const Index stride = shape_.across[kDestination];
     text_.line("if (is_result && lane == 0) {{");
-    if (!reduction_.accumulates && stride == itemsize_ &&
+    if (reduction_.reducer.is_plain() && !reduction_.accumulates && stride == itemsize_ &&
         word_for(kDestination, shape_.width, stride, 0) == shape_.width * stride) {
       store_cell(text_, out, "out_at", itemsize_, shape_.width, "total");
     } else {
       for_each_result();
       const std::string place =
-          out.at("out_at + r * " + text_.number("out_stride", stride), itemsize_);
-      text_.line("{} = {};", place,
-                 reduction_.accumulates ? combine(place, "total[r]") : "total[r]");
+          out.at("out_at + r * " + text_.number("out_stride", stride), written_);
+      const std::string total = reduction_.accumulates ? combine(place, "total[r]") : "total[r]";
+      text_.line("{} = {};", place, reduction_.finishes ? "high_half(" + total + ")" : total);
       text_.close();
     }
     text_.close();
@@ -172,7 +200,8 @@ class ReductionPrinter {
 
   const plan::Reduction& reduction_;
   Work work_;
-  int itemsize_;
+  int written_;
+  int itemsize_;  // Of an accumulator.
   std::string type_;
   ReductionShape shape_;
   Index size_;

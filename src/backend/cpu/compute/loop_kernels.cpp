@@ -1,15 +1,13 @@
-// Compiles the element-wise operations once per instruction set.
+// Compiles loops over the cheap formulas once per instruction set.
 #include "backend/cpu/compute/formulas.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backend/cpu/compute/vector_kernels.cpp"
+#define HWY_TARGET_INCLUDE "backend/cpu/compute/loop_kernels.cpp"
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 
 #include <hwy/highway.h>
-
-#include "backend/cpu/compute/transcendental-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
@@ -23,17 +21,11 @@ void vector_loop(const std::byte* a, const std::byte* b, const std::byte* c, std
 struct Maker {
   template <plan::Operation kOperation, class T>
   static StepKernel make() {
-    // Without vectors the C library is as fast, and Highway would convert NaN to an integer.
-    constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
-    if constexpr (kHasVectors && plan::definition(kOperation).kernel == plan::Kernel::kHighway) {
-      return transcendental<kOperation, T>;
-    } else {
-      return vector_loop<kOperation, T>;
-    }
+    return vector_loop<kOperation, T>;
   }
 };
 
-StepKernel select_vector_kernel(plan::Operation operation, DType type) {
+StepKernel select_loop_kernel(plan::Operation operation, DType type) {
   return formulas::choose<StepKernel, true, Maker>(operation, type);
 }
 
@@ -43,10 +35,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace plica::cpu {
 
-HWY_EXPORT(select_vector_kernel);
+HWY_EXPORT(select_loop_kernel);
 
-StepKernel vector_kernel(plan::Operation operation, DType type) {
-  return HWY_DYNAMIC_DISPATCH(select_vector_kernel)(operation, type);
+StepKernel loop_kernel(plan::Operation operation, DType type) {
+  return HWY_DYNAMIC_DISPATCH(select_loop_kernel)(operation, type);
 }
 
 }  // namespace plica::cpu
