@@ -13,6 +13,9 @@ add_executable(plica_stencil EXCLUDE_FROM_ALL stencil.cpp)
 target_compile_options(plica_stencil PRIVATE -march=native -ffp-contract=off)
 target_link_libraries(plica_stencil PRIVATE plica::plica fmt::fmt)
 
+add_executable(plica_callers EXCLUDE_FROM_ALL callers.cpp)
+target_link_libraries(plica_callers PRIVATE plica::plica fmt::fmt)
+
 # Only on request. The peers are headers, so they get all that this machine's processor can do.
 find_package(Eigen3 QUIET NO_MODULE)
 find_package(xtensor QUIET)

@@ -26,7 +26,7 @@ def random_array(rng: np.random.Generator, shape: Sequence[int], dtype: str) -> 
     if dtype == "bool":
         return rng.random(shape) < 0.1
     if "int" in dtype:
-        return rng.integers(1, 120, shape, dtype)  # type: ignore[call-overload]
+        return rng.integers(1, 120, shape, dtype)
     values = rng.random(shape) + 0.5
     return (values + 1j * (rng.random(shape) + 0.5) if "complex" in dtype else values).astype(dtype)
 
