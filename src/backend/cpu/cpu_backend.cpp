@@ -64,10 +64,8 @@ void run_job(const Job& job, std::span<const Buffer> slots) {
   const double rounds = std::ceil(job.cost / (kBytesBetweenPauses * static_cast<double>(threads)));
   const Index round =
       std::max(static_cast<Index>(std::ceil(static_cast<double>(job.units) / rounds)), threads);
-  const Index each =
-      std::clamp<Index>(static_cast<Index>(std::min<double>(
-                            job.cost / static_cast<double>(tuning().waking_from), kTasksPerThread)),
-                        1, kTasksPerThread);
+  const auto each = static_cast<Index>(
+      std::clamp<double>(job.cost / static_cast<double>(tuning().waking_from), 1, kTasksPerThread));
   for (Index first = 0; first < job.units; first += round) {
     pause_before(job.cost / rounds);
     const Index count = std::min(round, job.units - first);

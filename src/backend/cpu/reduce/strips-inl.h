@@ -12,6 +12,7 @@
 #include "backend/cpu/lanes-inl.h"
 #include "backend/cpu/reduce/accumulators.h"
 #include "base/cache_line.h"
+#include "base/checked.h"
 
 #if PLICA_HAS_VECTORS
 HWY_BEFORE_NAMESPACE();
@@ -178,7 +179,7 @@ struct PlainVectors {
 
   static HWY_NOINLINE Term halves(const std::byte* first, Index count) {
     if (count <= kPiece) return piece(first, count);
-    const Index half = (count / 2 + kPiece / 16 - 1) / (kPiece / 16) * (kPiece / 16);
+    const Index half = round_up(count / 2, kPiece / 16);
     const Term value = halves(first, half);
     if constexpr (std::is_same_v<Term, bool>) {
       if (value == (kOperation == Operation::maximum)) return value;
@@ -232,8 +233,7 @@ struct WideningSum {
         }
       });
       // The lanes that were left out have their bias too.
-      total +=
-          hn::GetLane(combine_lanes(sums, Add())) - kBias * ((length + kLanes<T> - 1) & -kLanes<T>);
+      total += hn::GetLane(combine_lanes(sums, Add())) - kBias * round_up(length, kLanes<T>);
     }
     return total;
   }
