@@ -50,6 +50,7 @@ def test_several_sources_get_letters():
 
 
 def test_what_cannot_be_followed_is_not_called_a_source():
+    assert ">computed<" in plica.to_svg(plica.zeros((2, 3)).roll(1)[:, [2, 0]])
     assert ">computed<" in plica.to_svg(plica.zeros((2, 3)).flip()[:, [2, 0]].roll(1).sum(0))
 
 
