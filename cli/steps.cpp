@@ -79,6 +79,22 @@ Step window_step(Text text) {
   return {[=](const Tensor& tensor) { return tensor.window(values[0], values[1], values[2]); }};
 }
 
+Step resize_step(Text text) {
+  const std::size_t at = text.find('@');
+  const ResizeMethod method =
+      at == Text::npos ? ResizeMethod::Linear : parse_resize_method(trimmed(text.substr(at + 1)));
+  Axes axes;
+  Shape sizes;
+  for (const Text field : split(text.substr(0, at), ',')) {
+    const Indices pair = fields(field, 1, 2);
+    if (pair.size() == 2) axes.push_back(pair[0]);
+    sizes.push_back(pair.back());
+  }
+  if (sizes.empty()) throw UsageError("there is no size");
+  if (!axes.empty() && axes.size() != sizes.size()) throw UsageError("name every axis, or none");
+  return {[=](const Tensor& tensor) { return resize(tensor, sizes, axes, method); }};
+}
+
 template <Tensor (*kApply)(const Tensor&, Text, const Sizes&)>
 Step pattern_step(Text text) {
   const std::vector<Text> parts = split(text, ',');
@@ -111,6 +127,9 @@ constexpr StepKind kStepKinds[] = {
     {"--roll", "AXIS:SHIFT,...", "0:-3,1:-3", "Rotate these axes", roll_step},
     {"--window", "AXIS:SIZE[:STEP]", "1:400:160", "Slide a window; its own axis goes last",
      window_step},
+    {"--resize", "[AXIS:]SIZE,...[@METHOD]", "0:224,1:224@cubic",
+     "Resample these axes or the last; METHOD is nearest, linear (default), cubic, lanczos or area",
+     resize_step},
     {"--cast", "DTYPE[@saturate]", "float32",
      "Convert the elements; a value out of range is an error, or else clamped", cast_step},
     {"--scale", "NUMBER,...[@AXIS]", "1/255",

@@ -70,3 +70,6 @@ set_source_files_properties(base/version.cpp PROPERTIES
 # Branches are predicted better than a jump through a table, above all in virtual machines.
 set_source_files_properties(backend/cpu/compute/chain_kernels.cpp PROPERTIES
   COMPILE_OPTIONS -fno-jump-tables SKIP_PRECOMPILE_HEADERS ON)
+# The sums of a product are the one place where a*b+c rounds once.
+set_source_files_properties(backend/cpu/product/product_kernels.cpp PROPERTIES
+  COMPILE_OPTIONS -ffp-contract=fast SKIP_PRECOMPILE_HEADERS ON)

@@ -134,6 +134,8 @@ concept Operands = (std::same_as<A, Tensor> && std::convertible_to<B, TensorOrSc
                    (std::same_as<B, Tensor> && std::convertible_to<A, TensorOrScalar>);
 
 using Binary = Tensor (*)(TensorOrScalar, TensorOrScalar);
+// Throws unless an operator such as `+=` may write `result` to `target`.
+void check_update(const char* operation, const Tensor& target, const Tensor& result);
 void update(const char* operation, Binary function, const Tensor& target,
             const TensorOrScalar& other);
 }  // namespace detail

@@ -16,7 +16,9 @@
 #include <plica/math.h>
 #include <plica/opencl.h>
 #include <plica/patterns.h>
+#include <plica/products.h>
 #include <plica/reductions.h>
+#include <plica/resize.h>
 #include <plica/scalar.h>
 #include <plica/shape.h>
 #include <plica/splice.h>

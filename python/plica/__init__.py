@@ -11,6 +11,7 @@ from math import e, inf, nan, pi
 from plica import _core, _standard
 from plica._core import *  # noqa: F403
 from plica._drawing import to_svg
+from plica._einsum import einsum
 from plica._files import Archive, load, save
 from plica._files import open as open  # Not in __all__, where it would hide the built-in.
 from plica._fuse import fuse
@@ -24,6 +25,6 @@ __array_api_version__ = "2024.12"
 __array_namespace_info__ = _standard.NamespaceInfo
 
 __all__ = ["ascontiguousarray", "bool", "copyto", "e", "inf", "nan", "newaxis", "pi"]
-__all__ += ["Archive", "fuse", "load", "save", "to_svg"]
+__all__ += ["Archive", "einsum", "fuse", "load", "save", "to_svg"]
 __all__ += _standard.__all__
 __all__ += [name for name in dir(_core) if not name.startswith("_")]

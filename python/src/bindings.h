@@ -17,6 +17,7 @@ void bind_protocols(TensorClass& tensor);
 void bind_exports(nb::module_& module, TensorClass& tensor);
 void bind_elementwise(nb::module_& module, TensorClass& tensor);
 void bind_reductions(nb::module_& module, TensorClass& tensor);
+void bind_products(nb::module_& module, TensorClass& tensor);
 void bind_selection(nb::module_& module, TensorClass& tensor);
 void bind_pickle(nb::module_& module, TensorClass& tensor);
 void bind_dlpack(nb::module_& module, TensorClass& tensor);

@@ -85,15 +85,6 @@ void def_function(nb::module_& module, const Elementwise& function) {
   }
 }
 
-// Anything else gets its turn to answer, and `t == None` is plainly false.
-bool is_operand(nb::handle object) {
-  if (Py_TYPE(object.ptr()) == tensor_type || is_python_number(object)) return true;
-  if (nb::isinstance<nb::str>(object) || nb::isinstance<nb::bytes>(object)) return false;
-  return PyLong_Check(object.ptr()) != 0 || PyFloat_Check(object.ptr()) != 0 ||
-         nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object) ||
-         nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
-}
-
 nb::object operate(const Elementwise& function, nb::handle a, nb::handle b) {
   if (!is_operand(a) || !is_operand(b)) return nb::not_implemented();
   return apply_to<2>(function, {a, b});

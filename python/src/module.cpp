@@ -60,6 +60,7 @@ NB_MODULE(_core, module) {
   bind_exports(module, tensor);
   bind_elementwise(module, tensor);
   bind_reductions(module, tensor);
+  bind_products(module, tensor);
   bind_selection(module, tensor);
   bind_pickle(module, tensor);
   bind_dlpack(module, tensor);

@@ -4,17 +4,28 @@
 
 namespace plica::python {
 
+bool is_operand(nb::handle object) {
+  if (Py_TYPE(object.ptr()) == tensor_type || is_python_number(object)) return true;
+  if (nb::isinstance<nb::str>(object) || nb::isinstance<nb::bytes>(object)) return false;
+  return PyLong_Check(object.ptr()) != 0 || PyFloat_Check(object.ptr()) != 0 ||
+         nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object) ||
+         nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
+}
+
+Device device_among(std::span<const nb::handle> objects) {
+  for (const nb::handle object : objects) {
+    const Tensor* const tensor = tensor_in(object);
+    if (tensor != nullptr && tensor->device() != Device()) return tensor->device();
+  }
+  return {};
+}
+
 TensorOrScalar operand_of(nb::handle object, std::span<const nb::handle> all) {
   if (const Tensor* const tensor = tensor_in(object))
     return TensorOrScalar(detail::Borrowed{*tensor});
   if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
   if (is_python_number(object)) return *ScalarArg{object};
-  Device device;
-  for (const nb::handle other : all) {
-    const Tensor* const tensor = tensor_in(other);
-    if (tensor != nullptr && device == Device()) device = tensor->device();
-  }
-  return import_beside(device, object);
+  return import_beside(device_among(all), object);
 }
 
 Tensor indices_for(const Tensor& indexed, nb::handle object) {

@@ -11,6 +11,13 @@
 
 namespace plica::python {
 
+// Whether an operator takes it. Anything else gets its turn to answer, and `t == None` is plainly
+// false.
+bool is_operand(nb::handle object);
+
+// That of the first tensor among them which is not on the CPU, or else the CPU.
+Device device_among(std::span<const nb::handle> objects);
+
 // Python's own numbers stay numbers, and so take the type of the tensors beside them. Lists and
 // NumPy's scalars go to the device of the tensors among `all`. A tensor is borrowed from `object`.
 TensorOrScalar operand_of(nb::handle object, std::span<const nb::handle> all);

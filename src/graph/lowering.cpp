@@ -99,12 +99,17 @@ std::pair<NodeId, AffineMap> Lowering::strided(const Operand& operand) {
     return {add({plan::Memory{subgraph_.slot_of(operand)}, 0, size}),
             AffineMap{0, top.strides()}.times(size)};
   }
-  const Layout distinct = without_broadcast(operand.layout);
-  const Range all{0, distinct.numel()};
+  auto [values, map] = distinct(operand, operand.dtype);
+  return {add({plan::Stored{values}, size_of(values), size}), std::move(map)};
+}
+
+std::pair<NodeId, AffineMap> Lowering::distinct(const Operand& operand, DType type) {
+  const int size = itemsize(operand.dtype);
+  const Layout once = without_broadcast(operand.layout);
   const NodeId values =
-      in_unit(this->operand(operand, distinct, common_unit(operand)), all, size, size);
-  return {add({plan::Stored{values}, all.size(), size}),
-          AffineMap{0, View(distinct.shape()).expand(top.shape()).strides()}.times(size)};
+      in_unit(this->operand(operand, once, common_unit(operand)), {0, once.numel()}, size, size);
+  const AffineMap spread{0, View(once.shape()).expand(operand.layout.shape()).strides()};
+  return {as_type(values, operand.dtype, type), spread.times(itemsize(type))};
 }
 
 NodeId Lowering::as_type(NodeId id, DType from, DType to) {

@@ -25,6 +25,8 @@ class Lowering {
   // The operand in elements of `unit` bytes, or of its own type.
   NodeId operand(const Operand& operand, int unit);
   NodeId elements_of(const Operand& operand, Range wanted);
+  // The distinct elements of the operand in a type, and the operand as strides over their bytes.
+  std::pair<NodeId, AffineMap> distinct(const Operand& operand, DType type);
   // The operand as strides, in bytes, over memory or else over scratch memory.
   std::pair<NodeId, AffineMap> strided(const Operand& operand);
 

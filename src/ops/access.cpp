@@ -132,21 +132,24 @@ void Tensor::assign(const Tensor& values) const {
   write(Internals::operand("assign", *this), value);
 }
 
+void detail::check_update(const char* operation, const Tensor& target, const Tensor& result) {
+  check_writable(operation, target);
+  if (result.shape() != target.shape()) {
+    fail("{}: the result has shape {}, but the tensor {}; make a new one with the plain operator",
+         operation, to_string(result.shape()), to_string(target.shape()));
+  }
+  if (rank_of_kind(result.dtype()) > rank_of_kind(target.dtype())) {
+    fail<TypeError>("{}: the result is {}, which {} cannot hold; use the plain operator, or astype",
+                    operation, name(result.dtype()), name(target.dtype()));
+  }
+}
+
 void detail::update(const char* operation, Binary function, const Tensor& target,
                     const TensorOrScalar& other) {
-  check_writable(operation, target);
   const Fuse scope;
   {
     const Tensor trial = function(target, other);
-    if (trial.shape() != target.shape()) {
-      fail("{}: the result has shape {}, but the tensor {}; make a new one with the plain operator",
-           operation, to_string(trial.shape()), to_string(target.shape()));
-    }
-    if (rank_of_kind(trial.dtype()) > rank_of_kind(target.dtype())) {
-      fail<TypeError>(
-          "{}: the result is {}, which {} cannot hold; use the plain operator, or astype",
-          operation, name(trial.dtype()), name(target.dtype()));
-    }
+    check_update(operation, target, trial);
     if (!trial.is_pending()) return target.assign(trial);
   }
   if (target.size() == 0) return;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -57,15 +58,20 @@ class Writer {
   }
 
   std::string box_text(const Box& box, const Program& program, int itemsize) const {
-    std::string text = fmt::format("box {} to {}", to_string(box.sizes),
-                                   map_text(box.maps[kDestination], itemsize));
-    for (std::size_t i = 0; i < program.reads.size(); ++i) {
-      const Read& read = program.reads[i];
-      text += i == 0 ? " from " : " and ";
-      text += read.constant
-                  ? "a constant"
-                  : slot_name(read.slot) + " " + map_text(box.maps[kFirstRead + i], read.itemsize);
-    }
+    return fmt::format("box {} to {} from {}", to_string(box.sizes),
+                       map_text(box.maps[kDestination], itemsize),
+                       program_text(program, std::span(box.maps).subspan(kFirstRead)));
+  }
+
+  // There is a map for each read that has a slot.
+  std::string program_text(const Program& program, std::span<const AffineMap> maps) const {
+    std::size_t next = 0;
+    std::string text = joined(program.reads, " and ", [&](const Read& read) -> std::string {
+      if (read.slot == kNoSlot) return "its result";
+      const AffineMap& map = maps[next++];
+      return read.constant ? "a constant"
+                           : slot_name(read.slot) + " " + map_text(map, read.itemsize);
+    });
     for (const Step& step : program.steps) {
       text += step.operation == Operation::cast
                   ? fmt::format(", cast {} to {}", name(step.from), name(step.to))
@@ -110,9 +116,24 @@ class Writer {
   }
 
   Text text_of(const Call& call, const Pass& pass) const {
-    const auto name = [&](int slot) { return slot_name(slot); };
-    return {fmt::format("{} of {}", call.primitive->name(), joined(pass.inputs, " and ", name)),
-            ""};
+    const Primitive& primitive = *call.primitive;
+    if (!primitive.fuses()) {
+      const auto name = [&](int slot) { return slot_name(slot); };
+      return {fmt::format("{} of {}", primitive.name(), joined(pass.inputs, " and ", name)), ""};
+    }
+    const Box& box = call.box;
+    std::string text = fmt::format("    box {} to {}\n", to_string(box.sizes),
+                                   map_text(box.maps[kDestination], pass.itemsize));
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+      text += fmt::format("      operand {}: {}\n", i + 1,
+                          program_text(call.operands[i], call.maps_of(i)));
+    }
+    if (!call.epilogue.steps.empty()) {
+      const auto maps = std::span(box.maps).subspan(call.first_map(call.operands.size()));
+      text += fmt::format("      epilogue: {}\n", program_text(call.epilogue, maps));
+    }
+    return {fmt::format("{} with {}", primitive.name(), primitive.describe(call)),
+            text + fmt::format("      kernel: {}\n", backend_.on_call(pass))};
   }
 
   Text text_of(const Bands& bands, const Pass& /*pass*/) const {
@@ -130,8 +151,9 @@ class Writer {
 }  // namespace
 
 std::string describe(const Plan& plan, const Annotator& backend) {
+  const auto is_scratch = [&](const Pass& pass) { return pass.output >= plan.slots; };
   std::string text = "plan: " + counted(std::ssize(plan.passes), "pass", "passes");
-  text += plan.all_slots > plan.slots && plan.passes.size() > 1 ? ", through scratch memory" : "";
+  text += std::ranges::any_of(plan.passes, is_scratch) ? ", through scratch memory" : "";
   text += backend.on_plan() + "\n";
   return text + Writer(plan, backend).passes_text(plan.passes);
 }

@@ -13,6 +13,7 @@ class Annotator {
   virtual ~Annotator() = default;
   virtual std::string on_plan() const { return {}; }
   virtual std::string on_pass(const Pass& pass) const = 0;
+  virtual std::string on_call(const Pass& pass) const = 0;
   virtual std::string on_region(const Pass& pass, std::size_t region) const = 0;
   virtual std::string on_part(const Pass& pass, std::size_t region, std::size_t part) const = 0;
 };

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -67,16 +68,25 @@ struct Reduced {
   Index length;
 };
 
-// Work that does not fuse, such as a scan. Each back end has kernels for each class of it.
+struct Call;
+
+// Work that does not go element by element, such as a scan or a product. Each back end has kernels
+// for each class of it.
 class Primitive {
  public:
   virtual ~Primitive() = default;
 
   virtual std::string name() const = 0;
+  // What the axes of its box are to it, for `explain`.
+  virtual std::string describe(const Call& /*call*/) const { return {}; }
   // Adds what tells it from others of its class.
   virtual void append_key(Key& key) const = 0;
-  // Whether a part of its box can run only if it spans the last axis.
-  virtual bool needs_whole_lines() const { return false; }
+  // How many of the last axes of its box cannot be cut or factored.
+  virtual std::size_t whole_axes() const { return 0; }
+  // Whether its kernels take any strides and any program, for each operand and for the result.
+  virtual bool fuses() const { return false; }
+  // The type of its results, if those of the parts of its box add up to them.
+  virtual std::optional<DType> summed_type() const { return std::nullopt; }
   // Whether it reads that operand beyond its map. Its CPU kernel then reads files itself.
   virtual bool reads_anywhere(std::size_t /*operand*/) const { return false; }
 };
@@ -84,7 +94,7 @@ class Primitive {
 // A primitive on a box, whose maps count bytes: those of this node, then of each operand.
 struct Opaque {
   std::shared_ptr<const Primitive> primitive;
-  SmallVector<NodeId, 3> operands;  // Each is memory, or stored.
+  SmallVector<NodeId, 3> operands;  // Each is memory or stored, unless the primitive fuses.
   Box box;
 };
 

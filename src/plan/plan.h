@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "layout/box.h"
+#include "plan/call.h"
 #include "plan/expression.h"
 #include "plan/follow.h"
 #include "plan/program.h"
@@ -60,13 +61,6 @@ struct Reduction {
   bool merges = false;          // It reads accumulators, and not terms.
   bool finishes = false;        // It writes results that differ from their accumulators.
   bool is_part_of_one = false;  // All that it writes goes into a single result.
-};
-
-// A primitive on a box. Its program has reads, and no steps.
-struct Call {
-  std::shared_ptr<const Primitive> primitive;
-  Box box;
-  Program program;
 };
 
 struct Pass;

@@ -9,6 +9,7 @@
 #include "base/shapes.h"
 #include "plan/bands.h"
 #include "plan/follow.h"
+#include "plan/fusion.h"
 #include "plan/plan.h"
 #include "plan/reductions.h"
 #include "plan/regions.h"
@@ -102,8 +103,10 @@ class Planner {
       add(plan_value(id, Runs(View({node(id).size})), memory));
     }
     std::ranges::reverse(backwards);
-    return {!roots[0].is_kept, static_cast<int>(roots.size()), expression_.slots, next_slot_,
-            std::move(backwards)};
+    Plan plan{!roots[0].is_kept, static_cast<int>(roots.size()), expression_.slots, next_slot_,
+              std::move(backwards)};
+    if (!limits_.has_blocks) fuse_epilogues(plan, limits_);
+    return plan;
   }
 
  private:
@@ -142,12 +145,7 @@ class Planner {
     if (in_order && std::holds_alternative<Reduced>(op))
       return plan_reductions(std::get<Reduced>(op), pass);
     if (const auto* const opaque = std::get_if<Opaque>(&op); in_order && opaque != nullptr) {
-      Call call{opaque->primitive, opaque->box, {}};
-      for (const NodeId operand : opaque->operands) {
-        pass.inputs.push_back(slot_of(operand));
-        call.program.reads.push_back({pass.inputs.back(), node(operand).itemsize});
-      }
-      pass.work = std::move(call);
+      pass.inputs = pass.work.emplace<Call>(plan_call(*opaque, pass.itemsize)).slots();
     } else if (is_read_from_memory(node(value)) && scratch_slots_.contains(value) &&
                scratch_slots_[value] == pass.output) {
       // A result that is another's bytes.
@@ -156,6 +154,41 @@ class Planner {
       plan_boxes(value, whole_box(destination), below, pass);
     }
     return {std::move(pass)};
+  }
+
+  Call plan_call(const Opaque& op, int itemsize) {
+    Call call{op.primitive, op.box, {}, {{{kNoSlot, itemsize}}, {}}};
+    for (const NodeId operand : op.operands) {
+      const std::size_t map = call.first_map(call.operands.size());
+      std::optional<Program> program =
+          op.primitive->fuses() ? fuse_operand(operand, map, call) : std::nullopt;
+      if (!program) program = {{{operand, node(operand).itemsize}}, {}};
+      for (Read& read : program->reads) read.slot = slot_of(read.slot);
+      call.operands.push_back(std::move(*program));
+    }
+    return call;
+  }
+
+  // Replaces the operand's map with those of a program, whose reads name their nodes. It has one
+  // box, so a node that would cut that is stored: a padded image, say, but not its windows.
+  std::optional<Program> fuse_operand(NodeId operand, std::size_t map, Call& call) {
+    const AffineMap each{0, {1}};
+    const int itemsize = node(operand).itemsize;
+    std::optional<Trace> read =
+        trace(expression_, {operand, kValue, false}, {{{{node(operand).size}, {each, each, each}}}},
+              {0, 0}, in_scratch_, [&](NodeId id) { return fits_scratch(id, operand); });
+    if (!read) return std::nullopt;
+    auto [bytes, program] =
+        settle(expression_, std::move(read->boxes[0]), itemsize, std::identity());
+    bytes.maps.pop_back();
+    std::optional<Box> box = composed(call.box, map, call.primitive->whole_axes(), std::move(bytes),
+                                      kDestination, itemsize);
+    if (!box) return std::nullopt;
+    std::vector<AffineMap>& maps = box->maps;
+    maps.erase(maps.begin() + map);
+    std::rotate(maps.begin() + map, maps.end() - program.reads.size(), maps.end());
+    call.box = std::move(*box);
+    return std::move(program);
   }
 
   // Each box is a reduction.

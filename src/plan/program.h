@@ -11,6 +11,8 @@
 
 namespace plica::plan {
 
+inline constexpr int kNoSlot = -1;
+
 // Memory that a box reads.
 struct Read {
   int slot;

@@ -13,6 +13,7 @@
 #include "base/fail.h"
 #include "base/process_state.h"
 #include "runtime/environment.h"
+#include "runtime/execute.h"
 #include "runtime/workers.h"
 
 namespace plica {
@@ -112,7 +113,8 @@ void set_num_threads(std::int64_t count) {
   if (count < 1 || count > kMaxThreads) {
     fail("set_num_threads: cannot use {} threads; use 1 to {}", count, kMaxThreads);
   }
-  ProcessState<Threads>::get().chosen = static_cast<int>(count);
+  const int before = ProcessState<Threads>::get().chosen.exchange(static_cast<int>(count));
+  if (before != count) forget_executables();  // The blocks of a product suit one count.
 }
 
 void parallel_for(Index count, const std::function<void(Index)>& task, Length length) {

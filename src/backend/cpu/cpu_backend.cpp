@@ -120,6 +120,9 @@ class CpuExecutable final : public Executable {
     return fmt::format("on {} with {}{}", counted(threads, "thread", "threads"), instruction_set(),
                        job.streams ? " and streaming stores" : "");
   }
+  std::string on_call(const plan::Pass& pass) const override {
+    return job_of(pass).describe_call();
+  }
   std::string on_region(const plan::Pass& pass, std::size_t region) const override {
     return job_of(pass).describe_region(region);
   }
@@ -162,7 +165,7 @@ Backend* const kBackend = new CpuBackend();  // Never destroyed, so that tensors
 
 std::unique_ptr<Job> job_for(const plan::Call& call, const plan::Pass& pass, bool large) {
   return visit_primitive(*call.primitive, [&](const auto& primitive) {
-    return job_for(primitive, call.box, pass, large);
+    return job_for(primitive, call, pass, large);
   });
 }
 

@@ -12,6 +12,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "base/convert.h"
@@ -24,7 +25,6 @@
 #define PLICA_HAS_HALVES \
   (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_NEON)
 
-#if PLICA_HAS_VECTORS
 HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
 
@@ -40,14 +40,26 @@ inline constexpr Index kVectorBytes = kLanes<std::uint8_t>;
 
 template <class D>
 HWY_INLINE hn::Vec<D> load_lanes(D d, const std::byte* from) {
+#if PLICA_HAS_VECTORS
   const hn::Repartition<std::uint8_t, D> bytes;
   return hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
+#else
+  hn::TFromD<D> lanes[hn::MaxLanes(d)];
+  std::memcpy(lanes, from, sizeof(lanes));
+  return hn::LoadU(d, lanes);
+#endif
 }
 
 template <class V>
 HWY_INLINE void store_lanes(V values, std::byte* to) {
+#if PLICA_HAS_VECTORS
   const hn::Repartition<std::uint8_t, hn::DFromV<V>> bytes;
   hn::StoreU(hn::BitCast(bytes, values), bytes, reinterpret_cast<std::uint8_t*>(to));
+#else
+  hn::TFromV<V> lanes[hn::MaxLanes(hn::DFromV<V>())];
+  hn::StoreU(values, hn::DFromV<V>(), lanes);
+  std::memcpy(to, lanes, sizeof(lanes));
+#endif
 }
 
 template <class D>
@@ -55,6 +67,7 @@ HWY_INLINE hn::Vec<D> splat(D d, const std::byte* from) {
   return hn::Set(d, load_element<hn::TFromD<D>>(from));
 }
 
+#if PLICA_HAS_VECTORS
 // The formulas of maximum and minimum, in which a NaN on either side wins.
 template <bool kLarger, class V>
 HWY_INLINE V extreme(V a, V b) {
@@ -144,9 +157,9 @@ HWY_INLINE hn::Vec<BitsTag<Stored, D>> narrowed(D d, hn::Vec<D> values) {
     return truncated(narrow, hn::ShiftRight<16>(hn::Add(bits, half)));
   }
 }
+#endif
 
 }  // namespace plica::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif
 
 #endif

@@ -117,6 +117,11 @@ std::string GpuExecutable::on_pass(const plan::Pass& pass) const {
   return text;
 }
 
+std::string GpuExecutable::on_call(const plan::Pass& pass) const {
+  const Setting setting = setting_for(pass);
+  return summary_of(routine_for(std::get<plan::Call>(pass.work), pass, setting), setting);
+}
+
 std::string GpuExecutable::on_region(const plan::Pass& pass, std::size_t region) const {
   return counted(std::ssize(std::get<plan::Regions>(pass.work)[region].parts), "box", "boxes");
 }

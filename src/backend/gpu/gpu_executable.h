@@ -19,6 +19,7 @@ class GpuExecutable final : public Executable {
 
   std::string source() const override;
   std::string on_pass(const plan::Pass& pass) const override;
+  std::string on_call(const plan::Pass& pass) const override;
   std::string on_region(const plan::Pass& pass, std::size_t region) const override;
   std::string on_part(const plan::Pass& pass, std::size_t region, std::size_t part) const override;
 

@@ -15,7 +15,7 @@ struct ScanPrimitive final : plan::Primitive {
     return std::string("scan by ") + plan::definition(operation).name;
   }
   void append_key(plan::Key& key) const override { key.add(operation, type); }
-  bool needs_whole_lines() const override { return true; }
+  std::size_t whole_axes() const override { return 1; }
 
   plan::Operation operation;
   DType type;

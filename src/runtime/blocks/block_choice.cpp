@@ -53,7 +53,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
 // It doubles the axis that gains most, for as long as one fits.
 BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
                          BlockNeeds needs) {
-  const auto [capacity, in_order, whole_lines] = needs;
+  const auto [capacity, in_order, whole_axes] = needs;
   const Shape& whole = region.box.sizes;
   const auto is_large = [&](const Shape& sizes) {
     return product(sizes) >= kEnoughBytes / itemsize;
@@ -62,7 +62,7 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
     if (const auto cost = cost_of(whole, region, itemsize, slots, needs)) return {whole, *cost};
   }
   BlockChoice block{Shape(whole.size(), 1), std::numeric_limits<double>::max()};
-  if (whole_lines) block.sizes.back() = whole.back();
+  std::copy_backward(whole.end() - whole_axes, whole.end(), block.sizes.end());
   while (true) {
     std::optional<BlockChoice> best;
     for (std::size_t axis = whole.size(); axis-- > 0;) {

@@ -15,16 +15,16 @@ struct BlockChoice {
 };
 
 // The shape with the longest runs whose results, and whose reads from files, each fit `capacity`
-// bytes. With `in_order`, it is one run of the region. With `whole_lines`, it spans the last axis
-// even if that does not fit.
+// bytes. With `in_order`, it is one run of the region. It spans the last `whole_axes` even if
+// that does not fit.
 struct BlockNeeds {
   Index capacity;
   bool in_order = false;
-  bool whole_lines = false;
+  std::size_t whole_axes = 0;
 
   // Other blocks shrink until they fit, but a whole column would span all the rows that it crosses.
   Index longest_with_gaps() const {
-    return whole_lines ? capacity : std::numeric_limits<Index>::max();
+    return whole_axes > 0 ? capacity : std::numeric_limits<Index>::max();
   }
 };
 BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,

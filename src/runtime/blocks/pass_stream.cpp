@@ -46,7 +46,7 @@ std::optional<plan::Part> only_part(const plan::Pass& pass) {
   if (const auto* const reduction = std::get_if<plan::Reduction>(&pass.work))
     return plan::Part{reduction->box, {}, reduction->program};
   if (const auto* const call = std::get_if<plan::Call>(&pass.work))
-    return plan::Part{call->box, {}, call->program};
+    return plan::Part{call->box, {}, {call->reads(), {}}};
   return std::nullopt;
 }
 
@@ -109,7 +109,7 @@ bool PassStream::reads_by_itself(std::size_t read) const {
 
 BlockNeeds PassStream::needs() const {
   return {workspace_.capacity(), hands_out(),
-          call_ != nullptr && call_->primitive->needs_whole_lines()};
+          call_ != nullptr ? call_->primitive->whole_axes() : 0};
 }
 
 PassStream::Step PassStream::next() {
@@ -190,7 +190,15 @@ plan::Pass PassStream::pass_for(std::vector<plan::Part> parts, Index size, bool 
   plan::Pass pass{0, size, pass_.itemsize, {}, {}};
   for (const plan::Read& read : parts[0].program.reads) pass.inputs.push_back(read.slot);
   if (call_ != nullptr) {
-    pass.work = plan::Call{call_->primitive, parts[0].box, parts[0].program};
+    plan::Call& call = pass.work.emplace<plan::Call>(*call_);
+    call.box = parts[0].box;
+    call.set_slots(pass.inputs);
+    if (accumulates) {
+      const DType type = call.primitive->summed_type().value();
+      call.epilogue.reads.push_back({0, pass.itemsize});
+      call.epilogue.steps.push_back({plan::Operation::add, type, type, {0, 1}, 2});
+      call.box.maps.push_back(call.box.maps[kDestination]);
+    }
     return pass;
   }
   for (plan::Part& part : parts) {

@@ -13,8 +13,6 @@ namespace {
 
 // A chunk has whole rows from this many bytes on, so that operands are read where they lie.
 constexpr Index kLongRowBytes = 192;
-// Shorter runs have too few whole cache lines to be streamed.
-constexpr Index kStreamedBytes = 512;
 
 }  // namespace
 

@@ -11,6 +11,9 @@
 
 namespace plica::cpu {
 
+// Shorter runs have too few whole cache lines to be streamed.
+inline constexpr Index kStreamedBytes = 512;
+
 // A read that crosses the rows of the target is first moved into their order as a whole. All else
 // happens chunk by chunk.
 class Computation {

@@ -30,6 +30,7 @@ class Job {
     return false;
   }
 
+  virtual std::string describe_call() const { return {}; }
   virtual std::string describe_region(std::size_t /*region*/) const { return {}; }
   virtual std::string describe_part(std::size_t /*region*/, std::size_t /*part*/) const {
     return {};

@@ -1,4 +1,4 @@
-// The CPU's kernels for work that does not fuse.
+// The CPU's kernels for the primitives.
 #pragma once
 
 #include "backend/cpu/jobs/job.h"
@@ -6,9 +6,13 @@
 
 namespace plica::cpu {
 
-std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass,
-                             bool large);
-std::unique_ptr<Job> job_for(const TakePrimitive& take, const Box& box, const plan::Pass& pass,
-                             bool large);
+std::unique_ptr<Job> job_for(const ProductPrimitive& product, const plan::Call& call,
+                             const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const ResizePrimitive& resize, const plan::Call& call,
+                             const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const plan::Call& call,
+                             const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const TakePrimitive& take, const plan::Call& call,
+                             const plan::Pass& pass, bool large);
 
 }  // namespace plica::cpu

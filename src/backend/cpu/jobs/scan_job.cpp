@@ -67,9 +67,9 @@ class ScanJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass,
-                             bool /*large*/) {
-  return std::make_unique<ScanJob>(scan, box, pass);
+std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const plan::Call& call,
+                             const plan::Pass& pass, bool /*large*/) {
+  return std::make_unique<ScanJob>(scan, call.box, pass);
 }
 
 }  // namespace plica::cpu

@@ -90,9 +90,9 @@ class TakeJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> job_for(const TakePrimitive& take, const Box& box, const plan::Pass& pass,
-                             bool large) {
-  return std::make_unique<TakeJob>(take, box, pass, large);
+std::unique_ptr<Job> job_for(const TakePrimitive& take, const plan::Call& call,
+                             const plan::Pass& pass, bool large) {
+  return std::make_unique<TakeJob>(take, call.box, pass, large);
 }
 
 }  // namespace plica::cpu

@@ -2,10 +2,9 @@
 #include <limits>
 #include <utility>
 
-#include "backend/gpu/codegen/routine_text.h"
+#include "backend/gpu/codegen/calls.h"
 #include "backend/gpu/codegen/steps.h"
 #include "backend/gpu/codegen/words.h"
-#include "graph/kinds/primitives.h"
 
 namespace plica::gpu {
 namespace {
@@ -31,8 +30,11 @@ std::pair<std::string, std::string> declare_ends(RoutineText& text, const Box& b
                         pass.itemsize)};
 }
 
-Routine routine_for(const ScanPrimitive& scan, const Box& box, const plan::Pass& pass,
+}  // namespace
+
+Routine routine_for(const ScanPrimitive& scan, const plan::Call& call, const plan::Pass& pass,
                     const Setting& setting) {
+  const Box& box = call.box;
   Box lines = box;
   lines.erase(lines.sizes.size() - 1);
   lines.fuse_to_rows();
@@ -61,8 +63,9 @@ Routine routine_for(const ScanPrimitive& scan, const Box& box, const plan::Pass&
   return text.finish(groups, "scan");
 }
 
-Routine routine_for(const TakePrimitive& take, Box box, const plan::Pass& pass,
+Routine routine_for(const TakePrimitive& take, const plan::Call& call, const plan::Pass& pass,
                     const Setting& setting) {
+  Box box = call.box;
   box.fuse_to_rows();
   RoutineText text = wide_text(setting);
   const Index groups = text.one_item_each(box.sizes);
@@ -72,14 +75,6 @@ Routine routine_for(const TakePrimitive& take, Box box, const plan::Pass& pass,
   text.line("in_at += (index){} * {};", index, text.number("in_step", take.step));
   text.line("{} = {};", to, from);
   return text.finish(groups, "take");
-}
-
-}  // namespace
-
-Routine routine_for(const plan::Call& call, const plan::Pass& pass, const Setting& setting) {
-  return visit_primitive(*call.primitive, [&](const auto& primitive) {
-    return routine_for(primitive, call.box, pass, setting);
-  });
 }
 
 }  // namespace plica::gpu

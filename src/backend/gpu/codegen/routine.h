@@ -1,4 +1,4 @@
-// The code that runs one box, reduction, scan, take or gather. A kernel has one routine or several.
+// The code that runs one box, reduction, call or gather. A kernel has one routine or several.
 #pragma once
 
 #include <cstdint>

@@ -114,15 +114,16 @@ Routine RoutineText::finish(Index groups, std::string summary) {
   return std::move(routine_);
 }
 
+Index span_of(const Box& box, const AffineMap& map) {
+  Index span = 0;
+  for (std::size_t i = 0; i < box.sizes.size(); ++i)
+    span += (box.sizes[i] - 1) * std::abs(map.strides[i]);
+  return span;
+}
+
 Index largest_number(const Box& box) {
   Index largest = box.volume();
-  for (const AffineMap& map : box.maps) {
-    Index span = 0;
-    for (std::size_t i = 0; i < box.sizes.size(); ++i) {
-      span += (box.sizes[i] - 1) * std::abs(map.strides[i]);
-    }
-    largest = std::max(largest, span);
-  }
+  for (const AffineMap& map : box.maps) largest = std::max(largest, span_of(box, map));
   return largest;
 }
 

@@ -61,6 +61,8 @@ class RoutineText : public Lines {
   int variables_ = 0;
 };
 
+// From its lowest value to its highest.
+Index span_of(const Box& box, const AffineMap& map);
 // The largest number that visiting the box takes: its volume, or the span of a map.
 Index largest_number(const Box& box);
 

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/shapes.h"
+#include "graph/lowering.h"
+#include "plan/call.h"
+
+namespace plica {
+
+// The rows that make one row of a resized axis.
+struct Taps {
+  std::int64_t first;
+  std::int64_t count;
+};
+
+// Weighted sums of neighbours along one axis, and then perhaps along another. For each of those in
+// turn, the box ends with the result's axis and the operand's. Operand 0 has the values, and two
+// more for each axis have a `Taps` and a row of weights for each index of the result.
+//
+// Floats are multiplied and then added, in the order of the taps. For bytes, a value has
+// `kValueBits` after the point and an int16 weight `kWeightBits`, and each product is rounded to
+// one bit fewer than a value has. Each axis's sums are then clipped to the range of a byte.
+struct ResizePrimitive final : plan::Primitive {
+  static constexpr int kValueBits = 7;
+  static constexpr int kWeightBits = 14;
+
+  ResizePrimitive(DType values, Shape most_taps, bool clipped)
+      : type(values), widths(std::move(most_taps)), clips(clipped) {}
+
+  std::string name() const override { return "resize"; }
+  std::string describe(const plan::Call& call) const override {
+    std::string text = type == uint8 ? "fixed point" : std::string(plica::name(type));
+    for (const Index* size = call.box.sizes.end() - whole_axes(); size != call.box.sizes.end();
+         size += 2)
+      text += fmt::format(", {} to {}", size[1], size[0]);
+    return text;
+  }
+  void append_key(plan::Key& key) const override {
+    key.add(type, clips, widths.size());
+    for (const Index width : widths) key.add(width);
+  }
+  std::size_t whole_axes() const override { return 2 * widths.size(); }
+  bool fuses() const override { return true; }
+
+  // The position in its box of the result's axis of that turn. The operand's axis follows it.
+  std::size_t axis_of(const Box& box, std::size_t turn) const {
+    return box.sizes.size() - whole_axes() + 2 * turn;
+  }
+  DType weight_type() const { return type == uint8 ? int16 : type; }
+
+  DType type;  // uint8, float32 or float64.
+  // For each axis, the length of a row of weights. The taps of a result lie within a window of
+  // that length, which moves on evenly.
+  Shape widths;
+  bool clips;  // Whether floats are clipped as bytes are.
+};
+
+// The first operand with `axes` resized, in that order, by the tables that follow it.
+class Resize final : public Node {
+ public:
+  Resize(std::vector<Operand> inputs, Axes axes, Shape shape, ResizePrimitive primitive)
+      : Node(std::move(inputs), primitive.type, product(shape)),
+        primitive_(std::make_shared<ResizePrimitive>(std::move(primitive))),
+        axes_(std::move(axes)),
+        shape_(std::move(shape)) {}
+
+  std::string describe() const override { return "resize"; }
+  void append_key(plan::Key& key, Range /*wanted*/) const override {
+    primitive_->append_key(key);
+    for (const Index axis : axes_) key.add(axis);
+  }
+
+  Range demand_on(std::size_t operand, Range /*wanted*/) const override {
+    return {0, operands[operand].layout.numel()};
+  }
+  Range computed_for(Range /*wanted*/) const override { return {0, size}; }
+  double cost() const override {
+    return kCost *
+           (1 + static_cast<double>(operands[0].layout.numel()) / static_cast<double>(size));
+  }
+  bool has_own_pass() const override { return true; }
+
+  plan::NodeId lower(Lowering& lowering, Range /*wanted*/, int /*unit*/) const override {
+    const AffineMap written = AffineMap{0, contiguous_strides(shape_)}.times(itemsize(dtype));
+    const auto [values, read] = lowering.distinct(operands[0], dtype);
+    plan::Opaque resize{primitive_, {values}, {{}, std::vector<AffineMap>(1 + operands.size())}};
+    Box& box = resize.box;
+    const auto add_axis = [&](Index count, Index to, Index from) {
+      box.sizes.push_back(count);
+      for (AffineMap& map : box.maps) map.strides.push_back(0);
+      box.maps[0].strides.back() = to;
+      box.maps[1].strides.back() = from;
+    };
+    for (Index axis = 0; axis < std::ssize(shape_); ++axis) {
+      if (std::ranges::count(axes_, axis) == 0)
+        add_axis(shape_[axis], written.strides[axis], read.strides[axis]);
+    }
+    for (const Index axis : axes_) {
+      add_axis(shape_[axis], written.strides[axis], 0);
+      for (int i = 0; i < 2; ++i) {
+        const Operand& table = operands[resize.operands.size()];
+        const auto [rows, map] = lowering.distinct(table, table.dtype);
+        resize.operands.push_back(rows);
+        box.maps[resize.operands.size()].strides.back() = map.strides[0];
+      }
+      add_axis(operands[0].layout.top().dim(axis), 0, read.strides[axis]);
+    }
+    return lowering.add({std::move(resize), size, itemsize(dtype)});
+  }
+
+ private:
+  static constexpr double kCost = 4;
+
+  std::shared_ptr<const ResizePrimitive> primitive_;
+  Axes axes_;
+  Shape shape_;
+};
+
+}  // namespace plica
