@@ -22,6 +22,7 @@ import plica
 import pytblis
 from contest import agrees, calls_of, median_seconds, random_array, torch_namespace
 from table import Table
+from threadpoolctl import threadpool_info
 
 Calls = dict[str, Callable[[], Any]]
 Cases = Iterator[tuple[str, Callable[[], Calls]]]
@@ -139,5 +140,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     pytblis.set_num_threads(plica.num_threads())
     print(f"NumPy {np.__version__}; medians on {plica.num_threads()} threads; seed {options.seed}")
+    torch_namespace()
+    for blas in (each for each in threadpool_info() if each["user_api"] == "blas"):
+        print(blas["internal_api"], blas["version"], blas.get("architecture", ""))
     for each_suite in [options.suite] if options.suite else SUITES:
         race(each_suite, options.names, options.seed)

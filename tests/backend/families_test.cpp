@@ -96,6 +96,18 @@ TEST(Families, ReductionsScansAndTakes) {
                [](const Tensor& x) { return take(x, x[0][Slice{.step = -7}], 1); });
 }
 
+TEST(Families, Products) {
+  const auto gram = [](const Tensor& x) { return matmul(x % 5, (x % 3).transpose()) + 1; };
+  check_family("in local memory", float32, {45, 37}, gram);
+  check_family("in local memory", int64, {20, 9}, gram);
+  check_family("a sum for each work-item", int32, {5, 30}, gram);
+}
+
+TEST(Families, Resizes) {
+  check_family("resize", uint8, {2, 9, 14, 3},
+               [](const Tensor& x) { return resize(x, {13, 6}, {1, 2}, ResizeMethod::Cubic); });
+}
+
 TEST(Families, Gather) {
   check_family("gather", int32, {1009}, [](const Tensor& x) {
     return x.expand({4099, 1009})

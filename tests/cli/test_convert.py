@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 
 NUMPY_TYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()  # noqa: SIM905
 
@@ -124,6 +125,24 @@ def test_scale_and_shift_take_a_number_or_one_per_channel(command, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), expected, strict=True)
     assert "has size 4" in command("convert", "a.npy", "b.npy", "--shift", "1,2", status=1)
     assert "not a number" in command("convert", "a.npy", "b.npy", "--scale", "half", status=2)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "chelsea"])
+def test_real_images_are_resized_as_pillow_does(command, tmp_path, shared, name):
+    source = shared / "real" / f"{name}.npy"
+    for method, theirs in [("", "BILINEAR"), ("@lanczos", "LANCZOS"), ("@area", "BOX")]:
+        command("convert", source, "out.npy", "--resize", f"1:200,0:224{method}")
+        expected = Image.fromarray(np.load(source)).resize((200, 224), Image.Resampling[theirs])
+        np.testing.assert_allclose(np.load(tmp_path / "out.npy"), np.asarray(expected, int), 0, 1)
+
+
+def test_resize_takes_the_last_axes_unless_all_are_named(command, tmp_path):
+    np.save(tmp_path / "a.npy", np.array([[0.0, 4]]))
+    command("convert", "a.npy", "b.npy", "--resize", "4")
+    assert np.load(tmp_path / "b.npy").tolist() == [[0, 1, 3, 4]]
+    for text, message in [("0:2,3", "every axis"), ("2@best", "no method"), ("@area", "no size")]:
+        assert message in command("convert", "a.npy", "b.npy", "--resize", text, status=2)
+    assert "one size for each" in command("explain", "a.npy", "--resize", "2,2,2", status=1)
 
 
 def test_stats_leave_out_what_is_not_finite(command, tmp_path):

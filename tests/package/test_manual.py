@@ -9,6 +9,7 @@ import doctest
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +89,17 @@ def test_the_cpp_examples_build_on_their_own_and_are_right(prefix, tmp_path):
     )
     run("cmake", "--build", tmp_path, "--target", *(f"plica_{name}" for name in expected))
     assert {name: run(tmp_path / f"plica_{name}") for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("attention", "(2, 128, 256) agrees with NumPy: True\n"),
+        ("image_loader", "(16, 3, 224, 224) of colour [255, 128, 0]\n" * 2),
+    ],
+)
+def test_the_python_examples_are_right(name, expected, tmp_path):
+    assert run(sys.executable, ROOT / f"examples/{name}.py", cwd=tmp_path) == expected
 
 
 @pages_with("console")

@@ -1,4 +1,4 @@
-"""Sharing memory with the real PyTorch and JAX. `./dev exchange` runs this."""
+"""Sharing memory and results with the real PyTorch and JAX. `./dev exchange` runs this."""
 
 import subprocess
 import sys
@@ -149,3 +149,11 @@ def test_jax_takes_any_tensor(convert, name):
 
 def test_both_can_be_imported_after_plica():
     subprocess.run([sys.executable, "-c", "import plica, jax, torch"], check=True)
+
+
+@pytest.mark.parametrize("method", ["linear", "cubic"])
+@pytest.mark.parametrize("size", [(20, 31), (90, 17), (200, 131), (2, 2)])
+def test_resized_floats_agree_with_pytorch(method, size):
+    x = torch.rand((2, 3, 57, 64), dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    expected = torch.nn.functional.interpolate(x, size, mode=f"bi{method}", antialias=True)
+    np.testing.assert_allclose(plica.resize(x, size, method=method), expected, 0, 1e-12)

@@ -63,7 +63,7 @@ void run_job(const Job& job, std::span<const Buffer> slots) {
   const Index threads = num_threads();
   const double rounds = std::ceil(job.cost / (kBytesBetweenPauses * static_cast<double>(threads)));
   const Index round =
-      std::max(static_cast<Index>(std::ceil(static_cast<double>(job.units) / rounds)), threads);
+      round_up(static_cast<Index>(std::ceil(static_cast<double>(job.units) / rounds)), threads);
   const auto each = static_cast<Index>(
       std::clamp<double>(job.cost / static_cast<double>(tuning().waking_from), 1, kTasksPerThread));
   for (Index first = 0; first < job.units; first += round) {

@@ -18,7 +18,7 @@ namespace plica::cpu {
 namespace {
 
 // A multiply-add takes as long as copying this share of an element.
-constexpr double kTermCost = 0.125;
+constexpr double kTermCost = 0.19;
 
 class ProductJob final : public Job {
   using Group = ProductPrimitive::Group;
@@ -58,8 +58,7 @@ class ProductJob final : public Job {
     blocking_ = choose_blocking(
         call_, type,
         static_cast<Index>(shares < 1 ? 1 : std::min<double>(2 * shares, num_threads())));
-    const ProductKernels kernels = product_kernels(type);
-    kernel_ = blocking_.form == Form::kDot ? kernels.dot : kernels.outer;
+    kernel_ = product_kernels(type).of(blocking_.form);
     for (const Group group : {kBatch, kM, kN, kK}) chunks_.push_back(chunks_of(group));
     spans_ = ceil_div(chunks_[kN].count(), blocking_.span);
     units = chunks_[kBatch].count() * chunks_[kM].count() * spans_;
@@ -80,7 +79,7 @@ class ProductJob final : public Job {
       const ProductBlock& block = block_at(now);
       const std::byte* const rows = operand(blocking_.a, now, slots, a, registers);
       const std::byte* const columns = operand(1 - blocking_.a, now, slots, b, registers);
-      advance(next);
+      advance(next, share.end);
       flow.ahead = flow.second = {};
       if (next.unit < share.end) look_at(now, next, slots, flow);
 
@@ -177,12 +176,12 @@ class ProductJob final : public Job {
             unit};
   }
 
-  void advance(Place& place) const {
+  void advance(Place& place, Index end) const {
     const Index first = place.unit % spans_ * blocking_.span;
     if (++place.column < std::min(blocking_.span, chunks_[kN].count() - first))
       return chunks_[kN].advance(place.at[kN]);
     if (++place.term == chunks_[kK].count()) {
-      place = first_of(place.unit + 1);
+      if (++place.unit < end) place = first_of(place.unit);
       return;
     }
     chunks_[kK].advance(place.at[kK]);

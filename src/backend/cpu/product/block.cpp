@@ -33,7 +33,8 @@ class Builder {
         size_(itemsize(type)),
         kernels_(product_kernels(type)),
         is_dot_(blocking.form == Form::kDot),
-        lanes_(is_dot_ ? 1 : kernels_.lanes),
+        is_outer_(blocking.form == Form::kOuter),
+        lanes_(is_outer_ ? kernels_.lanes : 1),
         columns_(ceil_div(extent(kN), lanes_)) {}
 
   void choose_panels() {
@@ -43,6 +44,8 @@ class Builder {
     const Index whole = columns_ / best - (widens_last ? 1 : 0);
     const auto last = static_cast<int>(columns_ - whole * best);
     matrices_.panels = {{{best, whole}, {last, last > 0 ? 1 : 0}}};
+    const Index elements = extent(kK) * (extent(kM) + extent(kN)) + extent(kM) * extent(kN);
+    matrices_.together = std::max<Index>(tuning().register_bytes / 2 / (elements * size_), 1);
     block_.progress = extent(kBatch) * extent(kM) * columns_ * extent(kK);
   }
 
@@ -73,7 +76,8 @@ class Builder {
         is_dot_ ? contiguous(kK, strides) == extent(kK)
                 : contiguous(kN, strides) == columns_ * lanes_ &&
                       std::ranges::adjacent_find(terms, is_uneven) == terms.end() &&
-                      blocking_.extent(kM, blocking_.block) <= kFewRows && is_compact(strides, kN);
+                      (!is_outer_ || (blocking_.extent(kM, blocking_.block) <= kFewRows &&
+                                      is_compact(strides, kN)));
     Index panel_bytes = 0;
     matrices_.b_term = step;
     if (!is_plain(operand) || !is_usable) {
@@ -82,7 +86,7 @@ class Builder {
     matrices_.b_batch = offsets(kBatch, strides);
     if (is_dot_) matrices_.b_columns = offsets(kN, strides);
     const Index width = kernels_.best_width;
-    for (Index j = 0; !is_dot_ && j < columns_; ++j)
+    for (Index j = 0; is_outer_ && j < columns_; ++j)
       matrices_.b_columns.push_back(panel_bytes > 0 ? j / width * panel_bytes : j * lanes_ * size_);
     look_ahead(operand, kN, block_.b);
   }
@@ -90,7 +94,9 @@ class Builder {
   void place_c(bool large) {
     Strides strides = call_.box.maps[plan::kDestination].strides;
     const Index run = contiguous(kN, strides);
-    if (!call_.epilogue.steps.empty() || run % lanes_ != 0) {
+    // In the destination, threads would then fight over the lines where their rows meet.
+    const bool is_rewritten = blocking_.form == Form::kAxpy;
+    if (!call_.epilogue.steps.empty() || run % lanes_ != 0 || is_rewritten) {
       const Strides destination = strides;
       strides = packed({kBatch, kM, kN}, spaced(columns_ * lanes_ * size_), block_.c);
       std::vector<AffineMap> maps = {{0, destination}, {0, strides}};
@@ -107,7 +113,7 @@ class Builder {
     };
     std::vector<Index> starts;
     for (Index j = 0; j < extent(kN); j += run) starts.push_back(columns[j]);
-    block_.may_stream = large && !is_dot_ && !block_.c.transfer && run * size_ % kCacheLine == 0 &&
+    block_.may_stream = large && is_outer_ && !block_.c.transfer && run * size_ % kCacheLine == 0 &&
                         is_aligned(matrices_.c_batch) && is_aligned(matrices_.c_rows) &&
                         is_aligned(starts);
   }
@@ -191,7 +197,7 @@ class Builder {
   Strides pack_panels(std::size_t operand, Index& panel_bytes) {
     const Index width = kernels_.best_width * lanes_;
     const Axes& axes = blocking_.groups[kN];
-    const bool has_panels = !axes.empty() && sizes_[axes.back()] % width == 0;
+    const bool has_panels = is_outer_ && !axes.empty() && sizes_[axes.back()] % width == 0;
     matrices_.b_term = has_panels ? width * size_ : spaced(columns_ * lanes_ * size_);
     Strides strides = has_panels ? packed({kBatch, kN, kK}, extent(kK) * size_, block_.b)
                                  : packed({kBatch, kK, kN}, matrices_.b_term, block_.b);
@@ -207,12 +213,12 @@ class Builder {
     return strides;
   }
 
-  // The hardware follows the few long rows of the dot form by itself.
+  // The hardware follows the few rows of the other forms by itself.
   void look_ahead(std::size_t operand, Group own, ProductBlock::Buffered& buffer) const {
     const Box box = source_of(operand, own, Strides(sizes_.size(), 0));
     const plan::Program& program = call_.operands[operand];
     const Index bytes = call_.box.distinct(call_.first_map(operand)) * program.reads[0].itemsize;
-    if (!blocking_.is_bound_by_memory || (is_dot_ && !buffer.transfer) ||
+    if (!blocking_.is_bound_by_memory || (!is_outer_ && !buffer.transfer) ||
         bytes < 4 * tuning().largest_tile)
       return;
     buffer.fetches = fetches_for(box, program, [](std::size_t read) { return read > 0; });
@@ -226,6 +232,7 @@ class Builder {
   Index size_;
   ProductKernels kernels_;
   bool is_dot_;
+  bool is_outer_;
   Index lanes_;  // The elements of a column.
   Index columns_;
 };

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <limits>
 #include <numeric>
+#include <optional>
 
 #include "backend/cpu/tuning.h"
 #include "base/checked.h"
@@ -20,13 +21,17 @@ using enum ProductPrimitive::Group;
 constexpr double kCopyCost = 0.2;
 constexpr double kTransposeCost = 0.6;
 constexpr double kScatterCost = 1;
-constexpr double kLanesTotalCost = 5;
+constexpr double kLanesTotalCost = 3;
+constexpr double kShortRowCost = 3;  // Of moving one that is less than a vector.
 // From so many uses of each element on, packing it takes little of the time.
 constexpr Index kManyUses = 192;
 constexpr Index kMostRows = 1024;
 constexpr Index kLongestSpan = 4;
+constexpr Index kMostAxpyRows = 8;
 // With fewer tasks each, threads need equal shares.
 constexpr Index kEnoughTasks = 8;
+// Fetching and packing an element takes as long as so many of its uses.
+constexpr Index kUsesPerPacking = 12;
 
 class Chooser {
  public:
@@ -76,9 +81,11 @@ class Chooser {
     list_groups();
   }
 
-  // The kernel goes along N as the destination does if it can, and along K as the larger operand.
+  // The kernel goes along N as the larger of the destination and b does if it can, and along K as
+  // a.
   void list_groups() {
-    const bool follows_destination = inner_run(plan::kDestination, kN) > 1;
+    const bool follows_destination = inner_run(plan::kDestination, kN) > 1 &&
+                                     (2 * total(kM) > total(kK) || inner_run(map_of_b(), kN) == 1);
     const bool follows_a = chosen_.form == Form::kDot || inner_run(map_of_a(), kK) > 1;
     const std::array leaders = {plan::kDestination, map_of_a(),
                                 follows_destination ? plan::kDestination : map_of_b(),
@@ -109,18 +116,26 @@ class Chooser {
       return elements * words * (follows(map, group) ? along : kTransposeCost);
     };
     if (form == Form::kDot) {
-      const Index vectors = total(kK) / lanes;
-      const double each = static_cast<double>(vectors) * (n < 3 ? 0.75 : 0.6) +
-                          static_cast<double>(total(kK) % lanes) + kLanesTotalCost;
-      return static_cast<double>(round_up(total(kM), 4)) * n * each +
-             packing(map_of_a(), kK, m * k, 0) + packing(map_of_b(), kK, n * k, kCopyCost);
+      const auto vectors = static_cast<double>(ceil_div(total(kK), lanes));
+      const double each = vectors * (n < 3 ? 0.75 : 0.6) + kLanesTotalCost;
+      return m * n * each + packing(map_of_a(), kK, m * k, 0) +
+             packing(map_of_b(), kK, n * k, kCopyCost);
     }
     const auto vectors = static_cast<double>(ceil_div(total(kN), lanes));
-    const double each = vectors < 2 || m < 3 ? 0.7 : 0.5;
     const double writing = follows(plan::kDestination, kN) ? kCopyCost : kScatterCost;
+    if (form == Form::kAxpy)
+      return m * vectors * k * 0.7 + packing(map_of_b(), kN, n * k, 0) + m * n * words * writing;
+    const double each = vectors < 2 || m < 3 ? 0.7 : 0.5;
     return static_cast<double>(round_up(total(kM), 2)) * vectors * k * each +
            packing(map_of_a(), kK, m * k, 0) + packing(map_of_b(), kN, n * k, kCopyCost) +
-           m * n * words * writing;
+           m * n * words * writing + (total(kN) < lanes ? (m + k) * kShortRowCost : 0);
+  }
+
+  bool applies(Form form) const {
+    if (kernels_.of(form) == nullptr) return false;
+    if (form == Form::kDot) return total(kN) <= 2 * kernels_.lanes && total(kK) >= kernels_.lanes;
+    return form == Form::kOuter || (total(kM) <= kMostAxpyRows && total(kK) >= 8 &&
+                                    inner_run(map_of_b(), kN) >= 8 * kernels_.lanes);
   }
 
   void choose_kernel() {
@@ -128,10 +143,8 @@ class Chooser {
     std::size_t best = 0;
     list_groups();
     for (const std::size_t a : {0, 1}) {
-      for (const Form form : {Form::kOuter, Form::kDot}) {
-        const bool applies =
-            form == Form::kOuter || (kernels_.dot != nullptr && total(kN) <= kernels_.lanes * 2);
-        if (!applies || cycles_for(form) >= least) continue;
+      for (const Form form : {Form::kOuter, Form::kDot, Form::kAxpy}) {
+        if (!applies(form) || cycles_for(form) >= least) continue;
         least = cycles_for(form);
         chosen_.form = form;
         best = a;
@@ -149,9 +162,19 @@ class Chooser {
     const Index depth =
         std::max<Index>(is_dot ? 4 * sizes.longest_run / size_ : sizes.longest_run / 16, 2);
     most_[kK] = total(kK) <= depth + depth / 2 ? total(kK) : depth;
-    chosen_.is_bound_by_memory = std::min({total(kM), total(kN), 2 * total(kK)}) < kManyUses;
+    // Small blocks would pack an operand again for each, unless they have all of K.
+    const Index uses = std::min({total(kM), total(kN), 2 * total(kK)});
+    chosen_.is_bound_by_memory =
+        chosen_.form != Form::kOuter || uses < (most_[kK] < total(kK) ? kManyUses / 3 : kManyUses);
     const Index room = std::max<Index>(sizes.largest_tile / size_, 16);
     const Index panel = is_dot ? kNarrowPanel : kernels_.best_width * kernels_.lanes;
+    room_ = room / 2;
+    if (chosen_.form == Form::kAxpy) {
+      most_[kM] = total(kM);
+      most_[kN] = std::min(total(kN), std::max(2 * sizes.longest_run / size_, panel));
+      most_[kK] = std::max<Index>(room / most_[kN] / 8 * 8, 8);
+      return;
+    }
     if (chosen_.is_bound_by_memory) {
       const Index side = std::max<Index>(room / kManyUses, panel);
       const Index rows = std::min(total(kM), std::max(side, room / 2 / (most_[kK] + total(kN))));
@@ -164,8 +187,10 @@ class Chooser {
       most_[kM] = std::min(kMostRows, room / 32);
       chosen_.span = kLongestSpan;
     }
+    // Rows that are read in place, and once, need no room.
+    if (is_dot && call_.operands[chosen_.a].steps.empty() && inner_run(map_of_a(), kK) >= most_[kK])
+      most_[kM] *= 8;
     most_[kN] = is_dot ? total(kN) : std::max(most_[kN] / panel * panel, panel);
-    room_ = room / 2;
   }
 
   // Doubles an axis of the block, as far as that fits. A batch grows only while its matrices are
@@ -226,28 +251,49 @@ class Chooser {
     return all;
   }
 
-  void share_among(Index threads) {
-    const auto tasks = [&] {
-      return blocks(kBatch) * blocks(kM) * ceil_div(blocks(kN), chosen_.span);
-    };
-    const auto is_fair = [&] {
-      return tasks() >= kEnoughTasks * threads || tasks() % threads == 0;
-    };
-    chosen_.span = ceil_div(blocks(kN), ceil_div(blocks(kN), chosen_.span));
-    while (!is_fair()) {
-      const bool is_wide = extent(kN) * chosen_.span >= extent(kM);
-      if (is_wide && chosen_.span > 1) {
-        --chosen_.span;
-        continue;
-      }
-      const Group group = extent(kBatch) > 1 ? kBatch : is_wide ? kN : kM;
-      if (extent(group) <= (group == kBatch ? 1 : 2 * kernels_.lanes)) return;
-      const Index axis = *std::ranges::find_if(chosen_.groups[group],
-                                               [&](Index each) { return chosen_.block[each] > 1; });
-      const Index before = chosen_.block[axis];
-      for (Index pieces = count(axis) + 1; chosen_.block[axis] >= before; ++pieces)
-        cut_evenly(axis, pieces);
+  Index tasks() const { return blocks(kBatch) * blocks(kM) * ceil_div(blocks(kN), chosen_.span); }
+
+  // That of the busiest thread, in multiply-adds for each term.
+  Index time_on(Index threads) const {
+    const Index lanes = chosen_.form == Form::kDot ? 1 : kernels_.lanes;
+    const Index rows = extent(kM);
+    const Index columns = round_up(extent(kN), lanes) * chosen_.span;
+    return ceil_div(tasks(), threads) * extent(kBatch) *
+           (rows * columns + kUsesPerPacking * (rows + columns));
+  }
+
+  // Makes the tasks smaller along the group, if they can be.
+  bool cut_finer(Group group) {
+    if (group == kN && chosen_.span > 1) {
+      chosen_.span = ceil_div(blocks(kN), ceil_div(blocks(kN), chosen_.span - 1));
+      return true;
     }
+    if (extent(group) <= (group == kBatch ? 1 : kernels_.lanes)) return false;
+    const Index axis = *std::ranges::find_if(chosen_.groups[group],
+                                             [&](Index each) { return chosen_.block[each] > 1; });
+    const Index before = chosen_.block[axis];
+    for (Index pieces = count(axis) + 1; chosen_.block[axis] >= before; ++pieces)
+      cut_evenly(axis, pieces);
+    return true;
+  }
+
+  // Takes the best cut each time, and in the end the best blocking on that way.
+  void share_among(Index threads) {
+    chosen_.span = ceil_div(blocks(kN), ceil_div(blocks(kN), chosen_.span));
+    std::pair best(time_on(threads), chosen_);
+    while (threads > 1 && tasks() < kEnoughTasks * threads) {
+      const Blocking before = chosen_;
+      std::optional<std::pair<Index, Blocking>> next;
+      for (const Group group : {kBatch, kM, kN}) {
+        chosen_ = before;
+        if (cut_finer(group) && (!next || time_on(threads) < next->first))
+          next.emplace(time_on(threads), chosen_);
+      }
+      if (!next) break;
+      chosen_ = next->second;
+      if (next->first < best.first) best = std::move(*next);
+    }
+    chosen_ = std::move(best.second);
   }
 
   const plan::Call& call_;

@@ -48,13 +48,26 @@ struct Lanes {
   }
   static HWY_INLINE Vector splat(const std::byte* from) { return load_element<T>(from) - Vector{}; }
 
-  static HWY_INLINE T total(Vector values) {
-    std::array<T, kCount> each;
-    std::memcpy(each.data(), &values, kBytes);
-    PLICA_UNROLL for (Index half = kCount / 2; half > 0; half /= 2) {
-      PLICA_UNROLL for (Index i = 0; i < half; ++i) each[i] += each[i + half];
+  static HWY_INLINE Vector numbers() {
+    return []<Index... kLane>(std::integer_sequence<Index, kLane...>)
+               HWY_ATTR { return Vector{kLane...}; }(std::make_integer_sequence<Index, kCount>());
+  }
+
+  // The sums of neighbouring lanes, of one and then of the other.
+  static HWY_INLINE Vector folded(Vector one, Vector other) {
+    return [&]<Index... kLane>(std::integer_sequence<Index, kLane...>) HWY_ATTR {
+      return __builtin_shufflevector(one, other, (2 * kLane)...) +
+             __builtin_shufflevector(one, other, (2 * kLane + 1)...);
+    }(std::make_integer_sequence<Index, kCount>());
+  }
+
+  // Afterwards, lane `i` of them all in a row has the total of vector `i`.
+  template <int kVectors>
+  static HWY_INLINE void fold_to_totals(Vector (&vectors)[kVectors]) {
+    PLICA_UNROLL for (int each = 2; each <= kCount; each *= 2) {
+      PLICA_UNROLL for (int i = 0; i * each < kVectors; ++i) vectors[i] =
+          folded(vectors[2 * i], vectors[(2 * i + 1) * each / 2 < kVectors ? 2 * i + 1 : 0]);
     }
-    return each[0];
   }
 
   // The complex numbers times i.
@@ -69,6 +82,17 @@ struct Lanes {
 constexpr bool kHasManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 constexpr int kBestWidth = kHasManyRegisters ? 4 : 2;
 
+// Panels of one width, of some matrices of the batch.
+struct Piece {
+  const Matrices& matrices;
+  Range batch;
+  Range columns;
+  const std::byte* a;
+  const std::byte* b;
+  std::byte* c;
+  Writes writes;
+};
+
 // With `kParts` of 2, elements are complex, and the two parts of a row of a are rows of their own.
 template <class T, int kParts>
 struct Outer {
@@ -81,9 +105,9 @@ struct Outer {
 
   // Rows past the last repeat it, and are not written.
   template <int kRows, int kWidth>
-  static HWY_NOINLINE void rows(const Matrices& matrices, Range which, Range columns,
-                                const std::byte* a, const std::byte* b, std::byte* c, Writes writes,
-                                Flow& flow) {
+  static HWY_INLINE void rows(const Matrices& matrices, Range which, Range columns,
+                              const std::byte* a, const std::byte* b, std::byte* c, Writes writes,
+                              Flow& flow) {
     const Index* const terms = matrices.a_terms.data();
     const Index depth = std::ssize(matrices.a_terms);
     const Index b_term = matrices.b_term;
@@ -149,19 +173,28 @@ struct Outer {
     }
   }
 
+  template <int kRows, int kWidth>
+  static HWY_NOINLINE void rows_of_each(const Piece& piece, Range which, Flow& flow) {
+    const Matrices& matrices = piece.matrices;
+    for (Index i = piece.batch.begin; i < piece.batch.end; ++i) {
+      rows<kRows, kWidth>(matrices, which, piece.columns, piece.a + matrices.a_batch[i],
+                          piece.b + matrices.b_batch[i], piece.c + matrices.c_batch[i],
+                          piece.writes, flow);
+    }
+  }
+
   template <int kWidth>
-  static void sweep(const Matrices& matrices, Range columns, const std::byte* a, const std::byte* b,
-                    std::byte* c, Writes writes, Flow& flow) {
+  static void sweep(const Piece& piece, Flow& flow) {
     constexpr int kMost = most_rows(kWidth);
-    const Index all = std::ssize(matrices.a_rows);
+    const Index all = std::ssize(piece.matrices.a_rows);
     for (Index row = 0; row < all;) {
       const Index left = (all - row) * kParts;
       // Two groups of four rows keep more multipliers busy than six and two.
       const Index count = (kMost == 6 && left > 6 && left <= 8 ? 4 : std::min<Index>(left, kMost));
-      const auto run = count <= 2   ? rows<2, kWidth>
-                       : count <= 4 ? rows<4, kWidth>
-                                    : rows<kMost, kWidth>;
-      run(matrices, {row, row + count / kParts}, columns, a, b, c, writes, flow);
+      const auto run = count <= 2   ? rows_of_each<2, kWidth>
+                       : count <= 4 ? rows_of_each<4, kWidth>
+                                    : rows_of_each<kMost, kWidth>;
+      run(piece, {row, row + count / kParts}, flow);
       row += count / kParts;
     }
   }
@@ -173,61 +206,152 @@ template <class T>
 struct Dot {
   using L = Lanes<T>;
   using Vector = typename L::Vector;
-  static constexpr int kRows = 4;
 
-  template <int kWidth>
-  static void sweep(const Matrices& matrices, Range columns, const std::byte* a, const std::byte* b,
-                    std::byte* c, Writes writes, Flow& flow) {
-    const Index all = std::ssize(matrices.a_rows);
-    const Index bytes = std::ssize(matrices.a_terms) * Index{sizeof(T)};
-    for (Index row = 0; row < all; row += kRows) {
-      const std::byte* from[kRows];
-      PLICA_UNROLL for (int i = 0; i < kRows; ++i) from[i] =
-          a + matrices.a_rows[std::min(row + i, all - 1)];
-      for (Index column = columns.begin; column < columns.end; column += kWidth) {
-        const std::byte* others[kWidth];
-        Vector sums[kRows][kWidth];
-        PLICA_UNROLL for (int j = 0; j < kWidth; ++j) {
-          others[j] = b + matrices.b_columns[column + j];
-          PLICA_UNROLL for (int i = 0; i < kRows; ++i) sums[i][j] = Vector{};
-        }
-        Index at = 0;
-        for (; at + L::kBytes <= bytes; at += L::kBytes) {
-          PLICA_UNROLL for (int i = 0; i < kRows; ++i) {
-            const Vector factor = L::load(from[i] + at);
-            PLICA_UNROLL for (int j = 0; j < kWidth; ++j) sums[i][j] +=
-                factor * L::load(others[j] + at);
-          }
-        }
-        PLICA_UNROLL for (int i = 0; i < kRows; ++i) {
-          if (row + i >= all) break;
-          PLICA_UNROLL for (int j = 0; j < kWidth; ++j) {
-            T sum = L::total(sums[i][j]);
-            for (Index rest = at; rest < bytes; rest += sizeof(T))
-              sum += load_element<T>(from[i] + rest) * load_element<T>(others[j] + rest);
-            std::byte* const to = c + matrices.c_rows[row + i] + matrices.c_columns[column + j];
-            if (writes == Writes::kAdded) sum += load_element<T>(to);
-            std::memcpy(to, &sum, sizeof(T));
-          }
-        }
-        if (flow.is_fetching()) flow.progress(kRows * kWidth * std::ssize(matrices.a_terms));
+  static HWY_NOINLINE T short_total(const std::byte* row, const std::byte* column, Index bytes) {
+    T sum = 0;
+    for (Index at = 0; at < bytes; at += sizeof(T))
+      sum += load_element<T>(row + at) * load_element<T>(column + at);
+    return sum;
+  }
+
+  // The last vector moves back to overlap the one before.
+  template <int kRows, int kWidth>
+  static HWY_INLINE void totals(const std::byte* const (&rows)[kRows],
+                                const std::byte* const (&columns)[kWidth], Index bytes,
+                                T (&results)[kWidth][kRows]) {
+    const Index last = bytes - L::kBytes;
+    if (last < 0) {
+      PLICA_UNROLL for (int j = 0; j < kWidth; ++j) {
+        PLICA_UNROLL for (int i = 0; i < kRows; ++i) results[j][i] =
+            short_total(rows[i], columns[j], bytes);
+      }
+      return;
+    }
+    Vector sums[kWidth][kRows];
+    PLICA_UNROLL for (int j = 0; j < kWidth; ++j) {
+      PLICA_UNROLL for (int i = 0; i < kRows; ++i) sums[j][i] = Vector{};
+    }
+    for (Index at = 0; at < last; at += L::kBytes) {
+      PLICA_UNROLL for (int i = 0; i < kRows; ++i) {
+        const Vector factor = L::load(rows[i] + at);
+        PLICA_UNROLL for (int j = 0; j < kWidth; ++j) sums[j][i] +=
+            factor * L::load(columns[j] + at);
       }
     }
+    const auto is_new = L::numbers() >= static_cast<T>(-bytes / Index{sizeof(T)} & (L::kCount - 1));
+    PLICA_UNROLL for (int j = 0; j < kWidth; ++j) {
+      PLICA_UNROLL for (int i = 0; i < kRows; ++i) sums[j][i] +=
+          is_new ? L::load(rows[i] + last) * L::load(columns[j] + last) : Vector{};
+      L::fold_to_totals(sums[j]);
+      PLICA_UNROLL for (int i = 0; i < kRows; ++i) results[j][i] =
+          sums[j][i / L::kCount][i % L::kCount];
+    }
+  }
+
+  // So many rows at a time from the first on, and then the rest by fewer.
+  template <int kRows, int kWidth>
+  static void rows(const Piece& piece, Index matrix, Index row, Flow& flow) {
+    const Matrices& matrices = piece.matrices;
+    const std::byte* const a = piece.a + matrices.a_batch[matrix];
+    const std::byte* const b = piece.b + matrices.b_batch[matrix];
+    std::byte* const c = piece.c + matrices.c_batch[matrix];
+    const Index* const a_rows = matrices.a_rows.data();
+    const Index* const c_rows = matrices.c_rows.data();
+    const Index all = std::ssize(matrices.a_rows);
+    const Index depth = std::ssize(matrices.a_terms);
+    const bool adds = piece.writes == Writes::kAdded;
+    for (; row + kRows <= all; row += kRows) {
+      const std::byte* from[kRows];
+      PLICA_UNROLL for (int i = 0; i < kRows; ++i) from[i] = a + a_rows[row + i];
+      for (Index column = piece.columns.begin; column < piece.columns.end; column += kWidth) {
+        const std::byte* others[kWidth];
+        PLICA_UNROLL for (int j = 0; j < kWidth; ++j) others[j] =
+            b + matrices.b_columns[column + j];
+        T sums[kWidth][kRows];
+        totals(from, others, depth * Index{sizeof(T)}, sums);
+        PLICA_UNROLL for (int j = 0; j < kWidth; ++j) {
+          std::byte* const to = c + matrices.c_columns[column + j];
+          PLICA_UNROLL for (int i = 0; adds && i < kRows; ++i) sums[j][i] +=
+              load_element<T>(to + c_rows[row + i]);
+          PLICA_UNROLL for (int i = 0; i < kRows; ++i)
+              std::memcpy(to + c_rows[row + i], &sums[j][i], sizeof(T));
+        }
+        if (flow.is_fetching()) flow.progress(depth * kRows * kWidth);
+      }
+    }
+    if constexpr (kRows > 1) {
+      if (row < all) rows<kRows / 2, kWidth>(piece, matrix, row, flow);
+    }
+  }
+
+  template <int kWidth>
+  static void sweep(const Piece& piece, Flow& flow) {
+    for (Index matrix = piece.batch.begin; matrix < piece.batch.end; ++matrix)
+      rows<kWidth == 1 ? 8 : 4, kWidth>(piece, matrix, 0, flow);
   }
 
   static constexpr std::array kSweeps = {sweep<1>, sweep<2>, sweep<3>};
 };
 
+template <class T>
+struct Axpy {
+  using L = Lanes<T>;
+  using Vector = typename L::Vector;
+
+  // `kTerms` at a time from the first on, and then the rest by fewer.
+  template <int kTerms>
+  static void terms(const Matrices& matrices, Index first, const std::byte* a, const std::byte* b,
+                    std::byte* c, bool adds, Flow& flow) {
+    const Index width = std::ssize(matrices.c_columns);
+    const Index bytes = width * Index{sizeof(T)};
+    for (; first + kTerms <= std::ssize(matrices.a_terms); first += kTerms, adds = true) {
+      for (std::size_t row = 0; row < matrices.a_rows.size(); ++row) {
+        const std::byte* from[kTerms];
+        Vector factors[kTerms];
+        PLICA_UNROLL for (int k = 0; k < kTerms; ++k) {
+          from[k] = b + (first + k) * matrices.b_term;
+          factors[k] = L::splat(a + matrices.a_rows[row] + matrices.a_terms[first + k]);
+        }
+        std::byte* const to = c + matrices.c_rows[row];
+        Index at = 0;
+        for (; at + L::kBytes <= bytes; at += L::kBytes) {
+          Vector sum = {};
+          PLICA_UNROLL for (int k = 0; k < kTerms; ++k) sum += factors[k] * L::load(from[k] + at);
+          L::store(adds ? L::load(to + at) + sum : sum, to + at);
+        }
+        for (; at < bytes; at += sizeof(T)) {
+          T sum = 0;
+          PLICA_UNROLL for (int k = 0; k < kTerms; ++k) sum +=
+              factors[k][0] * load_element<T>(from[k] + at);
+          if (adds) sum += load_element<T>(to + at);
+          std::memcpy(to + at, &sum, sizeof(T));
+        }
+        if (flow.is_fetching()) flow.progress(width * kTerms);
+      }
+    }
+    if constexpr (kTerms > 1) terms<kTerms / 2>(matrices, first, a, b, c, adds, flow);
+  }
+
+  static void multiply(const Matrices& matrices, const std::byte* a, const std::byte* b,
+                       std::byte* c, Writes writes, Flow& flow) {
+    for (std::size_t i = 0; i < matrices.a_batch.size(); ++i) {
+      terms<8>(matrices, 0, a + matrices.a_batch[i], b + matrices.b_batch[i],
+               c + matrices.c_batch[i], writes == Writes::kAdded, flow);
+    }
+  }
+};
+
 template <class Kernels>
 void multiply(const Matrices& matrices, const std::byte* a, const std::byte* b, std::byte* c,
               Writes writes, Flow& flow) {
-  for (std::size_t i = 0; i < matrices.a_batch.size(); ++i) {
+  const Index all = std::ssize(matrices.a_batch);
+  for (Index first = 0; first < all; first += matrices.together) {
+    const Range batch = {first, std::min(first + matrices.together, all)};
     Range columns;
     for (const auto [width, count] : matrices.panels) {
       if (count == 0) continue;
       columns = {columns.end, columns.end + width * count};
-      Kernels::kSweeps[width - 1](matrices, columns, a + matrices.a_batch[i],
-                                  b + matrices.b_batch[i], c + matrices.c_batch[i], writes, flow);
+      Kernels::kSweeps[width - 1]({matrices, batch, columns, a, b, c, writes}, flow);
     }
   }
 }
@@ -235,9 +359,10 @@ void multiply(const Matrices& matrices, const std::byte* a, const std::byte* b, 
 template <class T>
 ProductKernels kernels_of(bool is_complex) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (is_complex) return {multiply<Outer<T, 2>>, nullptr, Lanes<T>::kCount / 2, kBestWidth};
+    if (is_complex) return {{multiply<Outer<T, 2>>}, Lanes<T>::kCount / 2, kBestWidth};
   }
-  return {multiply<Outer<T, 1>>, multiply<Dot<T>>, Lanes<T>::kCount, kBestWidth};
+  return {
+      {multiply<Outer<T, 1>>, multiply<Dot<T>>, Axpy<T>::multiply}, Lanes<T>::kCount, kBestWidth};
 }
 
 // Signed integers give the bits that unsigned ones do.

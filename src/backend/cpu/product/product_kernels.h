@@ -19,6 +19,8 @@ enum class Form : std::uint8_t {
   kOuter,
   // Vectors run along k, which is contiguous in a and in b.
   kDot,
+  // For few rows. Whole rows of b, which are contiguous as those of c are, are scaled and added.
+  kAxpy,
 };
 
 // Where the elements lie, in bytes. A column is a vector of them in the outer form.
@@ -38,6 +40,7 @@ struct Matrices {
   std::array<Panels, 2> panels;
   // The next rows of a are fetched at every so many terms, unless this is 0.
   Index fetched_terms = 0;
+  Index together = 1;  // So many matrices of the batch fit the first-level cache.
 };
 
 enum class Writes : std::uint8_t { kSums, kAdded, kStreamed };
@@ -47,10 +50,11 @@ using ProductKernel = void (*)(const Matrices& matrices, const std::byte* a, con
                                std::byte* c, Writes writes, Flow& flow);
 
 struct ProductKernels {
-  ProductKernel outer;
-  ProductKernel dot;  // Null for complex numbers.
-  Index lanes;        // The elements of a vector.
-  int best_width;     // Of a panel in the outer form, which may also be 1 to `kNarrowPanel`.
+  ProductKernel of(Form form) const { return by_form[static_cast<std::size_t>(form)]; }
+
+  std::array<ProductKernel, 3> by_form;  // Complex numbers have only the outer one.
+  Index lanes;                           // The elements of a vector.
+  int best_width;  // Of a panel in the outer form, which may also be 1 to `kNarrowPanel`.
 };
 inline constexpr int kNarrowPanel = 3;
 

@@ -36,7 +36,7 @@ std::string multiply_add_of(DType type) {
   if (kind(type) == Kind::Float)
     value = bits(fused(number("a", 0), number("b", 0), number("c", 0)));
   if (kind(type) == Kind::Complex) {
-    const std::array parts = {bits(fused("-" + number("a", 1), number("b", 1),
+    const std::array parts = {bits(fused(fmt::format("-{}", number("a", 1)), number("b", 1),
                                          fused(number("a", 0), number("b", 0), number("c", 0)))),
                               bits(fused(number("a", 1), number("b", 0),
                                          fused(number("a", 0), number("b", 1), number("c", 1))))};
@@ -106,10 +106,11 @@ class ProductText {
 
   // Returns false if none fits the local memory.
   bool choose_tile() {
-    for (Index left = items_; left > 1; left /= 2)
-      lanes_[totals_[kM] / lanes_[kM] > totals_[kN] / lanes_[kN] && lanes_[kM] < 4 * lanes_[kN] ? kM
-             : lanes_[kN] < 4 * lanes_[kM] ? kN
-                                           : kM] *= 2;
+    for (Index left = items_; left > 1; left /= 2) {
+      const bool is_tall = totals_[kM] / lanes_[kM] > totals_[kN] / lanes_[kN];
+      const auto [longer, shorter] = is_tall ? std::pair(kM, kN) : std::pair(kN, kM);
+      lanes_[lanes_[longer] < 4 * lanes_[shorter] ? longer : shorter] *= 2;
+    }
     const auto fits = [&] {
       return round_up(tile_bytes(kM), kWidestWord) + round_up(tile_bytes(kN), kWidestWord) <=
              local_bytes_;
