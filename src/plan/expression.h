@@ -81,8 +81,17 @@ class Primitive {
   virtual std::string describe(const Call& /*call*/) const { return {}; }
   // Adds what tells it from others of its class.
   virtual void append_key(Key& key) const = 0;
-  // How many of the last axes of its box cannot be cut or factored.
+  // How many of the last axes of its box cannot be factored.
   virtual std::size_t whole_axes() const { return 0; }
+  // Whether blocks of its box may divide that axis among them.
+  virtual bool may_cut(const Box& box, std::size_t axis) const {
+    return axis + whole_axes() < box.sizes.size();
+  }
+  // Narrows a block of its box to what it reads of the other axes, and gives the primitive for
+  // that. Null if the block is as it was.
+  virtual std::shared_ptr<const Primitive> narrow(Indices& /*start*/, Shape& /*sizes*/) const {
+    return nullptr;
+  }
   // Whether its kernels take any strides and any program, for each operand and for the result.
   virtual bool fuses() const { return false; }
   // The type of its results, if those of the parts of its box add up to them.

@@ -116,6 +116,19 @@ def test_a_whole_pipeline_gives_what_its_steps_give():
     assert_array_equal(fused.contiguous(), ((small - mean) / 58).transpose(0, 3, 1, 2), strict=True)
 
 
+@pytest.mark.parametrize("method", FILTERS)
+def test_one_image_beyond_the_budget_is_resized_in_blocks(tmp_path, method):
+    image = noise((611, 530, 3), 1)
+    np.save(tmp_path / "in.npy", image)
+    for size in [(100, 333), (1000, 77), (610, 1300), (3, 529), (40, 600, 2)]:
+        axes = range(len(size))
+        resized = plica.resize(plica.open(tmp_path / "in.npy")[::-1], size, axes, method)
+        plica.save(tmp_path / "out.npy", resized, memory=65536)
+        assert_array_equal(
+            np.load(tmp_path / "out.npy"), plica.resize(image[::-1], size, axes, method)
+        )
+
+
 def test_the_same_size_gives_a_value_of_its_own_and_size_zero_nothing():
     t = plica.arange(6.0).copy()
     unchanged = plica.resize(t, 6)
@@ -123,17 +136,6 @@ def test_the_same_size_gives_a_value_of_its_own_and_size_zero_nothing():
     assert unchanged.tolist() == [0, 1, 2, 3, 4, 5]
     assert plica.resize(plica.ones((0, 4, 4)), (2, 3)).shape == (0, 2, 3)
     assert plica.resize(t, 0).shape == (0,)
-
-
-@pytest.mark.parametrize(
-    ("shape", "size"), [((40, 50, 60, 3), (20, 70)), ((1, 700, 600, 3), (300, 650))]
-)
-def test_files_beyond_the_budget_are_resized_in_blocks(tmp_path, shape, size):
-    frames = noise(shape, 1)
-    np.save(tmp_path / "in.npy", frames)
-    resized = plica.resize(plica.open(tmp_path / "in.npy"), size, (1, 2))
-    plica.save(tmp_path / "out.npy", resized, memory=65536)
-    assert_array_equal(np.load(tmp_path / "out.npy"), plica.resize(frames, size, (1, 2)))
 
 
 @pytest.mark.parametrize(

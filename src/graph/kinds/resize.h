@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "base/shapes.h"
@@ -28,23 +29,50 @@ struct ResizePrimitive final : plan::Primitive {
   static constexpr int kValueBits = 7;
   static constexpr int kWeightBits = 14;
 
-  ResizePrimitive(DType values, Shape most_taps, bool clipped)
-      : type(values), widths(std::move(most_taps)), clips(clipped) {}
+  // One axis. The taps of a result lie within `width` rows around its centre.
+  struct Turn {
+    // The most rows that so many results read. Rounding may move them by one.
+    Index window(Index results) const {
+      return static_cast<Index>(std::ceil(scale() * static_cast<double>(results - 1))) + width + 1;
+    }
+    double scale() const { return static_cast<double>(from) / static_cast<double>(to); }
+
+    Index from;
+    Index to;
+    Index width;        // Also the length of a row of weights.
+    Index skipped = 0;  // The rows before those of a block.
+  };
+
+  ResizePrimitive(DType values, bool clipped) : type(values), clips(clipped) {}
 
   std::string name() const override { return "resize"; }
-  std::string describe(const plan::Call& call) const override {
+  std::string describe(const plan::Call& /*call*/) const override {
     std::string text = type == uint8 ? "fixed point" : std::string(plica::name(type));
-    for (const Index* size = call.box.sizes.end() - whole_axes(); size != call.box.sizes.end();
-         size += 2)
-      text += fmt::format(", {} to {}", size[1], size[0]);
+    for (const Turn& turn : turns) text += fmt::format(", {} to {}", turn.from, turn.to);
     return text;
   }
   void append_key(plan::Key& key) const override {
-    key.add(type, clips, widths.size());
-    for (const Index width : widths) key.add(width);
+    key.add(type, clips, turns.size());
+    for (const Turn& turn : turns) key.add(turn.from, turn.to, turn.width);
   }
-  std::size_t whole_axes() const override { return 2 * widths.size(); }
+  std::size_t whole_axes() const override { return 2 * turns.size(); }
   bool fuses() const override { return true; }
+  bool may_cut(const Box& box, std::size_t axis) const override {
+    return axis < axis_of(box, 0) || (axis - axis_of(box, 0)) % 2 == 0;
+  }
+  std::shared_ptr<const Primitive> narrow(Indices& start, Shape& sizes) const override {
+    auto block = std::make_shared<ResizePrimitive>(*this);
+    std::size_t axis = sizes.size() - whole_axes();
+    for (Turn& turn : block->turns) {
+      const auto centre =
+          static_cast<Index>((static_cast<double>(start[axis]) + 0.5) * turn.scale());
+      const Index rows = sizes[axis + 1] = std::min(turn.window(sizes[axis]) + 4, turn.from);
+      turn.skipped = start[axis + 1] =
+          std::clamp<Index>(centre - turn.width / 2 - 2, 0, turn.from - rows);
+      axis += 2;
+    }
+    return block;
+  }
 
   // The position in its box of the result's axis of that turn. The operand's axis follows it.
   std::size_t axis_of(const Box& box, std::size_t turn) const {
@@ -53,9 +81,7 @@ struct ResizePrimitive final : plan::Primitive {
   DType weight_type() const { return type == uint8 ? int16 : type; }
 
   DType type;  // uint8, float32 or float64.
-  // For each axis, the length of a row of weights. The taps of a result lie within a window of
-  // that length, which moves on evenly.
-  Shape widths;
+  SmallVector<Turn, 2> turns;
   bool clips;  // Whether floats are clipped as bytes are.
 };
 

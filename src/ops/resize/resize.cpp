@@ -40,14 +40,14 @@ bool pillow_starts_with_height(std::span<const ResizedAxis> turns) {
 Tensor resized(const Tensor& x, std::span<const ResizedAxis> turns, DType type, bool clips) {
   std::vector<Operand> operands = {Internals::operand("resize", x)};
   Backend& backend = operands[0].source->backend;
-  ResizePrimitive primitive(type, {}, clips);
+  ResizePrimitive primitive(type, clips);
   Shape shape = x.shape();
   Axes axes;
   Index volume = checked_mul("resize", x.size(), itemsize(type));
   for (const auto& [axis, filter] : turns) {
     volume = checked_mul("resize", volume, filter.to);
     filter.append_tables(backend, primitive.weight_type(), operands);
-    primitive.widths.push_back(filter.width());
+    primitive.turns.push_back({filter.from, filter.to, filter.width()});
     axes.push_back(axis);
     shape[axis] = filter.to;
   }

@@ -33,6 +33,8 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
     Shape within = sizes;
     for (std::size_t i = 0; i < sizes.size(); ++i)
       within[i] = std::min(sizes[i], part.box.sizes[i]);
+    Indices start(sizes.size(), 0);
+    if (needs.primitive != nullptr) needs.primitive->narrow(start, within);
     for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
       const plan::Read& read = part.program.reads[i];
       const Staging staging(within, part.box.maps[plan::kFirstRead + i], read.itemsize, longest);
@@ -53,7 +55,6 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
 // It doubles the axis that gains most, for as long as one fits.
 BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
                          BlockNeeds needs) {
-  const auto [capacity, in_order, whole_axes] = needs;
   const Shape& whole = region.box.sizes;
   const auto is_large = [&](const Shape& sizes) {
     return product(sizes) >= kEnoughBytes / itemsize;
@@ -62,7 +63,9 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
     if (const auto cost = cost_of(whole, region, itemsize, slots, needs)) return {whole, *cost};
   }
   BlockChoice block{Shape(whole.size(), 1), std::numeric_limits<double>::max()};
-  std::copy_backward(whole.end() - whole_axes, whole.end(), block.sizes.end());
+  for (std::size_t axis = 0; needs.primitive != nullptr && axis < whole.size(); ++axis) {
+    if (!needs.primitive->may_cut(region.box, axis)) block.sizes[axis] = whole[axis];
+  }
   while (true) {
     std::optional<BlockChoice> best;
     for (std::size_t axis = whole.size(); axis-- > 0;) {
@@ -71,7 +74,7 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
       wider[axis] += std::min(wider[axis], whole[axis] - wider[axis]);
       const std::optional<double> cost = cost_of(wider, region, itemsize, slots, needs);
       if (cost && (!best || *cost < best->cost)) best = {wider, *cost};
-      if (in_order) break;
+      if (needs.in_order) break;
     }
     if (!best || (is_large(block.sizes) && best->cost > kWorthGrowing * block.cost)) return block;
     block = std::move(*best);

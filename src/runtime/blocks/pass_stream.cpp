@@ -108,8 +108,7 @@ bool PassStream::reads_by_itself(std::size_t read) const {
 }
 
 BlockNeeds PassStream::needs() const {
-  return {workspace_.capacity(), hands_out(),
-          call_ != nullptr ? call_->primitive->whole_axes() : 0};
+  return {workspace_.capacity(), hands_out(), call_ != nullptr ? call_->primitive.get() : nullptr};
 }
 
 PassStream::Step PassStream::next() {
@@ -155,6 +154,8 @@ PassStream::Step PassStream::next_of_regions() {
   has_block_ = next_index(index_, counts_);
   if (!has_block_) regions_ = regions_.subspan(1);
 
+  const Index work = product(sizes);
+  const auto narrowed = call_ != nullptr ? call_->primitive->narrow(start, sizes) : nullptr;
   destination.offset = destination.at(start);
   const Staging written(sizes, destination, pass_.itemsize, needs().longest_with_gaps());
   std::vector<plan::Part> parts = parts_within(region, start, sizes);
@@ -166,7 +167,7 @@ PassStream::Step PassStream::next_of_regions() {
                                                         : host_.allocate(written.bytes());
     std::byte* const buffer = slots[0].host();
     if (const std::byte* const bytes = is_copy ? plain_copy(parts[0], written, buffer) : nullptr)
-      return deliver(product(sizes), written, bytes);
+      return deliver(work, written, bytes);
     if (written.has_gaps || accumulates) {
       workspace_.finish_writing();
       written.read(output_, buffer);
@@ -176,12 +177,14 @@ PassStream::Step PassStream::next_of_regions() {
   } else if (is_copy && written.runs() == 1 &&
              slots_[parts[0].program.reads[0].slot].file != nullptr &&
              plain_copy(parts[0], written, output_.host() + written.first) != nullptr) {
-    return {product(sizes), {}};
+    return {work, {}};
   }
   stage_reads(parts, slots);
-  run(pass_for(std::move(parts), Box{sizes, {destination}}.distinct(0), accumulates), slots);
-  if (!is_staged) return {product(sizes), {}};
-  const Step step = deliver(product(sizes), written, slots[0].host());
+  plan::Pass pass = pass_for(std::move(parts), Box{sizes, {destination}}.distinct(0), accumulates);
+  if (narrowed) std::get<plan::Call>(pass.work).primitive = narrowed;
+  run(std::move(pass), slots);
+  if (!is_staged) return {work, {}};
+  const Step step = deliver(work, written, slots[0].host());
   if (slots[0].owner) workspace_.finish_writing();
   return step;
 }

@@ -81,7 +81,7 @@ class ResizeJob final : public Job {
 
   std::string describe_call() const override {
     Shape tile = chunks_.shapes()[0];
-    for (std::size_t turn = resize_.widths.size(); turn-- > 0;)
+    for (std::size_t turn = resize_.turns.size(); turn-- > 0;)
       tile.erase(&tile[resize_.axis_of(call_.box, turn) + 1]);
     return fmt::format("sums of rows in tiles of {}; operand {}", to_string(tile),
                        tiles_[0].turns[0].packing ? "packed" : "in place");
@@ -98,9 +98,10 @@ class ResizeJob final : public Job {
       const std::size_t axis = resize_.axis_of(call_.box, number) + 1;
       const std::span taps(reinterpret_cast<const Taps*>(window.reads[values.size() + 2 * number]),
                            turns[number].rows.count);
-      const Index first = std::min(std::ranges::min(taps, {}, &Taps::first).first,
+      const Index skipped = resize_.turns[number].skipped;
+      const Index first = std::min(std::ranges::min(taps, {}, &Taps::first).first - skipped,
                                    call_.box.sizes[axis] - turns[number].window);
-      window.firsts.push_back(first);
+      window.firsts.push_back(skipped + first);
       for (std::size_t i = 0; i < values.size(); ++i)
         window.reads[i] += first * values[i].strides[axis];
     }

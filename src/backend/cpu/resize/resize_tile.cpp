@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdlib>
 #include <numeric>
 
@@ -26,20 +25,12 @@ const plan::Program& plain_copy(Index itemsize) {
   return programs[itemsize / 4];
 }
 
-// Rounding may move a window by one row.
-Index window_of(const ResizePrimitive& resize, const Box& box, std::size_t turn, Index results) {
-  const std::size_t axis = resize.axis_of(box, turn);
-  const double scale =
-      static_cast<double>(box.sizes[axis + 1]) / static_cast<double>(box.sizes[axis]);
-  const auto moved = static_cast<Index>(std::ceil(scale * static_cast<double>(results - 1)));
-  return std::min(moved + resize.widths[turn] + 1, box.sizes[axis + 1]);
-}
-
 // The sizes of what a tile reads.
 Shape source_of(const ResizePrimitive& resize, const Box& box, Shape sizes) {
-  for (std::size_t turn = 0; turn < resize.widths.size(); ++turn) {
+  for (std::size_t turn = 0; turn < resize.turns.size(); ++turn) {
     const std::size_t axis = resize.axis_of(box, turn);
-    sizes[axis + 1] = window_of(resize, box, turn, std::exchange(sizes[axis], 1));
+    sizes[axis + 1] =
+        std::min(resize.turns[turn].window(std::exchange(sizes[axis], 1)), box.sizes[axis + 1]);
   }
   return sizes;
 }
@@ -82,7 +73,7 @@ AffineMap rows_map(const Shape& sizes, const Axes& axes, Index across, Index ite
 
 Shape choose_resize_tile(const ResizePrimitive& resize, const plan::Call& call) {
   const Box& box = call.box;
-  const std::size_t turns = resize.widths.size();
+  const std::size_t turns = resize.turns.size();
   const auto batch = static_cast<Index>(resize.axis_of(box, 0));
   const Strides& source = call.maps_of(0)[0].strides;
   const auto stride = [&](Index axis) { return std::abs(source[axis < batch ? axis : axis + 1]); };
@@ -151,7 +142,7 @@ ResizeTile::ResizeTile(const ResizePrimitive& resize, const plan::Call& call, Sh
     fetches = fetches_for(box_for(reads[0]), *program, [](std::size_t read) { return read > 0; });
 
   DType type = resize.type;
-  for (std::size_t number = 0; number < resize.widths.size(); ++number) {
+  for (std::size_t number = 0; number < resize.turns.size(); ++number) {
     const auto axis = static_cast<Index>(resize.axis_of(call.box, number));
     const Axes axes = row_axes(sizes, reads[0], axis + 1);
     AffineMap rows = rows_map(sizes, axes, axis + 1, itemsize(type), reads[0]);
@@ -166,21 +157,21 @@ ResizeTile::ResizeTile(const ResizePrimitive& resize, const plan::Call& call, Sh
           std::max(register_bytes, turn.packing.emplace(*program, box_for(rows)).scratch_bytes());
       buffer_bytes = std::max(buffer_bytes, rows.strides[axis + 1] * sizes[axis + 1]);
     }
-    const DType next = number + 1 < resize.widths.size() ? resize.weight_type() : resize.type;
+    const DType next = number + 1 < resize.turns.size() ? resize.weight_type() : resize.type;
     turn.kernel = resize_kernel(std::exchange(type, next), next);
     turn.window = std::exchange(sizes[axis + 1], 1);
     sizes[axis] = results[axis];
     reads = {rows_map(sizes, axes, axis, itemsize(type), rows)};
-    if (number + 1 < resize.widths.size()) program = &plain_copy(itemsize(type));
+    if (number + 1 < resize.turns.size()) program = &plain_copy(itemsize(type));
 
-    turn.rows.weights_pitch = resize.widths[number] * itemsize(resize.weight_type());
+    turn.rows.weights_pitch = resize.turns[number].width * itemsize(resize.weight_type());
     turn.rows.count = sizes[axis];
     turn.rows.from_pitch = rows.strides[axis + 1];
     turn.rows.to_pitch = reads[0].strides[axis];
     turn.rows.width = product(sizes) / sizes[axis];
     turn.rows.clips = resize.clips;
     buffer_bytes = std::max(buffer_bytes, turn.rows.to_pitch * sizes[axis]);
-    progress += product(sizes) * std::max<Index>(resize.widths[number] - 2, 1);
+    progress += product(sizes) * std::max<Index>(resize.turns[number].width - 2, 1);
   }
   for (const AffineMap& map :
        std::span(call.box.maps).subspan(call.first_map(call.operands.size())))

@@ -23,7 +23,7 @@ class ResizeText {
                                          : "float") {
     const Axes inner_first = axes_by_stride(call.box, plan::kDestination);
     for (std::size_t i = inner_first.size(); i-- > 0;) results_.push_back(inner_first[i]);
-    for (std::size_t turn = 0; turn < resize.widths.size(); ++turn)
+    for (std::size_t turn = 0; turn < resize.turns.size(); ++turn)
       taps_.push_back(static_cast<Index>(resize.axis_of(call.box, turn)) + 1);
   }
 
