@@ -46,4 +46,4 @@ def einsum(
             subscripts += " -> " + _named(arguments[-1])
     if dtype is not None:
         operands = tuple(_core.asarray(operand, dtype) for operand in operands)
-    return _core._einsum(subscripts, *operands)
+    return _core._einsum(subscripts, operands)

@@ -107,7 +107,8 @@ void bind_products(nb::module_& module, TensorClass& tensor) {
         });
       },
       "x1"_a, "x2"_a, nb::kw_only(), "axis"_a = -1, "The sum of `conj(x1) * x2` along an axis.");
-  module.def("_einsum", [](std::string_view subscripts, const nb::args& given) {
+  module.def("_einsum", [](std::string_view subscripts,
+                           const nb::typed<nb::tuple, nb::any, nb::ellipsis>& given) {
     const std::vector<Tensor> operands =
         tensors_of(std::vector<nb::handle>(given.begin(), given.end()));
     return new_pending([&] { return einsum(subscripts, operands); });

@@ -2,12 +2,12 @@
 #include <plica/detail/files.h>
 
 #include "io/foreign.h"
-#include "io/npy.h"
-#include "io/npz.h"
+#include "io/npy/npy.h"
+#include "io/npz/npz.h"
 #include "io/paths.h"
 #include "io/raw.h"
-#include "io/safetensors.h"
-#include "io/shards.h"
+#include "io/safetensors/safetensors.h"
+#include "io/safetensors/shards.h"
 #include "io/stored.h"
 
 namespace plica {

@@ -8,13 +8,13 @@
 #include "base/checked.h"
 #include "base/file_attributes.h"
 #include "base/os_error.h"
-#include "io/checkpoint.h"
 #include "io/endings.h"
-#include "io/npy.h"
-#include "io/npz.h"
+#include "io/npy/npy.h"
+#include "io/npz/npz.h"
 #include "io/paths.h"
-#include "io/safetensors.h"
-#include "io/shards.h"
+#include "io/safetensors/checkpoint.h"
+#include "io/safetensors/safetensors.h"
+#include "io/safetensors/shards.h"
 #include "io/stored.h"
 
 namespace plica {

@@ -16,7 +16,9 @@ DEVICE = os.environ.get("PLICA_TEST_DEVICE", "opencl")
 EFFORT = int(os.environ.get("PLICA_TEST_EFFORT", "1"))
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64", "complex128"]
-UFUNCS = [name for name in plica.__all__ if isinstance(getattr(np, name, None), np.ufunc)]
+UFUNCS = [
+    name for name in plica.__all__ if getattr(getattr(np, name, None), "signature", 0) is None
+]
 FUNCTIONS = [*sorted(UFUNCS), "real", "imag", "round"]
 # The standard orders no complex numbers.
 REFUSED = {"greater", "greater_equal", "less", "less_equal", "maximum", "minimum"}

@@ -1,4 +1,4 @@
-#include "io/npy.h"
+#include "io/npy/npy.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "io/checksum.h"
+#include "io/npz/checksum.h"
 
 #include <zlib.h>
 

@@ -3,13 +3,13 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "io/checksum.h"
 #include "io/json.h"
 #include "io/little_endian.h"
-#include "io/npy.h"
-#include "io/npz.h"
+#include "io/npy/npy.h"
+#include "io/npz/checksum.h"
+#include "io/npz/npz.h"
+#include "io/npz/zip_source.h"
 #include "io/stored.h"
-#include "io/zip_source.h"
 
 namespace plica::io {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "io/input.h"
-#include "io/npy_header.h"
+#include "io/npy/npy_header.h"
 #include "io/output.h"
 
 namespace plica::io {

@@ -1,4 +1,4 @@
-#include "io/safetensors.h"
+#include "io/safetensors/safetensors.h"
 
 #include <algorithm>
 #include <functional>
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "io/input.h"
 #include "io/little_endian.h"
-#include "io/safetensors_header.h"
+#include "io/safetensors/safetensors_header.h"
 #include "io/stored.h"
 
 namespace plica::io {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/output_file.h"
-#include "io/shards.h"
+#include "io/safetensors/shards.h"
 
 namespace plica::io {
 

@@ -1,4 +1,4 @@
-#include "io/npy_header.h"
+#include "io/npy/npy_header.h"
 
 #include <algorithm>
 #include <bit>

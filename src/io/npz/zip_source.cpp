@@ -1,4 +1,4 @@
-#include "io/zip_source.h"
+#include "io/npz/zip_source.h"
 
 #include <algorithm>
 #include <limits>

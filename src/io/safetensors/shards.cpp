@@ -1,4 +1,4 @@
-#include "io/shards.h"
+#include "io/safetensors/shards.h"
 
 #include <iconv.h>
 
@@ -14,7 +14,7 @@
 #include "io/foreign.h"
 #include "io/input.h"
 #include "io/json.h"
-#include "io/safetensors.h"
+#include "io/safetensors/safetensors.h"
 #include "io/stored.h"
 
 namespace plica::io {

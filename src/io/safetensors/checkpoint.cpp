@@ -1,4 +1,4 @@
-#include "io/checkpoint.h"
+#include "io/safetensors/checkpoint.h"
 
 #include <dirent.h>
 #include <unistd.h>

@@ -9,11 +9,11 @@
 #include "base/text.h"
 #include "io/json.h"
 #include "io/little_endian.h"
-#include "io/npy.h"
-#include "io/npz.h"
+#include "io/npy/npy.h"
+#include "io/npz/npz.h"
+#include "io/npz/zip_source.h"
 #include "io/stored.h"
 #include "io/value_stream.h"
-#include "io/zip_source.h"
 
 namespace plica::io {
 namespace {
