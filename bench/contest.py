@@ -40,6 +40,7 @@ def torch_namespace() -> Any:
     return SimpleNamespace(
         **{
             **vars(torch),
+            "argsort": lambda x, axis=-1, stable=True: torch.argsort(x, dim=axis, stable=stable),
             "astype": torch.Tensor.to,
             "bitwise_invert": torch.bitwise_not,
             "conj": torch.conj_physical,
@@ -48,8 +49,11 @@ def torch_namespace() -> Any:
             "equal": torch.eq,
             "max": lambda x, axis=None: x.max() if axis is None else x.amax(axis),
             "min": lambda x, axis=None: x.min() if axis is None else x.amin(axis),
+            "nonzero": lambda x: torch.nonzero(x, as_tuple=True),
+            "sort": lambda x, axis=-1, stable=True: torch.sort(x, dim=axis, stable=stable).values,
             "std": lambda x, axis=None: torch.std(x, axis, correction=0),
             "take": lambda x, indices, axis: x.index_select(axis, indices),
+            "unique_counts": lambda x: SimpleNamespace(counts=x.unique(return_counts=True)[1]),
             "var": lambda x, axis=None: torch.var(x, axis, correction=0),
         }
     )

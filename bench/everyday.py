@@ -1,15 +1,17 @@
-"""Times everyday operations at four sizes, beside NumPy and PyTorch, after comparing results."""
+"""Times everyday operations, or sorting and selection, at four sizes, beside NumPy and PyTorch, after comparing results."""
 
 import argparse
 import math
 import sys
 
+import everyday_workloads
 import numpy as np
 import plica
+import selection_workloads
 from contest import agrees, calls_of, median_seconds, random_array
-from everyday_workloads import WORKLOADS
 from table import Table
 
+WORKLOADS = everyday_workloads.WORKLOADS | selection_workloads.WORKLOADS
 SIZES = [1 << 10, 1 << 16, 1 << 20, 1 << 24]
 
 
@@ -33,12 +35,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[""], help="parts of names")
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="in elements")
+    parser.add_argument("--selection", action="store_true")
     options = parser.parse_args()
     print(f"NumPy {np.__version__}; medians on {plica.num_threads()} threads")
     for elements in options.sizes:
         print(f"{elements:,} elements")
         table = Table("us", ["NumPy", "PyTorch"])
-        for workload in WORKLOADS:
+        for workload in (
+            selection_workloads if options.selection else everyday_workloads
+        ).WORKLOADS:
             if any(part in workload for part in options.names):
                 table.add(workload, race(workload, elements))
         table.close()

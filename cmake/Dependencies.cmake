@@ -28,7 +28,7 @@ function(plica_require name)
   set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   foreach(option BUILD_DOC BUILD_EXAMPLES BUILD_OSSFUZZ BUILD_REGRESS BUILD_TOOLS LIBZIP_DO_INSTALL
-                 BUILD_SHARED_LIBS FMT_INSTALL HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES
+                 BUILD_SHARED_LIBS FMT_INSTALL HWY_ENABLE_EXAMPLES
                  HWY_ENABLE_INSTALL HWY_ENABLE_TESTS INSTALL_GTEST OPENCL_HEADERS_BUILD_TESTING
                  LIBDIVIDE_BUILD_TESTS SLEEF_BUILD_GNUABI_LIBS SLEEF_BUILD_TESTS)
     set(${option} OFF)
@@ -36,7 +36,9 @@ function(plica_require name)
   FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git
                        GIT_TAG ${release} SYSTEM)
   FetchContent_MakeAvailable(${name})
-  if(TARGET ${name} AND NOT TARGET ${name}::${name})
-    add_library(${name}::${name} ALIAS ${name})
-  endif()
+  foreach(target ${name} ${name}_contrib)
+    if(TARGET ${target} AND NOT TARGET ${name}::${target})
+      add_library(${name}::${target} ALIAS ${target})
+    endif()
+  endforeach()
 endfunction()

@@ -15,7 +15,7 @@ if(NOT SKBUILD)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN plica ${sources})
 plica_set_warnings(_core)
 target_compile_options(_core PRIVATE $<$<CONFIG:Sanitize>:-O0>)
 plica_precompile(_core src/arguments.h)

@@ -52,7 +52,7 @@ plica_require(sleef)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)  # libzip needs it too.
 target_link_libraries(plica_objects PUBLIC plica_headers
-  PRIVATE fmt::fmt hwy::hwy libzip::zip nlohmann_json::nlohmann_json
+  PRIVATE fmt::fmt hwy::hwy hwy::hwy_contrib libzip::zip nlohmann_json::nlohmann_json
   OpenCL::Headers libdivide::libdivide sleef::sleef
   ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>)
 

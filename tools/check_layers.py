@@ -28,6 +28,7 @@ LAYERS = {
     "backend": [],
     "schedule": [],
     "ops": [
+        "accessor",
         "builders",
         "cuda",
         "detail/dlpack",
@@ -38,10 +39,13 @@ LAYERS = {
         "opencl",
         "patterns",
         "products",
+        "random",
         "reductions",
         "resize",
+        "sorting",
+        "statistics",
     ],
-    "display": ["drawing"],
+    "display": ["drawing", "format"],
     "io": ["archive", "detail/files", "files", "plica"],
 }
 FRONT_ENDS = ["cli", "examples", "python"]

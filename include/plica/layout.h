@@ -64,6 +64,10 @@ class BasicLayout {
   BasicLayout step(const List& steps) const;
   BasicLayout pad(const PerAxis<BasicPadding<I>>& pairs) const;
   BasicLayout flip(const Axes& axes) const;
+  template <std::same_as<bool> Bool, std::size_t kCount>
+  BasicLayout flip(const Bool (&each)[kCount]) const {
+    return flip(detail::axes_where(each, ndim()));
+  }
   BasicLayout diagonal(const I& offset = 0, Index axis1 = 0, Index axis2 = 1) const;
   BasicLayout window(Index axis, const I& size, const I& step = 1) const;
   BasicLayout reshape(const List& shape) const;

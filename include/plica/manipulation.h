@@ -2,6 +2,7 @@
 /// `Tensor`.
 #pragma once
 
+#include <plica/math.h>
 #include <plica/tensor.h>
 
 #include <optional>
@@ -17,6 +18,9 @@ Shape broadcast_shapes(const std::vector<Shape>& shapes);
 std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& tensors);
 /// A view for each index of an axis.
 std::vector<Tensor> unstack(const Tensor& x, Index axis = 0);
+/// Views of that many equal pieces along an axis, or of the pieces between those places.
+std::vector<Tensor> split(const Tensor& x, Index sections, Index axis = 0);
+std::vector<Tensor> split_at(const Tensor& x, const Indices& places, Index axis = 0);
 
 // These results are pending.
 
@@ -37,6 +41,15 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<Index> axis 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<Index> axis = std::nullopt);
 /// The same, with `indices` of the rank of `x`, which broadcast with it along the other axes.
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, Index axis = -1);
+
+/// Writes `values`, broadcast and converted, to what `target[subscripts]` selects: `scatter(t, {t <
+/// 0}, 0)`. Where an index repeats, the last value stays. Indices and values are read first, and
+/// one that is out of range throws `IndexError` with nothing written.
+void scatter(const Tensor& target, const std::vector<Subscript>& subscripts,
+             const TensorOrScalar& values);
+/// The same, but it adds them, once for each time that an index occurs.
+void scatter_add(const Tensor& target, const std::vector<Subscript>& subscripts,
+                 const TensorOrScalar& values);
 
 }  // namespace plica
 #pragma GCC visibility pop

@@ -65,6 +65,7 @@ Tensor ceil(Tensor x);
 Tensor conj(Tensor x);
 Tensor cos(Tensor x);
 Tensor cosh(Tensor x);
+Tensor erf(Tensor x);
 Tensor exp(Tensor x);
 Tensor expm1(Tensor x);
 Tensor floor(Tensor x);
@@ -127,6 +128,18 @@ Tensor where(TensorOrScalar condition, TensorOrScalar x1, TensorOrScalar x2);
 /// `x` within the bounds that are given. NaN stays.
 Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
             const std::optional<TensorOrScalar>& max = std::nullopt);
+
+/// The nearest number with so many digits after the point, or zeros before it.
+Tensor round(const Tensor& x, Index decimals);
+/// `1 / (1 + exp(-x))`.
+Tensor sigmoid(const Tensor& x);
+/// `exp(x)` over its sum along the axes, without overflow.
+Tensor softmax(const Tensor& x, const AxesOrAll& axes = -1);
+/// Whether `a` is within `atol + rtol * abs(b)` of `b`, for each element or for all.
+Tensor isclose(const TensorOrScalar& a, const TensorOrScalar& b, double rtol = 1e-5,
+               double atol = 1e-8, bool equal_nan = false);
+bool allclose(const TensorOrScalar& a, const TensorOrScalar& b, double rtol = 1e-5,
+              double atol = 1e-8, bool equal_nan = false);
 
 namespace detail {
 template <class A, class B>

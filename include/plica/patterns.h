@@ -33,5 +33,10 @@ inline Sizes parse_shape(const Tensor& tensor, std::string_view pattern) {
   return parse_shape(tensor.shape(), pattern);
 }
 
+namespace detail {
+// The view that `reduce` reduces along its last axis.
+Tensor rows_to_reduce(const Tensor& tensor, std::string_view pattern, const Sizes& sizes);
+}  // namespace detail
+
 }  // namespace plica
 #pragma GCC visibility pop

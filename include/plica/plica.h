@@ -1,6 +1,7 @@
 /// All of plica.
 #pragma once
 
+#include <plica/accessor.h>
 #include <plica/builders.h>
 #include <plica/cuda.h>
 #include <plica/device.h>
@@ -10,6 +11,7 @@
 #include <plica/dtype.h>
 #include <plica/error.h>
 #include <plica/files.h>
+#include <plica/format.h>
 #include <plica/fuse.h>
 #include <plica/layout.h>
 #include <plica/manipulation.h>
@@ -17,11 +19,14 @@
 #include <plica/opencl.h>
 #include <plica/patterns.h>
 #include <plica/products.h>
+#include <plica/random.h>
 #include <plica/reductions.h>
 #include <plica/resize.h>
 #include <plica/scalar.h>
 #include <plica/shape.h>
+#include <plica/sorting.h>
 #include <plica/splice.h>
+#include <plica/statistics.h>
 #include <plica/subscript.h>
 #include <plica/tensor.h>
 #include <plica/transform.h>

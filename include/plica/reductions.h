@@ -7,28 +7,10 @@
 
 #include <plica/tensor.h>
 
-#include <initializer_list>
 #include <optional>
-#include <utility>
 
 #pragma GCC visibility push(default)
 namespace plica {
-
-/// Some axes, or all of them.
-class AxesOrAll {
- public:
-  AxesOrAll(std::nullopt_t /*all*/ = std::nullopt) {}
-  AxesOrAll(Axes axes) : axes_(std::move(axes)) {}
-  AxesOrAll(std::initializer_list<Index> axes) : axes_(Axes(axes)) {}
-  template <detail::Number Integer>
-  AxesOrAll(Integer axis) : axes_(Axes{static_cast<Index>(axis)}) {}
-
-  /// The axes, for a tensor of this rank.
-  Axes of_rank(int ndim) const;
-
- private:
-  std::optional<Axes> axes_;
-};
 
 /// Bools and integers add and multiply as int64, or as uint64 if unsigned, unless a type is given.
 Tensor sum(Tensor x, const AxesOrAll& axes = {}, bool keepdims = false,

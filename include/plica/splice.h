@@ -83,7 +83,8 @@ std::string to_string(const Reshape& reshape);
 // Row-major index arithmetic. Each function takes integers or `Dim`s, and throws `IndexError` for
 // an index that is sure to lie outside its shape. GCC applies the pragma to no function template.
 
-/// The number of elements in the whole of `shape`, in one index of its first axis, and so on.
+/// The number of elements in the whole of `shape`, in one index of its first axis, and so on
+/// down to 1.
 Indices slice_sizes(const Shape& shape);
 template <class I = Dim>
 [[gnu::visibility("default")]] PerAxis<I> slice_sizes(const PerAxis<I>& shape);

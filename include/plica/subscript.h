@@ -29,7 +29,7 @@ enum class SubscriptKind : std::uint8_t { Integer, Slice, NewAxis, Ellipsis, Ind
 }
 
 /// One entry between a tensor's brackets: an integer, a `Slice`, `newaxis`, `ellipsis`, or a tensor
-/// of integers.
+/// of integers or bools.
 class Subscript {
  public:
   template <std::integral Integer>

@@ -8,6 +8,7 @@
 #include <plica/shape.h>
 #include <plica/subscript.h>
 
+#include <array>
 #include <initializer_list>
 #include <iosfwd>
 #include <memory>
@@ -15,6 +16,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace plica::detail {
@@ -38,6 +40,22 @@ enum class PadMode : std::uint8_t {
 /// The mode with NumPy's name `text`, such as "reflect". Throws `ValueError` if there is none.
 PadMode parse_pad_mode(std::string_view text);
 
+/// Some axes, or all of them.
+class AxesOrAll {
+ public:
+  AxesOrAll(std::nullopt_t /*all*/ = std::nullopt) {}
+  AxesOrAll(Axes axes) : axes_(std::move(axes)) {}
+  AxesOrAll(std::initializer_list<Index> axes) : axes_(Axes(axes)) {}
+  template <detail::Number Integer>
+  AxesOrAll(Integer axis) : axes_(Axes{static_cast<Index>(axis)}) {}
+
+  /// The axes, for a tensor of this rank.
+  Axes of_rank(int ndim) const;
+
+ private:
+  std::optional<Axes> axes_;
+};
+
 /// Strided memory that another library can use for as long as it holds `owner`.
 struct SharedMemory {
   void* data = nullptr;  ///< The element at index 0; perhaps not aligned for its type.
@@ -45,6 +63,9 @@ struct SharedMemory {
   bool writable = false;
   std::shared_ptr<void> owner;
 };
+
+template <class T, int kRank>
+class Accessor;
 
 /// A cheap handle to a layout over a shared source, which is memory or pending work. Like a
 /// pointer, a const handle can still write the elements.
@@ -60,6 +81,13 @@ class Tensor {
   ~Tensor() = default;
 
   Shape shape() const { return layout_.shape(); }
+  /// For structured bindings: `auto [rows, columns] = t.shape<2>()`. Throws for another rank.
+  template <int kRank>
+  std::array<Index, kRank> shape() const {
+    std::array<Index, kRank> sizes;
+    write_shape(sizes);
+    return sizes;
+  }
   /// The size of one axis. Throws `AxisError` if there is no such axis.
   Index dim(Index axis) const { return layout_.top().dim(axis); }
   int ndim() const { return layout_.ndim(); }
@@ -98,6 +126,10 @@ class Tensor {
   Tensor moveaxis(const Axes& from, const Axes& to) const;
   /// Reverses the given axes.
   Tensor flip(const Axes& axes) const;
+  template <std::same_as<bool> Bool, std::size_t kCount>
+  Tensor flip(const Bool (&each)[kCount]) const {
+    return flip(detail::axes_where(each, ndim()));
+  }
   /// Broadcasts to `shape`: repeats unit axes and adds leading ones.
   Tensor expand(const Shape& shape) const;
   /// Keeps one range of each axis. Unlike a slice, a range beyond its axis throws `IndexError`.
@@ -113,12 +145,17 @@ class Tensor {
   Tensor diagonal(Index offset = 0, Index axis1 = 0, Index axis2 = 1) const;
   /// The same bytes as another type. A wider type takes up the last axis, and a narrower adds one.
   Tensor bitcast(DType dtype) const;
-  /// NumPy's indexing: `t[{0, Slice{.step = -1}, ellipsis, newaxis}]`. Tensors of integers among
-  /// the subscripts, as in `t[{rows, columns}]`, are read now and give no view, but a pending
-  /// result. That is read-only, because a write to it could not reach this tensor.
+  /// NumPy's indexing: `t[{0, Slice{.step = -1}, ellipsis, newaxis}]`. Masks and tensors of
+  /// integers among the subscripts, as in `t[t > 0]` and `t[{rows, columns}]`, are read now and
+  /// give no view, but a pending result. That is read-only; `scatter` writes through them.
   Tensor index(std::span<const Subscript> subscripts) const;
   Tensor operator[](std::initializer_list<Subscript> subscripts) const { return index(subscripts); }
   Tensor operator[](const Subscript& subscript) const { return index({&subscript, 1}); }
+
+  /// For a range-based `for` over the views along the first axis.
+  class Rows;
+  Rows begin() const;
+  Rows end() const;
 
   // Pending results. They copy nothing either, but are values of their own: later writes to this
   // tensor do not show in them, nor the reverse.
@@ -131,6 +168,22 @@ class Tensor {
   Tensor tile(const Shape& repeats) const;
   /// Converts the elements. Integers wrap, floats saturate to integers, and NaN becomes 0.
   Tensor astype(DType dtype) const;
+
+  /// As the functions of <plica/reductions.h>.
+  Tensor sum(const AxesOrAll& axes = {}, bool keepdims = false,
+             std::optional<DType> dtype = std::nullopt) const;
+  Tensor prod(const AxesOrAll& axes = {}, bool keepdims = false,
+              std::optional<DType> dtype = std::nullopt) const;
+  Tensor min(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor max(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor argmin(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor argmax(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor mean(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor all(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor any(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor count_nonzero(const AxesOrAll& axes = {}, bool keepdims = false) const;
+  Tensor var(const AxesOrAll& axes = {}, bool keepdims = false, double correction = 0) const;
+  Tensor std(const AxesOrAll& axes = {}, bool keepdims = false, double correction = 0) const;
 
   // Evaluation.
 
@@ -167,6 +220,11 @@ class Tensor {
     return std::vector<T>(values.data<T>(), values.data<T>() + size());
   }
 
+  /// Elements by `a(i, j)`, as fast as by a pointer. It needs <plica/accessor.h>.
+  template <class T, int kRank>
+  Accessor<T, kRank> accessor() const {
+    return Accessor<T, kRank>(*this);
+  }
   /// The element at index 0, from which `strides()` reach the others. A pending source becomes
   /// memory first. Throws unless `can_share()`, `T` is the right type and the memory is aligned.
   template <Element T>
@@ -210,6 +268,7 @@ class Tensor {
         dtype_(source.dtype_),
         one_to_one_(source.one_to_one_ && !repeats),
         parts_(source.parts_) {}
+  void write_shape(std::span<Index> sizes) const;
   void* pointer(DType dtype, std::size_t alignment, bool for_writing) const;
 
   std::shared_ptr<detail::Handle> handle_;
@@ -219,6 +278,26 @@ class Tensor {
   bool one_to_one_;
   std::shared_ptr<const detail::Parts> parts_;
 };
+
+class Tensor::Rows {
+ public:
+  using value_type = Tensor;
+  using difference_type = Index;
+
+  Rows() = default;
+  Rows(const Tensor* tensor, Index row) : tensor_(tensor), row_(row) {}
+
+  Tensor operator*() const { return (*tensor_)[row_]; }
+  Rows& operator++() { return *this = {tensor_, row_ + 1}; }
+  Rows operator++(int) { return {tensor_, row_++}; }
+  bool operator==(const Rows&) const = default;
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  Index row_ = 0;
+};
+inline Tensor::Rows Tensor::begin() const { return {this, 0}; }
+inline Tensor::Rows Tensor::end() const { return {this, dim(0)}; }
 
 /// Joins tensors along an axis that they have, or along a new one, in their `result_type`. The
 /// result is pending, like that of `Tensor::pad`.

@@ -72,6 +72,10 @@ class Transform {
   Transform splice(Index axis, Index count, const Dims& dims) const;
   Transform permute(const Axes& axes) const;
   Transform flip(const Axes& axes) const;
+  template <std::same_as<bool> Bool, std::size_t kCount>
+  Transform flip(const Bool (&each)[kCount]) const {
+    return flip(detail::axes_where(each, ndim()));
+  }
   Transform expand(const Dims& shape) const;
   Transform shrink(const DimRanges& bounds) const;
   Transform step(const Dims& steps) const;

@@ -13,6 +13,11 @@ class Tensor;
 template <class I>
 class BasicLayout;
 
+namespace detail {
+// Throws unless there is a bool for each of `ndim` axes.
+Axes axes_where(std::span<const bool> each, int ndim);
+}  // namespace detail
+
 /// An immutable map from indices to positions: a shape, strides, an offset and an optional mask.
 /// Indices outside the mask are padding. Arguments are checked, sizes never overflow unnoticed, and
 /// up to rank 6 a move allocates nothing, except for a masked reshape that has to search.
@@ -42,6 +47,14 @@ class BasicView {
   /// view without elements has offset 0 and no mask.
   BasicView(const List& shape, const List& strides, const I& offset = 0,
             const PerAxis<BasicRange<I>>& mask = {});
+  /// The same with what `mask()` gives. For shape (), a mask without ranges says that it is
+  /// padding.
+  template <std::same_as<PerAxis<BasicRange<I>>> Mask>
+  BasicView(const List& shape, const List& strides, const I& offset,
+            const std::optional<Mask>& mask)
+      : BasicView(shape, strides, offset, mask.value_or(Mask())) {
+    if (mask && shape.empty()) settle_within(true);
+  }
 
   List shape() const;
   List strides() const;
@@ -81,6 +94,11 @@ class BasicView {
   BasicView pad(const PerAxis<BasicPadding<I>>& pairs) const;
   /// Reverses the given axes.
   BasicView flip(const Axes& axes) const;
+  /// The same with a bool for each axis.
+  template <std::same_as<bool> Bool, std::size_t kCount>
+  BasicView flip(const Bool (&each)[kCount]) const {
+    return flip(detail::axes_where(each, ndim()));
+  }
   /// Replaces two axes with their diagonal, as the last axis. A positive `offset` is above it.
   BasicView diagonal(const I& offset = 0, Index axis1 = 0, Index axis2 = 1) const;
   /// Slides a window along `axis`; the window's own axis goes last. None if no mask fits.

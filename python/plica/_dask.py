@@ -12,10 +12,9 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
+import dask
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
 
 from plica import _core
 from plica._fuse import fuse
@@ -71,6 +70,8 @@ def _viewed(x: Any, step: Step) -> Any:
         return x[tuple(itertools.starmap(slice, _pairs(sizes)))]
     if move == "step":
         return x[tuple(slice(None, None, each) for each in sizes)]
+    if dask.config.get("array.query-planning", False):  # Dask then has neither of the next two.
+        return _chunkwise(x, [step])
     if move == "diagonal":
         return da.diagonal(x, sizes[0], *axes)
     if move == "window":
@@ -105,6 +106,10 @@ def _follow(shape: Shape, steps: list[Step]) -> list[Leads]:
                 replace(lead, flipped=not lead.flipped) if lead and i in axes else lead
                 for i, lead in enumerate(leads)
             ]
+        elif move == "window":
+            leads = [None if i == axes[0] else lead for i, lead in enumerate([*leads, None])]
+        elif move == "diagonal":
+            leads = [*(lead for i, lead in enumerate(leads) if i not in axes), None]
         elif move == "push":
             leads = [None] * len(after)
         history.append(leads)
@@ -154,16 +159,15 @@ def _shape_of(piece: Sequence[int], leads: Leads, whole: Shape) -> Shape:
     )
 
 
-def _work(pads: list[tuple[int, int]], steps: list[Step], chunk: Any) -> Any:
-    with fuse():
-        return np.asarray(_moved(pads, steps, _core.asarray(chunk)).contiguous())
-
-
 def _moved(pads: list[tuple[int, int]], steps: list[Step], x: _core.Tensor) -> _core.Tensor:
     x = x.pad(pads) if any(map(any, pads)) else x
     for move, axes, sizes, shape in steps:
         if move == "push":
             x = _core.Transform(x.shape).push(_core.View(shape, sizes[1::2], sizes[-1]))(x)
+        elif move == "window":
+            x = x.window(axes[0], *sizes)
+        elif move == "diagonal":
+            x = x.diagonal(sizes[0], *axes)
         elif move in ("permute", "flip"):
             x = getattr(x, move)(axes)
         else:
@@ -171,9 +175,37 @@ def _moved(pads: list[tuple[int, int]], steps: list[Step], x: _core.Tensor) -> _
     return x
 
 
+def _work_on_block(
+    lengths: list[list[int]],
+    pads: list[tuple[int, int]],
+    steps: list[Step],
+    history: list[Leads],
+    flipped: list[int],
+    chunk: Any,
+    *numbers: Any,
+) -> Any:
+    """Along the `flipped` axes, the blocks and their elements come in reverse."""
+    block = [
+        len(each) - 1 - int(number[0]) if axis in flipped else int(number[0])
+        for axis, (each, number) in enumerate(zip(lengths, numbers, strict=True))
+    ]
+    own_pads = [
+        (pad[0] * (i == 0), pad[1] * (i == len(each) - 1))
+        for pad, i, each in zip(pads, block, lengths, strict=True)
+    ]
+    piece = [each[i] for each, i in zip(lengths, block, strict=True)]
+    own_steps = [
+        step._replace(shape=_shape_of(piece, after, step.shape))
+        for step, after in zip(steps, history[1:], strict=True)
+    ]
+    with fuse():
+        return np.asarray(
+            _moved(own_pads, own_steps, _core.asarray(chunk).flip(flipped)).contiguous()
+        )
+
+
 def _chunkwise(x: Any, steps: list[Step]) -> Any:
     """Only the first step may pad."""
-    name = "plica-" + tokenize(x, steps)
     pads, shape = [(0, 0)] * x.ndim, x.shape
     if steps and steps[0].move == "pad":
         pads, shape, steps = _pairs(steps[0].sizes), steps[0].shape, steps[1:]
@@ -186,28 +218,28 @@ def _chunkwise(x: Any, steps: list[Step]) -> Any:
         for each, pad, size in zip(cuts, pads, x.shape, strict=True)
     ]
     x = x.rechunk(tuple(tuple(np.diff(each).tolist()) for each in inner))
+    flipped = [lead.axis for lead in leads if lead and lead.flipped and x.numblocks[lead.axis] > 1]
+    if flipped:
+        x = x[tuple(slice(None, None, -1 if axis in flipped else 1) for axis in range(x.ndim))]
 
-    graph = {}
-    for block in np.ndindex(x.numblocks):
-        left = [count - 1 - i for i, count in zip(block, x.numblocks, strict=True)]
-        own_pads = [
-            (pad[0] * (i == 0), pad[1] * (j == 0))
-            for pad, i, j in zip(pads, block, left, strict=True)
-        ]
-        piece = [each[i] for each, i in zip(lengths, block, strict=True)]
-        own_steps = [
-            step._replace(shape=_shape_of(piece, after, step.shape))
-            for step, after in zip(steps, history[1:], strict=True)
-        ]
-        place = ((left if lead.flipped else block)[lead.axis] if lead else 0 for lead in leads)
-        graph[(name, *place)] = (partial(_work, own_pads, own_steps), (x.name, *block))
-    chunks = tuple(
-        tuple(int(n * lead.scale) for n in lengths[lead.axis][:: -1 if lead.flipped else 1])
-        if lead
-        else (size,)
-        for lead, size in zip(leads, shape, strict=True)
-    )
-    layers = HighLevelGraph.from_collections(name, graph, [x])
-    return da.Array(
-        layers, name, chunks, meta=np.empty((0,) * len(shape), x.dtype.newbyteorder("="))
+    # The result's axes are labelled by those that lead them, or else anew.
+    labels = [lead.axis if lead else x.ndim + i for i, lead in enumerate(leads)]
+    numbers = [(da.arange(count, chunks=1), (axis,)) for axis, count in enumerate(x.numblocks)]
+    return da.blockwise(
+        partial(_work_on_block, lengths, pads, steps, history, flipped),
+        tuple(labels),
+        *itertools.chain((x, tuple(range(x.ndim))), *numbers),
+        token="plica",
+        new_axes={
+            label: size for label, size in zip(labels, shape, strict=True) if label >= x.ndim
+        },
+        adjust_chunks={
+            lead.axis: tuple(
+                int(n * lead.scale) for n in lengths[lead.axis][:: -1 if lead.flipped else 1]
+            )
+            for lead in filter(None, leads)
+        },
+        align_arrays=False,
+        concatenate=True,
+        meta=np.empty((0,) * len(shape), x.dtype.newbyteorder("=")),
     )

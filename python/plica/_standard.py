@@ -133,13 +133,13 @@ class NamespaceInfo:
     """What `__array_namespace_info__()` gives."""
 
     def capabilities(self) -> dict[str, bool | int]:
-        return {"boolean indexing": False, "data-dependent shapes": False, "max dimensions": 64}
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
     def default_device(self) -> Device:
         return Device("cpu")
 
-    def devices(self) -> list[Device]:
-        return _core.devices()
+    def devices(self) -> tuple[Device, ...]:
+        return tuple(_core.devices())
 
     def default_dtypes(self, *, device: Device | str | None = None) -> dict[str, DType]:
         return {

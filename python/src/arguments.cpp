@@ -105,6 +105,21 @@ Ranges RangesArgParser::parse(nb::handle object) { return pairs_of<Range>(object
 Paddings PaddingsArgParser::parse(nb::handle object) { return pairs_of<Padding>(object); }
 nb::handle WidthsArgParser::parse(nb::handle object) { return object; }
 
+Axes flipped_axes(const IntsArg& given, int ndim) {
+  SmallVector<bool> each;
+  const nb::tuple items = items_of(given.object).value_or(nb::make_tuple(given.object));
+  for (const nb::handle item : items) {
+    const bool is_bool =
+        PyBool_Check(item.ptr()) || (!PyLong_Check(item.ptr()) &&
+                                     nb::getattr(item, "dtype", nb::none()).equal(nb::str("bool")));
+    if (is_bool) each.push_back(static_cast<bool>(nb::bool_(item)));
+  }
+  if (each.empty()) return *given;
+  if (each.size() < items.size())
+    throw TypeError("flip: it got bools among axes; give one kind or the other");
+  return detail::axes_where(each, ndim);
+}
+
 Paddings paddings_for(const WidthsArg& widths, int ndim) {
   const std::optional<nb::tuple> items = items_of(*widths);
   if (items && (items->size() != 2 || items_of((*items)[0]))) return pairs_of<Padding>(*widths);
@@ -164,8 +179,6 @@ std::vector<Tensor> TensorsArgParser::parse(nb::handle object) {
   return tensors;
 }
 
-nb::handle KeyArgParser::parse(nb::handle object) { return object; }
-
 Subscript subscript_of(nb::handle object) {
   if (object.is_none()) return newaxis;
   if (object.is(Py_Ellipsis)) return ellipsis;
@@ -176,9 +189,9 @@ Subscript subscript_of(nb::handle object) {
     if (PySlice_Unpack(object.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
     return Slice{start, stop, step};
   }
-  if (PyBool_Check(object.ptr()) || PyIndex_Check(object.ptr()) == 0 || items_of(object)) {
+  if (PyIndex_Check(object.ptr()) == 0 || items_of(object)) {
     throw IndexError(fmt::format(
-        "index: only integers, arrays of them, slices, None and ... are indices, not {}",
+        "index: only integers, arrays of them, masks, slices, None and ... are indices, not {}",
         type_of(object)));
   }
   const Py_ssize_t index = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);

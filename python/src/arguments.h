@@ -56,9 +56,6 @@ PLICA_ARGUMENT(PathArg, std::string, "str | bytes | os.PathLike[str]");
 PLICA_ARGUMENT(TensorArg, Tensor, "plica._core.Tensor | numpy.typing.ArrayLike");
 PLICA_ARGUMENT(TensorsArg, std::vector<Tensor>,
                "collections.abc.Sequence[plica._core.Tensor | numpy.typing.ArrayLike]");
-PLICA_ARGUMENT(KeyArg, nb::handle,
-               "typing.SupportsIndex | slice | types.EllipsisType | None | "
-               "tuple[typing.SupportsIndex | slice | types.EllipsisType | None, ...]");
 // What `numpy.pad` takes: pairs, or one pair or one integer for all axes.
 PLICA_ARGUMENT(WidthsArg, nb::handle, "int | collections.abc.Sequence[int] | " PLICA_PAIRS);
 #define PLICA_DIM "int | plica._core.Dim"
@@ -74,6 +71,9 @@ PLICA_ARGUMENT(DimPaddingsArg, DimPaddings, PLICA_DIM_PAIRS);
 
 // An integer, a slice, None or `...`.
 Subscript subscript_of(nb::handle object);
+
+// The axes themselves, or a bool for each of `ndim`.
+Axes flipped_axes(const IntsArg& given, int ndim);
 
 Paddings paddings_for(const WidthsArg& widths, int ndim);
 

@@ -91,6 +91,18 @@ True
       .def_prop_ro("name", [](const DTypeObject& self) { return name(self.dtype); })
       .def_prop_ro("itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); })
       .def_prop_ro(
+          "kind",
+          [](const DTypeObject& self) {
+            return std::string(1, "biufc"[static_cast<int>(kind(self.dtype))]);
+          },
+          "NumPy's letter: b, i, u, f or c.")
+      .def_prop_ro(
+          "type",
+          [](const DTypeObject& self) -> nb::object {
+            return numpy_dtype(self.dtype).attr("type");
+          },
+          nb::sig("def type(self, /) -> typing.Any"), "NumPy's class of such scalars.")
+      .def_prop_ro(
           "dtype", [](const DTypeObject& self) { return numpy_dtype(self.dtype); },
           nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any]"),
           "NumPy's dtype, through which NumPy's functions take this object.")

@@ -61,7 +61,19 @@ TensorObject apply_to(const Elementwise& function, const std::array<nb::handle, 
 void def_function(nb::module_& module, const Elementwise& function) {
   const std::string doc =
       fmt::format("{}, element by element, as a pending tensor.", function.description);
-  if (function.arity == 1) {
+  if (function.name == std::string_view("round")) {
+    module.def(
+        function.name,
+        [&function](TensorArg x, IntArg decimals) {
+          return with_tensor(x, [&, digits = *decimals](const Tensor& values) {
+            return digits == 0 ? apply_to(function, values)
+                               : new_pending([&] { return round(values, digits); });
+          });
+        },
+        "x"_a, "decimals"_a = 0,
+        "The nearest number with so many decimals, and the even one at a tie, as a pending "
+        "tensor.");
+  } else if (function.arity == 1) {
     module.def(
         function.name,
         [&function](TensorArg x) {
@@ -83,6 +95,18 @@ void def_function(nb::module_& module, const Elementwise& function) {
         },
         "condition"_a, "x1"_a, "x2"_a, doc.c_str());
   }
+}
+
+template <class Function>
+void def_closeness(nb::module_& module, const char* name, Function function, const char* doc) {
+  module.def(
+      name,
+      [function](TensorArg a, TensorArg b, double rtol, double atol, bool equal_nan) {
+        const std::array operands = operands_of<2>({a.object, b.object});
+        return make_pending(
+            [&] { return function(operands[0], operands[1], rtol, atol, equal_nan); });
+      },
+      "a"_a, "b"_a, "rtol"_a = 1e-5, "atol"_a = 1e-8, "equal_nan"_a = false, doc);
 }
 
 nb::object operate(const Elementwise& function, nb::handle a, nb::handle b) {
@@ -282,6 +306,12 @@ void bind_elementwise(nb::module_& module, TensorClass& tensor) {
 >>> plica.clip([1, 5, 9], 2, 6).tolist()
 [2, 5, 6]
 )");
+  module.def(
+      "sigmoid", [](TensorArg x) { return new_pending([values = *x] { return sigmoid(values); }); },
+      "x"_a, "1 / (1 + exp(-x)), element by element, as a pending tensor.");
+  def_closeness(module, "isclose", isclose,
+                "Whether each element of `a` is within `atol + rtol * abs(b)` of `b`.");
+  def_closeness(module, "allclose", allclose, "Whether `isclose` holds for all elements.");
   bind_operators(tensor);
   bind_types(module);
 }

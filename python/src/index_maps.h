@@ -39,7 +39,9 @@ nb::class_<T> bind_index_map(nb::module_& module, const char* title, const char*
       .def(
           "permute", [](const T& self, IntsArg axes) { return self.permute(*axes); }, "axes"_a)
       .def(
-          "flip", [](const T& self, IntsArg axes) { return self.flip(*axes); }, "axes"_a)
+          "flip",
+          [](const T& self, IntsArg axes) { return self.flip(flipped_axes(axes, self.ndim())); },
+          "axes"_a)
       .def(
           "reshape", [](const T& self, typename Args::List shape) { return self.reshape(*shape); },
           "shape"_a)

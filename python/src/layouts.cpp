@@ -25,8 +25,7 @@ template <class I, class Args = ArgumentsOver<I>>
 BasicView<I> make_view(typename Args::List shape, std::optional<typename Args::List> strides,
                        typename Args::One offset, std::optional<typename Args::Ranges> mask) {
   const BasicView<I> plain(*shape);
-  return {plain.shape(), strides ? **strides : plain.strides(), *offset,
-          parsed(mask).value_or(PerAxis<BasicRange<I>>())};
+  return {plain.shape(), strides ? **strides : plain.strides(), *offset, parsed(mask)};
 }
 
 template <class I, class Args = ArgumentsOver<I>>
@@ -46,6 +45,11 @@ void bind_view(nb::module_& module, const char* title, const char* doc) {
       .def_prop_ro("strides", [](const T& self) { return to_tuple(self.strides()); })
       .def_prop_ro("mask", mask_of<I>,
                    "The valid range of each axis, or None if nothing is padding.")
+      .def(
+          "dim", [](const T& self, IntArg axis) { return to_size(self.dim(*axis)); }, "axis"_a)
+      .def(
+          "stride", [](const T& self, IntArg axis) { return to_size(self.stride(*axis)); },
+          "axis"_a)
       .def(
           "linear_index",
           [](const T& self, List index) { return to_size(self.linear_index(*index)); }, "index"_a)
@@ -79,6 +83,7 @@ Indices outside the mask are padding. A move that no view can express gives None
 >>> plica.zeros((2, 3)).T.reshape(6).layout
 <Layout (6,):(1,) over (3, 2):(1, 3)>
 )")
+      .def(nb::init<View>(), "view"_a)
       .def(
           "__init__",
           [](Layout* self, IntsArg shape, std::optional<IntsArg> strides, IntArg offset) {

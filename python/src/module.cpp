@@ -41,6 +41,14 @@ void bind_errors(nb::module_& module) {
   nb::register_exception_translator(raise_in_python, axis_error);
 }
 
+// nanobind's types of function are immutable to Python. They are this module's own, since it has a
+// domain of its own.
+void give_signature(nb::handle function, nb::handle descriptor) {
+  PyTypeObject* const type = Py_TYPE(function.ptr());
+  nb::borrow<nb::dict>(type->tp_dict)["__signature__"] = descriptor;
+  PyType_Modified(type);
+}
+
 }  // namespace
 }  // namespace plica::python
 
@@ -49,6 +57,7 @@ NB_MODULE(_core, module) {
   // The element types live until the process ends, as may a daemon thread's tensors.
   nb::set_leak_warnings(false);
   module.def("_version", plica::version);
+  module.def("_give_signature", give_signature);
   bind_errors(module);
   bind_dtypes(module);
   bind_devices(module);
@@ -62,10 +71,14 @@ NB_MODULE(_core, module) {
   bind_reductions(module, tensor);
   bind_products(module, tensor);
   bind_selection(module, tensor);
+  bind_sorting(module);
+  bind_statistics(module);
   bind_pickle(module, tensor);
   bind_dlpack(module, tensor);
   bind_builders(module);
   bind_transforms(module);
+  bind_splices(module);
+  bind_numpy_methods(module, tensor);
   bind_transform_pickles(module);
   bind_drawing(module);
   bind_scheduling(module);

@@ -67,7 +67,8 @@ void bind_views(nb::module_& module, TensorClass& tensor) {
       .def(
           "flip",
           [](const Tensor& self, std::optional<IntsArg> axes) {
-            return self.flip(axes ? **axes : AxesOrAll().of_rank(self.ndim()));
+            return self.flip(axes ? flipped_axes(*axes, self.ndim())
+                                  : AxesOrAll().of_rank(self.ndim()));
           },
           "axes"_a = nb::none(), R"(A view with these axes, or all, reversed.
 

@@ -28,6 +28,14 @@ TensorOrScalar operand_of(nb::handle object, std::span<const nb::handle> all) {
   return import_beside(device_among(all), object);
 }
 
+std::vector<Tensor> tensors_of(std::span<const nb::handle> objects) {
+  const Device device = device_among(objects);
+  std::vector<Tensor> tensors;
+  tensors.reserve(objects.size());
+  for (const nb::handle object : objects) tensors.push_back(import_beside(device, object));
+  return tensors;
+}
+
 Tensor indices_for(const Tensor& indexed, nb::handle object) {
   if (const Tensor* const tensor = tensor_in(object)) return *tensor;
   Tensor indices = *TensorArg{object};

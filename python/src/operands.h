@@ -1,6 +1,8 @@
 // Python objects as the operands of arithmetic.
 #pragma once
 
+#include <nanobind/stl/vector.h>
+
 #include <array>
 #include <span>
 #include <tuple>
@@ -29,6 +31,18 @@ std::array<TensorOrScalar, kCount> operands_of(const std::array<nb::handle, kCou
         return std::array<TensorOrScalar, kCount>{operand_of(each, objects)...};
       },
       objects);
+}
+
+// Lists and numbers go to the device of the tensors among them.
+std::vector<Tensor> tensors_of(std::span<const nb::handle> objects);
+
+inline AxesOrAll axes_of(const std::optional<IntsArg>& axis) {
+  return axis ? AxesOrAll(**axis) : AxesOrAll();
+}
+
+using TensorTuple = nb::typed<nb::tuple, Tensor, nb::ellipsis>;
+inline TensorTuple tuple_of(const std::vector<Tensor>& tensors) {
+  return nb::tuple(nb::cast(tensors));
 }
 
 // Indices go to the device of the tensor that they index, wherever they come from.

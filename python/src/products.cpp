@@ -8,15 +8,6 @@
 namespace plica::python {
 namespace {
 
-// Lists and numbers go to the device of the tensors among them.
-std::vector<Tensor> tensors_of(std::span<const nb::handle> objects) {
-  const Device device = device_among(objects);
-  std::vector<Tensor> tensors;
-  tensors.reserve(objects.size());
-  for (const nb::handle object : objects) tensors.push_back(import_beside(device, object));
-  return tensors;
-}
-
 template <class Function>
 TensorObject product_of(nb::handle a, nb::handle b, const Function& function) {
   const Tensor* const left = tensor_in(a);

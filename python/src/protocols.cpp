@@ -40,10 +40,10 @@ nb::object dispatcher(const char* name) {
 }
 
 nb::object array_namespace(const Tensor& /*self*/, std::optional<std::string_view> version) {
-  constexpr std::string_view kKnown[] = {"2021.12", "2022.12", "2023.12", "2024.12"};
+  constexpr std::string_view kKnown[] = {"2021.12", "2022.12", "2023.12", "2024.12", "2025.12"};
   if (version && std::ranges::count(kKnown, *version) == 0) {
     throw ValueError(
-        fmt::format("__array_namespace__: there is no version {}; use 2024.12 or an earlier one",
+        fmt::format("__array_namespace__: there is no version {}; use 2025.12 or an earlier one",
                     detail::in_quotes(*version)));
   }
   return nb::module_::import_("plica");

@@ -1,4 +1,4 @@
-// Reductions and running results. The reductions are methods too.
+// Reductions and running results.
 #include <tuple>
 
 #include "bindings.h"
@@ -11,11 +11,10 @@ namespace {
 using MaybeAxes = std::optional<IntsArg>;
 using MaybeDType = std::optional<DTypeArg>;
 
-AxesOrAll axes_of(const MaybeAxes& axis) { return axis ? AxesOrAll(**axis) : AxesOrAll(); }
-
-// `function` takes the tensor, the axes, `keepdims` and what `parse` makes of `Option`.
+// `function` takes the tensor, the axes, `keepdims` and what `parse` makes of `Option`. With a
+// class, it is a method too.
 template <class... Option, class Function, class... Extras>
-void def_reduction(nb::module_& module, TensorClass& tensor, const char* name, const char* doc,
+void def_reduction(nb::module_& module, TensorClass* tensor, const char* name, const char* doc,
                    Function function, const Extras&... extras) {
   const auto method = [function](const Tensor& x, MaybeAxes axis, bool keepdims, Option... option) {
     const auto parse = [](const auto& given) {
@@ -30,8 +29,9 @@ void def_reduction(nb::module_& module, TensorClass& tensor, const char* name, c
       return function(x, axes, keepdims, value...);
     });
   };
-  tensor.def(name, method, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, extras...,
-             doc);
+  if (tensor != nullptr)
+    tensor->def(name, method, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false, extras...,
+                doc);
   module.def(
       name,
       [method](TensorArg x, MaybeAxes axis, bool keepdims, Option... option) {
@@ -76,9 +76,75 @@ Tensor difference(TensorArg x, IntArg axis, IntArg n, std::optional<TensorArg> p
   });
 }
 
+// As in NumPy, `dtype` is that of the work and of the result.
+template <class Function>
+Tensor in_type(const Tensor& x, std::optional<DType> dtype, const Function& function) {
+  if (!dtype) return function(x);
+  const Fuse scope;
+  const Tensor result = function(x.astype(result_type(x.dtype(), *dtype)));
+  return result.dtype() == *dtype ? result : result.astype(*dtype);
+}
+
+template <class Mean>
+void def_mean(nb::module_& module, TensorClass* tensor, const char* name, const char* doc,
+              Mean function) {
+  def_reduction<MaybeDType>(
+      module, tensor, name, doc,
+      [function](const Tensor& x, const AxesOrAll& axes, bool keepdims,
+                 std::optional<DType> dtype) {
+        return in_type(x, dtype,
+                       [&](const Tensor& values) { return function(values, axes, keepdims); });
+      },
+      "dtype"_a = nb::none());
+}
+
+template <class Variance>
+void def_variance(nb::module_& module, TensorClass* tensor, const char* name, const char* doc,
+                  Variance function) {
+  def_reduction<double, double, MaybeDType>(
+      module, tensor, name, doc,
+      [function, name](const Tensor& x, const AxesOrAll& axes, bool keepdims, double correction,
+                       double ddof, std::optional<DType> dtype) {
+        if (correction != 0 && ddof != 0)
+          throw ValueError(fmt::format("{}: ddof is another name for correction; give one", name));
+        return in_type(x, dtype, [&](const Tensor& values) {
+          return function(values, axes, keepdims, correction + ddof);
+        });
+      },
+      "correction"_a = 0.0, "ddof"_a = 0.0, "dtype"_a = nb::none());
+}
+
+void bind_statistical_reductions(nb::module_& module) {
+  const auto doc = [](std::string_view name) {
+    return fmt::format("As `{}`, skipping NaN.", name.substr(3));
+  };
+  def_reduction(module, nullptr, "median",
+                "The middle element, or the mean of two; NaN if there is one.", median);
+  for (const auto& [name, function] : {std::pair("nanmin", &nanmin),
+                                       {"nanmax", nanmax},
+                                       {"nanargmin", nanargmin},
+                                       {"nanargmax", nanargmax},
+
+                                       {"nanmedian", nanmedian}})
+    def_reduction(module, nullptr, name, doc(name).c_str(), function);
+  for (const auto& [name, function] : {std::pair("nansum", &nansum), {"nanprod", nanprod}})
+    def_reduction<MaybeDType>(module, nullptr, name, doc(name).c_str(), function,
+                              "dtype"_a = nb::none());
+  def_mean(module, nullptr, "nanmean", "As `mean`, skipping NaN.", nanmean);
+  def_variance(module, nullptr, "nanvar", "As `var`, skipping NaN.", nanvar);
+  def_variance(module, nullptr, "nanstd", "As `std`, skipping NaN.", nanstd);
+  module.def(
+      "softmax",
+      [](TensorArg x, std::optional<IntsArg> axis) {
+        return new_pending([values = *x, axes = axes_of(axis)] { return softmax(values, axes); });
+      },
+      "x"_a, "axis"_a.none() = -1, "`exp(x)` over its sum along these axes, without overflow.");
+}
+
 }  // namespace
 
 void bind_reductions(nb::module_& module, TensorClass& tensor) {
+  bind_statistical_reductions(module);
   using Plain = Tensor (*)(Tensor, const AxesOrAll&, bool);
   for (const auto& [name, function, doc] :
        std::initializer_list<std::tuple<const char*, Plain, const char*>>{
@@ -86,26 +152,26 @@ void bind_reductions(nb::module_& module, TensorClass& tensor) {
            {"max", max, "The largest element along these axes, or of all; NaN if there is one."},
            {"argmin", argmin, "The first place of the smallest element, or of a NaN."},
            {"argmax", argmax, "The first place of the largest element, or of a NaN."},
-           {"mean", mean, "The mean along these axes, or of all elements; float64 for integers."},
            {"all", all, "Whether every element along these axes is true or not 0."},
            {"any", any, "Whether some element along these axes is true or not 0."},
            {"count_nonzero", count_nonzero,
             "How many elements along these axes are true or not 0."}}) {
-    def_reduction(module, tensor, name, doc, function);
+    def_reduction(module, &tensor, name, doc, function);
   }
-  def_reduction<MaybeDType>(module, tensor, "sum",
+  def_reduction<MaybeDType>(module, &tensor, "sum",
                             R"(The sum along these axes, or of all elements; 64-bit for integers.
 
 >>> plica.sum([[1, 2], [3, 4]], axis=0).tolist()
 [4, 6]
 )",
                             sum, "dtype"_a = nb::none());
-  def_reduction<MaybeDType>(module, tensor, "prod", "The product, as `sum`.", prod,
+  def_reduction<MaybeDType>(module, &tensor, "prod", "The product, as `sum`.", prod,
                             "dtype"_a = nb::none());
-  def_reduction<double>(module, tensor, "var", "The variance, over the count less `correction`.",
-                        var, "correction"_a = 0.0);
-  def_reduction<double>(module, tensor, "std", "The root of `var`.", plica::std,
-                        "correction"_a = 0.0);
+  def_mean(module, &tensor, "mean",
+           "The mean along these axes, or of all elements; float64 for integers.", mean);
+  def_variance(module, &tensor, "var", "The variance, over the count less `correction` or `ddof`.",
+               var);
+  def_variance(module, &tensor, "std", "The root of `var`.", plica::std);
   def_cumulative(module, "cumulative_sum", cumulative_sum, R"(Running sums along an axis.
 
 >>> plica.cumulative_sum([1, 2, 3], include_initial=True).tolist()

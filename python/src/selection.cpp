@@ -1,9 +1,8 @@
 // Subscripts, and the functions that select and arrange.
-#include <nanobind/stl/vector.h>
-
 #include <algorithm>
 
 #include "bindings.h"
+#include "imports.h"
 #include "operands.h"
 #include "shuffles.h"
 #include "tensor.h"
@@ -12,12 +11,16 @@ namespace plica::python {
 namespace {
 
 bool is_array_of_indices(nb::handle item) {
-  if (const Tensor* const tensor = tensor_in(item)) return tensor->ndim() > 0;
+  if (const Tensor* const tensor = tensor_in(item))
+    return tensor->ndim() > 0 || tensor->dtype() == bool_;
   PyObject* const raw = item.ptr();
+  if (PyBool_Check(raw)) return true;
   if (PyLong_Check(raw) || PySlice_Check(raw) || item.is_none() || item.is(Py_Ellipsis))
     return false;
   return PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw) ||
-         (nb::hasattr(item, "ndim") && !item.attr("ndim").equal(nb::int_(0)));
+         (nb::hasattr(item, "ndim") &&
+          (!item.attr("ndim").equal(nb::int_(0)) ||
+           nb::getattr(item, "dtype", nb::none()).equal(nb::str("bool"))));
 }
 
 // The items between the brackets.
@@ -26,12 +29,18 @@ std::span<PyObject* const> items_in(PyObject* const& key) {
   return {&PyTuple_GET_ITEM(key, 0), static_cast<std::size_t>(PyTuple_GET_SIZE(key))};
 }
 
-Tensor index_by_arrays(const Tensor& self, std::span<PyObject* const> items) {
+std::vector<Subscript> subscripts_of(const Tensor& self, std::span<PyObject* const> items) {
   std::vector<Subscript> subscripts;
   subscripts.reserve(items.size());
   for (PyObject* const item : items)
     subscripts.push_back(is_array_of_indices(item) ? indices_for(self, item) : subscript_of(item));
-  return work_on(self, [&] { return detail::index_by_tensors(self, subscripts); });
+  return subscripts;
+}
+
+Tensor index_by_arrays(const Tensor& self, std::span<PyObject* const> items) {
+  return work_on(self, [&, subscripts = subscripts_of(self, items)] {
+    return detail::index_by_tensors(self, subscripts);
+  });
 }
 
 // The usual few subscripts stay on the stack.
@@ -40,10 +49,7 @@ Tensor view_of(const Tensor& self, std::span<PyObject* const> items) {
   if (items.size() == 2) return self[{subscript_of(items[0]), subscript_of(items[1])}];
   if (items.size() == 3)
     return self[{subscript_of(items[0]), subscript_of(items[1]), subscript_of(items[2])}];
-  std::vector<Subscript> subscripts;
-  subscripts.reserve(items.size());
-  for (PyObject* const item : items) subscripts.push_back(subscript_of(item));
-  return self.index(subscripts);
+  return self.index(subscripts_of(self, items));
 }
 
 // One element as a value of its own. Where a copy would run a kernel, it stays pending.
@@ -73,8 +79,15 @@ PyObject* subscript_slot(PyObject* self, PyObject* key) noexcept {
   });
 }
 
-using TensorTuple = nb::typed<nb::tuple, Tensor, nb::ellipsis>;
-TensorTuple tuple_of(const std::vector<Tensor>& tensors) { return nb::tuple(nb::cast(tensors)); }
+void set_items(const Tensor& self, std::span<PyObject* const> items, nb::handle values,
+               decltype(&scatter) write) {
+  const TensorOrScalar given =
+      is_python_number(values)
+          ? TensorOrScalar(*ScalarArg{values})
+          : import_beside(self.device(), values,
+                          write == scatter ? std::optional(self.dtype()) : std::nullopt);
+  work_on(self, [&, subscripts = subscripts_of(self, items)] { write(self, subscripts, given); });
+}
 
 }  // namespace
 
@@ -89,18 +102,17 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
            nb::sig("def __getitem__(self, key: typing.Any, /) -> plica._core.Tensor"))
       .def(
           "__setitem__",
-          [](const Tensor& self, KeyArg key, TensorArg values) {
-            PyObject* const raw = (*key).ptr();
+          [](const Tensor& self, nb::handle key, TensorArg values) {
+            PyObject* const raw = key.ptr();
             const std::span items = items_in(raw);
-            if (std::ranges::any_of(items, is_array_of_indices)) {
-              throw IndexError(
-                  "index: writing through an array of indices is not offered; use slices, or "
-                  "where()");
-            }
+            if (std::ranges::any_of(items, is_array_of_indices))
+              return set_items(self, items, values.object, scatter);
             const Tensor destination = view_of(self, items);
-            assign(destination, shuffles::to_write(self, key.object, values.object));
+            assign(destination, shuffles::to_write(self, key, values.object));
           },
-          "key"_a.none(), "values"_a.none());
+          "key"_a.none(), "values"_a.none(),
+          nb::sig("def __setitem__(self, key: typing.Any, values: plica._core.Tensor | "
+                  "numpy.typing.ArrayLike, /) -> None"));
   // This spares the look-up of the method and its dispatch.
   tensor_type->tp_as_mapping->mp_subscript = subscript_slot;
   module.def(
@@ -128,6 +140,31 @@ void bind_selection(nb::module_& module, TensorClass& tensor) {
       },
       "x"_a, "indices"_a, "axis"_a = -1,
       "As `take`, with indices of their own for each line along the axis.");
+  module.def(
+      "scatter_add",
+      [](const Tensor& x, nb::handle key, TensorArg values) {
+        PyObject* const raw = key.ptr();
+        set_items(x, items_in(raw), values.object, scatter_add);
+      },
+      "x"_a, "key"_a.none(), "values"_a,
+      R"(`x[key] += values`, but once for each time that an index occurs, as `numpy.add.at`.
+
+>>> t = plica.zeros(3, int)
+>>> plica.scatter_add(t, [2, 0, 2], 1)
+>>> t.tolist()
+[1, 0, 2]
+)");
+  module.def(
+      "split",
+      [](TensorArg x, IntsArg indices_or_sections, IntArg axis) {
+        if (!is_array_of_indices(indices_or_sections.object))
+          return split(*x, *IntArg{indices_or_sections.object}, *axis);
+        Indices places;
+        for (const nb::handle place : indices_or_sections.object) places.push_back(*IntArg{place});
+        return split_at(*x, places, *axis);
+      },
+      "x"_a, "indices_or_sections"_a, "axis"_a = 0,
+      "Views of that many equal pieces, or of the pieces between those places.");
   module.def(
       "tril",
       [](TensorArg x, IntArg k) {

@@ -32,7 +32,7 @@ Tensor tensor_or_stack(nb::handle x) {
   };
   if (is_dask_array(x) || (is_list(x) && nb::len(x) > 0 && is_dask_array(nb::object(x[0])))) {
     throw TypeError(
-        "this would compute a whole Dask array here; stack or reduce it with Dask, or call "
+        "this would compute a whole Dask array here; stack it with Dask, or call "
         "compute()");
   }
   if (!is_list(x) || (nb::len(x) > 0 && (is_list(x[0]) || is_python_number(x[0])))) {
@@ -57,7 +57,7 @@ nb::object on_dask(nb::handle x, const Bind& bind) {
 }
 
 template <Tensor (*kApply)(const Tensor&, std::string_view, const Sizes&)>
-void def_pattern(nb::module_& module, const char* name, bool may_add_axes, const char* doc) {
+void def_pattern(nb::module_& module, const char* name, const char* doc) {
   module.def(
       name,
       [=](nb::handle x, std::string_view pattern, const nb::kwargs& keywords) {
@@ -68,15 +68,39 @@ void def_pattern(nb::module_& module, const char* name, bool may_add_axes, const
         if (const std::optional<Tensor> shared = share_ordinary_ndarray(x))
           return nb::cast(kApply(*shared, pattern, sizes));
         if (!is_dask_array(x)) return nb::cast(kApply(tensor_or_stack(x), pattern, sizes));
-        return on_dask(x, [&](const Shape& shape) {
-          return detail::steps_for(name, pattern, may_add_axes, shape, sizes);
-        });
+        return on_dask(
+            x, [&](const Shape& shape) { return detail::steps_for(name, pattern, shape, sizes); });
       },
       nb::sig(signature(name, ", **sizes: int) -> plica._core.Tensor").c_str()), doc);
 }
 
+nb::object reduce_by(nb::handle x, std::string_view pattern, nb::handle reduction,
+                     const Sizes& sizes) {
+  std::string_view name;
+  const bool is_named = nb::try_cast(reduction, name);
+  if (!is_named && PyCallable_Check(reduction.ptr()) == 0) {
+    throw TypeError(
+        fmt::format("reduce: the reduction is a name such as \"sum\" or a function, not {}",
+                    type_of(reduction)));
+  }
+  const auto reduced = [&](const Tensor& values, std::string_view text) {
+    return without_gil(
+        [&] { return reduce(values, text, name, text == pattern ? sizes : Sizes()); });
+  };
+  if (is_named && !is_dask_array(x)) return nb::cast(reduced(tensor_or_stack(x), pattern));
+  if (is_named) reduced(zeros({1}), "n ->");  // It checks the name.
+  const nb::object rows =
+      is_dask_array(x) ? on_dask(x,
+                                 [&](const Shape& shape) {
+                                   return detail::steps_for("reduce", pattern, shape, sizes);
+                                 })
+                       : nb::cast(detail::rows_to_reduce(tensor_or_stack(x), pattern, sizes));
+  const nb::tuple axes = nb::make_tuple(nb::cast<Index>(rows.attr("ndim")) - 1);
+  return is_named ? nb::getattr(rows, reduction)(axes) : reduction(rows, axes);
+}
+
 void bind_patterns(nb::module_& module) {
-  def_pattern<rearrange>(module, "rearrange", false,
+  def_pattern<rearrange>(module, "rearrange",
                          R"doc(A view with the axes split, reordered and merged, as in einops.
 
 A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
@@ -85,7 +109,7 @@ A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
 (8, 8, 12)
 )doc");
   def_pattern<repeat>(
-      module, "repeat", true,
+      module, "repeat",
       R"doc(Like `rearrange`, but an axis that is only on the right repeats the values.
 
 >>> plica.repeat([1, 2], "n -> (n r)", r=2).tolist()
@@ -109,19 +133,16 @@ A list of arrays is stacked along a first axis. A Dask array gives a Dask array.
         if (rest.size() > 1 || (rest.size() == 0 && !keywords.contains("reduction")))
           throw TypeError("reduce: give one reduction after the pattern, such as \"sum\"");
         const nb::object given = rest.size() == 1 ? rest[0] : keywords.attr("pop")("reduction");
-        std::string_view reduction;
-        if (!nb::try_cast(given, reduction)) {
-          throw TypeError(fmt::format("reduce: the reduction is a name such as \"sum\", not {}",
-                                      type_of(given)));
-        }
-        return without_gil([&, values = tensor_or_stack(x), sizes = sizes_of(keywords)] {
-          return reduce(values, pattern, reduction, sizes);
-        });
+        return reduce_by(x, pattern, given, sizes_of(keywords));
       },
-      nb::sig(signature("reduce", ", reduction: str, **sizes: int) -> plica._core.Tensor").c_str()),
+      nb::sig(signature("reduce",
+                        ", reduction: str | collections.abc.Callable[..., typing.Any], **sizes: "
+                        "int) -> plica._core.Tensor")
+                  .c_str()),
       R"doc(Like `rearrange`, but reduces the axes that are only on the left.
 
-The reduction is "sum", "prod", "mean", "min", "max", "all" or "any".
+The reduction is "sum", "prod", "mean", "min", "max", "all" or "any", or a function of an array and
+a tuple of its axes. A Dask array gives a Dask array.
 
 >>> plica.reduce([1, 5, 2, 0], "(n 2) -> n", "max").tolist()
 [5, 2]

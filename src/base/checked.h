@@ -37,6 +37,14 @@ constexpr Index floor_mod(Index a, Index divisor) {
 
 constexpr Index ceil_div(Index a, Index divisor) { return a / divisor + (a % divisor > 0 ? 1 : 0); }
 
+// One of `shares` nearly equal parts of `count` things.
+constexpr Range share_of(Index count, Index share, Index shares) {
+  const auto edge = [&](Index i) {
+    return count / shares * i + (i < count % shares ? i : count % shares);
+  };
+  return {edge(share), edge(share + 1)};
+}
+
 constexpr Index round_up(Index a, Index divisor) { return ceil_div(a, divisor) * divisor; }
 
 // The nearest powers of two. Both are at least 1.

@@ -1,4 +1,5 @@
 // Arranges the text of the elements in brackets and lines, as NumPy does.
+#include <plica/format.h>
 #include <plica/tensor.h>
 
 #include <fmt/core.h>
@@ -129,6 +130,17 @@ std::string detail::repr(const Tensor& tensor) {
       "{}, {}dtype={}{})", print(tensor, {"Tensor(", ",", 1}),
       shape_shows ? "" : fmt::format("shape={}, ", to_string(tensor.shape())), name(tensor.dtype()),
       tensor.device() == Device() ? "" : fmt::format(", device='{}'", tensor.device().name()));
+}
+
+std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
+  return stream << to_string(shape);
+}
+std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << name(dtype); }
+std::ostream& operator<<(std::ostream& stream, const Device& device) {
+  return stream << device.name();
+}
+std::ostream& operator<<(std::ostream& stream, const Scalar& number) {
+  return stream << to_string(number);
 }
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {

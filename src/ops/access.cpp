@@ -3,6 +3,7 @@
 
 #include <plica/math.h>
 
+#include <array>
 #include <cstdint>
 
 #include "base/fail.h"
@@ -16,34 +17,6 @@
 
 namespace plica {
 namespace {
-
-void check_writable(const char* operation, const Tensor& tensor) {
-  if (Internals::handle(operation, tensor).read_only) {
-    fail("{}: the destination is read-only; write to a copy() of it", operation);
-  }
-  if (!tensor.is_writable()) {
-    fail(
-        "{}: indices of the destination, {}, may share a position, as in a broadcast or in "
-        "overlapping windows; write to a copy() of it",
-        operation, to_string(tensor.layout()));
-  }
-}
-
-// As in NumPy, the values may have more axes than the destination if those have size 1.
-Layout broadcast(const Layout& values, const Shape& target) {
-  Shape shape = values.shape();
-  while (shape.size() > target.size() && shape[0] == 1) shape.erase(shape.begin());
-  bool fits = shape.size() <= target.size();
-  for (std::size_t i = 1; fits && i <= shape.size(); ++i) {
-    const Index size = shape[shape.size() - i];
-    fits = size == 1 || size == target[target.size() - i];
-  }
-  if (!fits) {
-    fail("assign: cannot broadcast {} to {}; from the last axis on, each size must be equal or 1",
-         to_string(values.shape()), to_string(target));
-  }
-  return values.reshape(shape).expand(target);
-}
 
 Ranges element_bounds(const Tensor& tensor, const Indices& index) {
   if (std::ssize(index) != tensor.ndim()) {
@@ -70,6 +43,44 @@ std::shared_ptr<void> writable_export(const std::shared_ptr<Source>& source) {
 }
 
 }  // namespace
+
+void check_writable(const char* operation, const Tensor& tensor) {
+  if (Internals::handle(operation, tensor).read_only) {
+    fail("{}: the destination is read-only; write to a copy() of it", operation);
+  }
+  if (!tensor.is_writable()) {
+    fail(
+        "{}: indices of the destination, {}, may share a position, as in a broadcast or in "
+        "overlapping windows; write to a copy() of it",
+        operation, to_string(tensor.layout()));
+  }
+}
+
+Layout broadcast_values(const char* operation, const Layout& values, const Shape& target) {
+  Shape shape = values.shape();
+  while (shape.size() > target.size() && shape[0] == 1) shape.erase(shape.begin());
+  bool fits = shape.size() <= target.size();
+  for (std::size_t i = 1; fits && i <= shape.size(); ++i) {
+    const Index size = shape[shape.size() - i];
+    fits = size == 1 || size == target[target.size() - i];
+  }
+  if (!fits) {
+    fail("{}: cannot broadcast {} to {}; from the last axis on, each size must be equal or 1",
+         operation, to_string(values.shape()), to_string(target));
+  }
+  return values.reshape(shape).expand(target);
+}
+
+void check_assignable(const char* operation, const Tensor& target, const Tensor& values) {
+  const std::array types = {values.dtype(), target.dtype()};
+  if (kind(types[0]) == Kind::Complex && kind(types[1]) != Kind::Complex) {
+    fail<TypeError>("{}: writing {} to {} would lose the imaginary parts; say so with astype",
+                    operation, name(types[0]), name(types[1]));
+  }
+  Internals::handle(operation, values);
+  check_same_device(operation, target, values);
+  if (types[0] != types[1]) check_supported(operation, target.device(), {types[0], types[1]});
+}
 
 bool is_shareable(const Operand& operand) {
   return operand.is_strided() && !is_part_of_huge(operand) && !operand.source->is_file;
@@ -121,14 +132,9 @@ Tensor Tensor::contiguous() const { return detail::becomes_contiguous(*this) ? *
 
 void Tensor::assign(const Tensor& values) const {
   check_writable("assign", *this);
-  if (kind(values.dtype_) == Kind::Complex && kind(dtype_) != Kind::Complex) {
-    fail<TypeError>("assign: writing {} to {} would lose the imaginary parts; say so with astype",
-                    name(values.dtype_), name(dtype_));
-  }
+  check_assignable("assign", *this, values);
   Operand value = Internals::operand("assign", values);
-  check_same_device("assign", *this, values);
-  if (values.dtype_ != dtype_) check_supported("assign", device(), {values.dtype_, dtype_});
-  if (values.shape() != shape()) value.layout = broadcast(value.layout, shape());
+  if (values.shape() != shape()) value.layout = broadcast_values("assign", value.layout, shape());
   write(Internals::operand("assign", *this), value);
 }
 

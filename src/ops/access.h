@@ -1,4 +1,4 @@
-// Handing a tensor's memory to others, on whatever device it is.
+// Writing to a tensor's memory, and handing it to others, on whatever device it is.
 #pragma once
 
 #include <plica/tensor.h>
@@ -6,6 +6,12 @@
 #include "graph/source.h"
 
 namespace plica {
+
+void check_writable(const char* operation, const Tensor& tensor);
+// Of their types and devices.
+void check_assignable(const char* operation, const Tensor& target, const Tensor& values);
+// As in NumPy, the values may have more axes than the target if those have size 1.
+Layout broadcast_values(const char* operation, const Layout& values, const Shape& target);
 
 struct SharedBuffer {
   Buffer first;  // The element at index 0.

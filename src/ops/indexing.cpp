@@ -3,14 +3,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <vector>
 
 #include "base/checked.h"
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "graph/source.h"
 #include "ops/indexing.h"
-#include "ops/take.h"
 
 namespace plica {
 namespace {
@@ -57,59 +55,6 @@ Tensor along(const Tensor& tensor, int axis, Range range) {
 
 const Tensor* Subscript::hold(const Tensor& indices) { return new Tensor(indices); }
 void Subscript::let_go(const Tensor* indices) { delete indices; }
-
-// What subscripts select when there are tensors among them.
-struct detail::Selection {
-  Selection(const Tensor& tensor, std::span<const Subscript> subscripts)
-      : view(tensor.index(with_whole_axes(subscripts))) {
-    // As in NumPy, integers count as tensors here: the axes of the points go first, unless all
-    // those subscripts stand together.
-    const auto is_point = [](const Subscript& each) {
-      return each.kind_ == SubscriptKind::Integer || each.kind_ == SubscriptKind::Indices;
-    };
-    const auto gives_axis = [](const Subscript& each) {
-      return each.kind_ != SubscriptKind::Integer && each.kind_ != SubscriptKind::Ellipsis;
-    };
-    const Index skipped = view.ndim() - std::ranges::count_if(subscripts, gives_axis);
-    Axes places;
-    int runs = 0;
-    Index axis = 0;
-    for (std::size_t i = 0; i < subscripts.size(); ++i) {
-      const Subscript& each = subscripts[i];
-      if (is_point(each) && (i == 0 || !is_point(subscripts[i - 1]))) ++runs;
-      if (each.kind_ == SubscriptKind::Indices) {
-        places.push_back(axis);
-        indices.push_back(*each.indices_);
-      }
-      axis += each.kind_ == SubscriptKind::Ellipsis ? skipped : Index{gives_axis(each)};
-    }
-    first = runs == 1 ? static_cast<int>(places[0]) : 0;
-    Axes targets;
-    while (targets.size() < places.size()) targets.push_back(first + std::ssize(targets));
-    view = view.moveaxis(places, targets);
-  }
-
-  static const Tensor& indices_of(const Subscript& subscript) { return *subscript.indices_; }
-
-  static std::vector<Subscript> with_whole_axes(std::span<const Subscript> subscripts) {
-    std::vector<Subscript> basic;
-    basic.reserve(subscripts.size());
-    for (const Subscript& each : subscripts)
-      basic.push_back(each.kind_ == SubscriptKind::Indices ? Subscript(Slice{}) : each);
-    return basic;
-  }
-
-  Tensor view;  // The tensors index its adjacent axes from `first` on.
-  int first = 0;
-  std::vector<Tensor> indices;
-};
-
-Tensor detail::index_by_tensors(const Tensor& tensor, std::span<const Subscript> subscripts) {
-  if (subscripts.size() == 1 && tensor.ndim() > 0)
-    return take_points(tensor, 0, {Selection::indices_of(subscripts[0])});
-  const Selection selection(tensor, subscripts);
-  return take_points(selection.view, selection.first, selection.indices);
-}
 
 Tensor Tensor::index(std::span<const Subscript> subscripts) const {
   Index named = 0;

@@ -51,6 +51,30 @@ std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& tensors) {
   return views;
 }
 
+std::vector<Tensor> split(const Tensor& x, Index sections, Index axis) {
+  const Index size = x.dim(checked_axis("split", axis, x.ndim()));
+  if (sections < 1 || size % sections != 0)
+    fail(
+        "split: axis {} has size {}, which does not make {} equal pieces; give the places to cut "
+        "at",
+        axis, size, sections);
+  Indices places;
+  for (Index i = 1; i < sections; ++i) places.push_back(size / sections * i);
+  return split_at(x, places, axis);
+}
+
+std::vector<Tensor> split_at(const Tensor& x, const Indices& places, Index axis) {
+  std::vector<Subscript> subscripts(checked_axis("split", axis, x.ndim()) + 1, Slice{});
+  std::vector<Tensor> pieces;
+  pieces.reserve(places.size() + 1);
+  for (std::size_t i = 0; i <= places.size(); ++i) {
+    subscripts.back() =
+        Slice{i > 0 ? places[i - 1] : 0, i < places.size() ? places[i] : x.dim(axis)};
+    pieces.push_back(x.index(subscripts));
+  }
+  return pieces;
+}
+
 std::vector<Tensor> unstack(const Tensor& x, Index axis) {
   const Tensor rows = x.moveaxis({checked_axis("unstack", axis, x.ndim())}, {0});
   std::vector<Tensor> views;

@@ -243,4 +243,41 @@ Tensor count_nonzero(Tensor x, const AxesOrAll& axes, bool keepdims) {
   return combine_truths({"count_nonzero", std::move(x), axes, keepdims}, Operation::add, int64);
 }
 
+Tensor Tensor::sum(const AxesOrAll& axes, bool keepdims, std::optional<DType> dtype) const {
+  return plica::sum(*this, axes, keepdims, dtype);
+}
+Tensor Tensor::prod(const AxesOrAll& axes, bool keepdims, std::optional<DType> dtype) const {
+  return plica::prod(*this, axes, keepdims, dtype);
+}
+Tensor Tensor::min(const AxesOrAll& axes, bool keepdims) const {
+  return plica::min(*this, axes, keepdims);
+}
+Tensor Tensor::max(const AxesOrAll& axes, bool keepdims) const {
+  return plica::max(*this, axes, keepdims);
+}
+Tensor Tensor::argmin(const AxesOrAll& axes, bool keepdims) const {
+  return plica::argmin(*this, axes, keepdims);
+}
+Tensor Tensor::argmax(const AxesOrAll& axes, bool keepdims) const {
+  return plica::argmax(*this, axes, keepdims);
+}
+Tensor Tensor::mean(const AxesOrAll& axes, bool keepdims) const {
+  return plica::mean(*this, axes, keepdims);
+}
+Tensor Tensor::all(const AxesOrAll& axes, bool keepdims) const {
+  return plica::all(*this, axes, keepdims);
+}
+Tensor Tensor::any(const AxesOrAll& axes, bool keepdims) const {
+  return plica::any(*this, axes, keepdims);
+}
+Tensor Tensor::count_nonzero(const AxesOrAll& axes, bool keepdims) const {
+  return plica::count_nonzero(*this, axes, keepdims);
+}
+Tensor Tensor::var(const AxesOrAll& axes, bool keepdims, double correction) const {
+  return plica::var(*this, axes, keepdims, correction);
+}
+Tensor Tensor::std(const AxesOrAll& axes, bool keepdims, double correction) const {
+  return plica::std(*this, axes, keepdims, correction);
+}
+
 }  // namespace plica

@@ -21,36 +21,6 @@
 namespace plica {
 namespace {
 
-// The indices as int64 from 0, in memory that nobody else can write. A GPU's kernels trust them.
-Tensor checked_indices(const char* operation, const Tensor& x, int axis, const Tensor& given) {
-  Internals::handle(operation, x);
-  check_same_device(operation, x, given);
-  if (!is_integer(given.dtype())) {
-    fail<IndexError>("{}: the indices are {}; they must be integers", operation,
-                     name(given.dtype()));
-  }
-  // A write to private memory leaves pending work the old values.
-  Operand values = Internals::operand(operation, given);
-  const bool is_private = given.device() == Device() && values.is_strided() &&
-                          values.source->is_memory && !values.source->is_exposed();
-  Tensor own = is_private ? given : Internals::tensor(strided_copy(values));
-  if (own.size() == 0) return own.astype(int64);
-  const Index size = x.dim(axis);
-  // One look suffices if none is negative, since without a sign such a one is huge.
-  if (own.dtype() == int64 && std::cmp_less(max(own.bitcast(uint64)).item<std::uint64_t>(), size))
-    return own;
-  const Scalar lowest = min(own).item();
-  for (const Scalar& end : {lowest, max(own).item()}) {
-    if (fits(end, int64) && end.as<Index>() >= -size && end.as<Index>() < size) continue;
-    fail<IndexError>("{}: index {} is out of range for axis {}, which has size {}", operation,
-                     to_string(end), axis, size);
-  }
-  const Tensor wide = as_type(own, int64);
-  return (lowest.as<Index>() < 0 ? where(wide < 0, wide + size, wide) : wide).contiguous();
-}
-
-Tensor taken(const char* operation, const Tensor& x, int axis, const Tensor& indices);
-
 // Where `x` is shallow element-wise work, the same work on what is taken from its operands.
 std::optional<Tensor> taken_below(const char* operation, const Tensor& x, int axis,
                                   const Tensor& indices, const Shape& shape) {
@@ -74,27 +44,11 @@ std::optional<Tensor> taken_below(const char* operation, const Tensor& x, int ax
   for (Operand& operand : node->operands) {
     const bool varies = x.dim(axis) > 1 && operand.layout.top().stride(axis) != 0;
     const Tensor whole = Internals::tensor(std::move(operand));
-    operand = Internals::operand(operation, varies ? taken(operation, whole, axis, indices)
-                                                   : along(whole, axis, {0, 1}).expand(shape));
+    operand =
+        Internals::operand(operation, varies ? take_along_unchecked(operation, whole, axis, indices)
+                                             : along(whole, axis, {0, 1}).expand(shape));
   }
   return elementwise_tensor(std::move(node));
-}
-
-// `indices` are checked, and have the rank of `x`.
-Tensor taken(const char* operation, const Tensor& x, int axis, const Tensor& indices) {
-  Shape lines = x.shape();
-  lines[axis] = 1;
-  const Shape shape = broadcast_shapes(operation, lines, indices.shape());
-  if (const Index size = checked_numel(operation, shape); size > 0 && size < x.size() / 2) {
-    if (std::optional<Tensor> result = taken_below(operation, x, axis, indices, shape))
-      return std::move(*result);
-  }
-  lines = shape;
-  lines[axis] = x.dim(axis);
-  return pending_tensor(
-      std::make_unique<Take>(Internals::operand(operation, x.expand(lines)),
-                             Internals::operand(operation, indices.expand(shape)), axis),
-      shape);
 }
 
 Tensor take_points(const char* operation, const Tensor& x, int first,
@@ -127,11 +81,64 @@ Tensor take_points(const char* operation, const Tensor& x, int first,
   }
   Shape spread(merged.size(), 1);
   spread[first] = count;
-  return taken(operation, x.reshape(merged), first, flat.contiguous().reshape(spread))
+  return take_along_unchecked(operation, x.reshape(merged), first,
+                              flat.contiguous().reshape(spread))
       .reshape(result);
 }
 
 }  // namespace
+
+Tensor checked_indices(const char* operation, const Tensor& x, int axis, const Tensor& given) {
+  Internals::handle(operation, x);
+  check_same_device(operation, x, given);
+  if (!is_integer(given.dtype())) {
+    fail<IndexError>("{}: the indices are {}; they must be integers", operation,
+                     name(given.dtype()));
+  }
+  // A write to private memory leaves pending work the old values.
+  Operand values = Internals::operand(operation, given);
+  const bool is_private = given.device() == Device() && values.is_strided() &&
+                          values.source->is_memory && !values.source->is_exposed();
+  Tensor own = is_private ? given : Internals::tensor(strided_copy(values));
+  if (own.size() == 0) return own.astype(int64);
+  const Index size = x.dim(axis);
+  // One look suffices if none is negative, since without a sign such a one is huge.
+  if (own.dtype() == int64 && std::cmp_less(max(own.bitcast(uint64)).item<std::uint64_t>(), size))
+    return own;
+  const Scalar lowest = min(own).item();
+  for (const Scalar& end : {lowest, max(own).item()}) {
+    if (fits(end, int64) && end.as<Index>() >= -size && end.as<Index>() < size) continue;
+    fail<IndexError>("{}: index {} is out of range for axis {}, which has size {}", operation,
+                     to_string(end), axis, size);
+  }
+  const Tensor wide = as_type(own, int64);
+  return (lowest.as<Index>() < 0 ? where(wide < 0, wide + size, wide) : wide).contiguous();
+}
+
+Tensor take_along_unchecked(const char* operation, const Tensor& x, int axis,
+                            const Tensor& indices) {
+  Shape lines = x.shape();
+  lines[axis] = 1;
+  const Shape shape = broadcast_shapes(operation, lines, indices.shape());
+  if (const Index size = checked_numel(operation, shape); size > 0 && size < x.size() / 2) {
+    if (std::optional<Tensor> result = taken_below(operation, x, axis, indices, shape))
+      return std::move(*result);
+  }
+  lines = shape;
+  lines[axis] = x.dim(axis);
+  return pending_tensor(
+      std::make_unique<Take>(Internals::operand(operation, x.expand(lines)),
+                             Internals::operand(operation, indices.expand(shape)), axis),
+      shape);
+}
+
+Tensor take_unchecked(const char* operation, const Tensor& x, int axis, const Tensor& places) {
+  if (std::optional<Tensor> result = at_once::take(operation, x, axis, places))
+    return std::move(*result);
+  Shape spread(x.ndim(), 1);
+  spread[axis] = places.size();
+  return take_along_unchecked(operation, x, axis, places.reshape(spread));
+}
 
 Tensor take_points(const Tensor& x, int first, const std::vector<Tensor>& indices) {
   return take_points("index", x, first, indices);
@@ -149,7 +156,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, Index axis) {
     fail("{}: the indices have shape {}, and the tensor {}; give them as many axes", operation,
          to_string(indices.shape()), to_string(x.shape()));
   }
-  return taken(operation, x, line, checked_indices(operation, x, line, indices));
+  return take_along_unchecked(operation, x, line, checked_indices(operation, x, line, indices));
 }
 
 }  // namespace plica

@@ -71,4 +71,10 @@ void Tensor::release() const {
   if (handle_) handle_->release();
 }
 
+void Tensor::write_shape(std::span<Index> sizes) const {
+  if (std::ssize(sizes) != ndim())
+    fail("shape: {} does not have {} axes; ask for {}", to_string(shape()), sizes.size(), ndim());
+  std::ranges::copy(shape(), sizes.begin());
+}
+
 }  // namespace plica

@@ -106,9 +106,13 @@ Tensor repeat(const std::vector<Tensor>& tensors, std::string_view pattern, cons
   return repeat(stack(tensors), pattern, sizes);
 }
 
+Tensor detail::rows_to_reduce(const Tensor& tensor, std::string_view pattern, const Sizes& sizes) {
+  return by_pattern("reduce", NewAxes::kReduced, tensor, pattern, sizes);
+}
+
 Tensor reduce(const Tensor& tensor, std::string_view pattern, std::string_view reduction,
               const Sizes& sizes) {
-  const Tensor rows = by_pattern("reduce", NewAxes::kReduced, tensor, pattern, sizes);
+  const Tensor rows = detail::rows_to_reduce(tensor, pattern, sizes);
   if (reduction == "sum") return sum(rows, -1);
   if (reduction == "prod") return prod(rows, -1);
   if (reduction == "mean") return mean(rows, -1);

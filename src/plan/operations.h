@@ -50,6 +50,7 @@
   X(cosh, 1, kFloats, kSame, kDear, none, (cosh(a)), (c_cosh(a)), "The hyperbolic cosine")         \
   X(divide, 2, kRatios, kSame, kLoop, none, (a / b), (c_divide(a, b)), "The quotient")             \
   X(equal, 2, kAny, kBool, kModular, (a == b), (a == b), (x == p && y == q), "Whether x1 == x2")   \
+  X(erf, 1, kFloats, kSame, kDear, none, (erf(a)), none, "The error function")                     \
   X(exp, 1, kFloats, kSame, kDear, none, (exp(a)), (c_exp(a)), "e to the power x")                 \
   X(expm1, 1, kFloats, kSame, kDear, none, (expm1(a)),                                             \
     (fabs(x) < 1 && isfinite(y)                                                                    \

@@ -11,6 +11,7 @@ template <class I>
 PerAxis<I> slice_sizes(const PerAxis<I>& shape) {
   checked_numel("slice_sizes", shape);
   PerAxis<I> sizes = shape;
+  sizes.push_back(1);
   for (std::size_t i = sizes.size(); i-- > 1;) sizes[i - 1] *= sizes[i];
   return sizes;
 }

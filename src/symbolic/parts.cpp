@@ -114,9 +114,10 @@ std::vector<StepParts> detail::steps_for(const Transform& transform, const Shape
 }
 
 std::vector<StepParts> detail::steps_for(const char* operation, std::string_view pattern,
-                                         bool may_add_axes, const Shape& shape,
-                                         const Sizes& sizes) {
-  const auto new_axes = may_add_axes ? symbolic::NewAxes::kAllowed : symbolic::NewAxes::kRefused;
+                                         const Shape& shape, const Sizes& sizes) {
+  using enum symbolic::NewAxes;
+  const std::string_view name = operation;
+  const auto new_axes = name == "repeat" ? kAllowed : name == "reduce" ? kReduced : kRefused;
   return parts_of_steps(symbolic::bound(operation, pattern, new_axes, shape, sizes)->steps);
 }
 

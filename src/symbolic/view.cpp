@@ -42,43 +42,94 @@ std::optional<View> as_concrete(const SymbolicView& view) {
   return converted<Index>(view, *shape, *strides, *edges);
 }
 
-// A row-major index into `below` has one digit for each of its runs. If each axis of `top` steps
-// one digit, and no digit can carry into the next, the positions are affine.
+using Axis = SymbolicView::Axis;
+
+// The axes from the innermost on, fused where they have no mask and their strides allow it.
+std::vector<Axis> digits_of(const SymbolicView& view) {
+  std::vector<Axis> digits;
+  for (int i = view.ndim(); i-- > 0;) {
+    const Axis& axis = view.axes()[i];
+    if (axis.size == 1 && !axis.is_masked()) continue;
+    if (digits.empty() || axis.is_masked() || digits.back().is_masked() ||
+        axis.stride != digits.back().stride * digits.back().size) {
+      digits.push_back(axis);
+      continue;
+    }
+    digits.back().valid.end = digits.back().size *= axis.size;
+  }
+  if (digits.empty()) digits.push_back({1, 0, {0, 1}});
+  return digits;
+}
+
+// How an axis of the upper view moves a digit of the lower one.
+struct Mover {
+  std::size_t axis;
+  Dim pace;  // Its magnitude.
+  bool is_backward;
+};
+
+// Narrows `mask` to where a digit, which starts at `lowest`, is valid. That is a range only if one
+// axis moves it.
+bool narrow_mask(const Axis& digit, const Dim& lowest, const Dim& reach,
+                 const std::vector<Mover>& movers, DimRanges& mask) {
+  if (!digit.is_masked() || (digit.valid.begin <= lowest && lowest + reach < digit.valid.end))
+    return true;
+  if (movers.size() != 1 || !(movers[0].pace > 0)) return false;
+  BasicRange<Dim>& valid = mask[movers[0].axis];
+  const auto steps_to = [&](const Dim& edge) {
+    return min(max(ceil_div(edge - lowest, movers[0].pace), 0), valid.size());
+  };
+  const BasicRange<Dim> steps{steps_to(digit.valid.begin), steps_to(digit.valid.end)};
+  valid = movers[0].is_backward
+              ? BasicRange<Dim>{valid.end - steps.end, valid.end - steps.begin}
+              : BasicRange<Dim>{valid.begin + steps.begin, valid.begin + steps.end};
+  return true;
+}
+
+// A row-major index into `below` is a number with those digits. If each axis of `top` moves one
+// digit, and no digit can carry into the next, the positions are affine.
 std::optional<SymbolicView> merge_by_digits(const SymbolicView& top, const SymbolicView& below) {
-  if (!below.is_materializable() || below.numel() == 0) return std::nullopt;
-  const BasicRuns<Dim> runs(below);
-  if (runs.axes.empty())
-    return SymbolicView(top.shape(), Dims(top.ndim(), 0), runs.first,
-                        top.mask().value_or(DimRanges()));
+  if (below.numel() == 0) return std::nullopt;
+  if (top.is_all_padding() || below.is_all_padding()) return padding_view<Dim>(top.shape());
+  const std::vector<Axis> digits = digits_of(below);
   Dims weights = {1};
-  for (const auto& run : runs.axes) weights.push_back(weights.back() * run.size);
+  for (const Axis& digit : digits) weights.push_back(weights.back() * digit.size);
 
   Dims strides;
-  Dims reaches(runs.axes.size(), 0);
+  DimRanges mask;
+  Dims reaches(digits.size(), 0);
+  std::vector<std::vector<Mover>> movers(digits.size());
   Dim lowest = top.offset();
-  Dim offset = runs.first;
-  for (const SymbolicView::Axis& axis : top.axes()) {
-    std::size_t run = runs.axes.size();
+  Dim offset = below.offset();
+  for (const Axis& axis : top.axes()) {
+    std::size_t i = digits.size();
     std::optional<Dim> pace;
     do {
-      pace = try_divide(axis.stride, weights[--run]);
-    } while (run > 0 && !(pace && symbolic::Fraction::of(*pace)->is_polynomial()));
+      pace = try_divide(axis.stride, weights[--i]);
+    } while (i > 0 && !(pace && symbolic::Fraction::of(*pace)->is_polynomial()));
     const bool backward = axis.stride != 0 && axis.stride <= 0;
-    if (!pace || (!backward && !(axis.stride >= 0) && runs.axes.size() > 1)) return std::nullopt;
+    if (!pace || (!backward && !(axis.stride >= 0) && (digits.size() > 1 || digits[0].is_masked())))
+      return std::nullopt;
     const Dim start = backward ? axis.valid.end - 1 : axis.valid.begin;
-    strides.push_back(*pace * runs.axes[run].stride);
-    reaches[run] += (axis.valid.size() - 1) * (backward ? -*pace : *pace);
+    const Dim magnitude = backward ? -*pace : *pace;
+    if (axis.stride != 0 && axis.valid.size() != 1)
+      movers[i].push_back({strides.size(), magnitude, backward});
+    strides.push_back(*pace * digits[i].stride);
+    mask.push_back(axis.valid);
+    reaches[i] += (axis.valid.size() - 1) * magnitude;
     lowest += start * axis.stride;
     offset -= start * strides.back();
   }
-  for (std::size_t run = 0; run + 1 < runs.axes.size(); ++run) {
-    const Dim digit = lowest % runs.axes[run].size;
-    if (!(digit + reaches[run] < runs.axes[run].size)) return std::nullopt;
-    offset += digit * runs.axes[run].stride;
-    lowest = floor_div(lowest, runs.axes[run].size);
+  for (std::size_t i = 0; i < digits.size(); ++i) {
+    const bool is_last = i + 1 == digits.size();
+    const Dim digit = is_last ? lowest : lowest % digits[i].size;
+    if ((!is_last && !(digit + reaches[i] < digits[i].size)) ||
+        !narrow_mask(digits[i], digit, reaches[i], movers[i], mask))
+      return std::nullopt;
+    offset += digit * digits[i].stride;
+    if (!is_last) lowest = floor_div(lowest, digits[i].size);
   }
-  return SymbolicView(top.shape(), strides, offset + lowest * runs.axes.back().stride,
-                      top.mask().value_or(DimRanges()));
+  return SymbolicView(top.shape(), strides, offset, mask);
 }
 
 }  // namespace

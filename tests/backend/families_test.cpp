@@ -108,6 +108,16 @@ TEST(Families, Resizes) {
                [](const Tensor& x) { return resize(x, {13, 6}, {1, 2}, ResizeMethod::Cubic); });
 }
 
+TEST(Families, SearchesAndSorts) {
+  for (const DType type : {int8, float16, uint32, float64}) {
+    check_family("binary search", type, {90}, [](const Tensor& x) {
+      return searchsorted(x[Slice{.start = 9, .step = 4}], 50 - x, SearchSide::Right);
+    });
+  }
+  check_family("through the host", int32, {9, 40},
+               [](const Tensor& x) { return sort(x * 7 % 11, 0).flip({1}) + x[0]; });
+}
+
 TEST(Families, Gather) {
   check_family("gather", int32, {1009}, [](const Tensor& x) {
     return x.expand({4099, 1009})

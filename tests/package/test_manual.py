@@ -102,6 +102,14 @@ def test_the_python_examples_are_right(name, expected, tmp_path):
     assert run(sys.executable, ROOT / f"examples/{name}.py", cwd=tmp_path) == expected
 
 
+def test_memory_goes_to_and_from_an_mdspan(prefix, tmp_path):
+    headers = [prefix / "include", Path(os.environ["CUDA_HOME"], "include/cccl")]
+    [library] = prefix.glob("lib*/libplica.so")
+    flags = ["-std=c++20", *(f"-isystem{each}" for each in headers), f"-Wl,-rpath,{library.parent}"]
+    run("c++", *flags, ROOT / "tests/package/mdspan.cpp", library, "-o", tmp_path / "app")
+    assert run(tmp_path / "app") == "9 [0. 9.] 111 (2, 3)  float32 [0. 1. 2.]\n"
+
+
 @pages_with("console")
 def test_commands_print_what_the_page_says(page, prefix, tmp_path):
     environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}

@@ -90,8 +90,8 @@ def test_what_cannot_work_is_refused_at_once():
         plica.rearrange(da.ma.masked_less(x, 2), "n -> n")
     with pytest.raises(TypeError, match="whole Dask array"):
         plica.rearrange([x, x], "m n -> n m")
-    with pytest.raises(TypeError, match="whole Dask array"):
-        plica.reduce(x, "n ->", "sum")
+    with pytest.raises(ValueError, match="no reduction"):
+        plica.reduce(x, "n ->", "compute")
     with pytest.raises(TypeError):
         plica.rearrange(x.astype(str), "n -> n")
 

@@ -23,7 +23,7 @@
 
 namespace plica {
 
-inline void PrintTo(const Shape& shape, std::ostream* out) { *out << to_string(shape); }
+inline void PrintTo(const Shape& shape, std::ostream* out) { *out << shape; }
 inline void PrintTo(const View& view, std::ostream* out) { *out << to_string(view); }
 
 namespace testing {

@@ -82,7 +82,8 @@ TEST(Splice, InterchangesWhenBlocksStayWhole) {
 }
 
 TEST(Splice, IndicesFlattenForIntegersAndSymbols) {
-  EXPECT_EQ(slice_sizes({2, 3, 4}), Indices({24, 12, 4}));
+  EXPECT_EQ(slice_sizes({2, 3, 4}), Indices({24, 12, 4, 1}));
+  EXPECT_EQ(slice_sizes(Shape()), Indices({1}));
   EXPECT_EQ(flatten_index({1, 2, 3}, {2, 3, 4}), 23);
   EXPECT_EQ(unflatten_index(23, {2, 3, 4}), Indices({1, 2, 3}));
   EXPECT_EQ(reshape_index({1, 0}, {2, 3}, {3, 2}), Indices({1, 1}));
@@ -93,7 +94,7 @@ TEST(Splice, IndicesFlattenForIntegersAndSymbols) {
   const Dim n("n");
   const Dim i("i");
   const Dim j("j", 0, 3);
-  EXPECT_EQ(slice_sizes({n, 4}), Dims({4 * n, 4}));
+  EXPECT_EQ(slice_sizes({n, 4}), Dims({4 * n, 4, 1}));
   EXPECT_EQ(flatten_index({i, j}, {n, 4}), 4 * i + j);
   EXPECT_EQ(unflatten_index(4 * i + j, {n, 4}), Dims({i, j}));
   EXPECT_EQ(reshape_index({i, j}, {n, 4}, {n, 2, 2}), Dims({i, floor_div(j, 2), j % 2}));

@@ -47,8 +47,8 @@ Transform from_parts(const TransformParts& parts);
 // The simplified steps for one shape, in which all sizes are constants.
 std::vector<StepParts> steps_for(const Transform& transform, const Shape& shape,
                                  const Sizes& sizes);
-// The same for a pattern of `rearrange`, or of `repeat` if it `may_add_axes`.
-std::vector<StepParts> steps_for(const char* operation, std::string_view pattern, bool may_add_axes,
+// The same for a pattern of "rearrange", "repeat" or "reduce". What is reduced becomes a last axis.
+std::vector<StepParts> steps_for(const char* operation, std::string_view pattern,
                                  const Shape& shape, const Sizes& sizes);
 
 }  // namespace plica::detail

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "backend/gpu/codegen/routine.h"
+#include "backend/gpu/codegen/calls.h"
 #include "base/text.h"
 
 namespace plica::gpu {
@@ -37,6 +37,14 @@ std::string summary_of(const Routine& routine, const Setting& setting) {
 }
 
 }  // namespace
+
+GpuExecutable::GpuExecutable(GpuBackend& backend, plan::Plan planned)
+    : Executable(std::move(planned)), backend_(backend) {
+  for (const plan::Pass& pass : plan().passes) {
+    const auto* const call = std::get_if<plan::Call>(&pass.work);
+    if (call != nullptr && !has_routine(*call)) on_host_.emplace(&pass, pass);
+  }
+}
 
 Setting GpuExecutable::setting_for(const plan::Pass& pass, std::span<const Buffer> slots) const {
   const Setting setting{backend_.driver().hardware(), pass.output, slots};
@@ -81,6 +89,8 @@ GpuExecutable::Calls GpuExecutable::calls_for(std::size_t pass,
 // All kernels are built before the first runs, so a failed build writes nothing.
 void GpuExecutable::run_pass(std::size_t pass, std::span<const Buffer> slots) const {
   backend_.driver().check_usable();
+  if (const auto host = on_host_.find(&plan().passes[pass]); host != on_host_.end())
+    return host->second.run(backend_, slots);
   const Calls calls = calls_for(pass, slots);
   std::vector<Value> values;
   for (const auto& [launch, kernel] : *calls) {
@@ -97,6 +107,7 @@ std::string GpuExecutable::source() const {
   std::set<std::string> shown;
   for (std::size_t pass = 0; pass < plan().passes.size(); ++pass) {
     const plan::Pass& planned = plan().passes[pass];
+    if (on_host_.contains(&planned)) continue;
     for (const Launch& launch : launches_of(planned, setting_for(planned))) {
       if (!shown.insert(launch.source).second) continue;
       text += fmt::format("\n// Pass {}: {}\n{}", pass + 1, launch.summary, launch.source);
@@ -106,6 +117,7 @@ std::string GpuExecutable::source() const {
 }
 
 std::string GpuExecutable::on_pass(const plan::Pass& pass) const {
+  if (on_host_.contains(&pass)) return "through the host";
   const Setting setting = setting_for(pass);
   std::string text =
       setting.bands != nullptr
@@ -118,6 +130,7 @@ std::string GpuExecutable::on_pass(const plan::Pass& pass) const {
 }
 
 std::string GpuExecutable::on_call(const plan::Pass& pass) const {
+  if (on_host_.contains(&pass)) return on_host_.at(&pass).describe();
   const Setting setting = setting_for(pass);
   return summary_of(routine_for(std::get<plan::Call>(pass.work), pass, setting), setting);
 }

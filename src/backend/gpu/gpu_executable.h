@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/gpu/gpu_backend.h"
+#include "backend/gpu/host_pass.h"
 #include "backend/gpu/launch.h"
 
 namespace plica::gpu {
@@ -12,8 +13,7 @@ namespace plica::gpu {
 // The kernels of a pass depend on how its slots are aligned, so they are chosen when it runs.
 class GpuExecutable final : public Executable {
  public:
-  GpuExecutable(GpuBackend& backend, plan::Plan planned)
-      : Executable(std::move(planned)), backend_(backend) {}
+  GpuExecutable(GpuBackend& backend, plan::Plan planned);
 
   void run_pass(std::size_t pass, std::span<const Buffer> slots) const override;
 
@@ -35,6 +35,7 @@ class GpuExecutable final : public Executable {
   Calls compile(std::size_t pass, Setting setting) const;
 
   GpuBackend& backend_;
+  std::map<const plan::Pass*, HostPass> on_host_;
   mutable std::mutex mutex_;
   mutable std::map<std::pair<std::size_t, std::string>, Calls> calls_;
 };

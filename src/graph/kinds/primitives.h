@@ -4,6 +4,8 @@
 #include "graph/kinds/product.h"
 #include "graph/kinds/resize.h"
 #include "graph/kinds/scan.h"
+#include "graph/kinds/search.h"
+#include "graph/kinds/sort.h"
 #include "graph/kinds/take.h"
 
 namespace plica {
@@ -17,6 +19,10 @@ auto visit_primitive(const plan::Primitive& primitive, const Visitor& visitor) {
     return visitor(*resize);
   if (const auto* const scan = dynamic_cast<const ScanPrimitive*>(&primitive))
     return visitor(*scan);
+  if (const auto* const search = dynamic_cast<const SearchPrimitive*>(&primitive))
+    return visitor(*search);
+  if (const auto* const sort = dynamic_cast<const SortPrimitive*>(&primitive))
+    return visitor(*sort);
   return visitor(dynamic_cast<const TakePrimitive&>(primitive));
 }
 

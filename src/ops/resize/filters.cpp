@@ -61,8 +61,8 @@ double radius_of(const Resampling& axis) {
 Taps weigh(const Resampling& axis, double centre, std::vector<double>& weights) {
   const double radius = radius_of(axis);
   const double shrinking = 1 / stretch_of(axis);
-  Index first = std::max<Index>(static_cast<Index>(centre - radius + 0.5), 0);
-  const Index end = std::min(static_cast<Index>(centre + radius + 0.5), axis.from);
+  Index first = std::max<Index>(static_cast<Index>(std::floor(centre - radius + 0.5)), 0);
+  const Index end = std::min(static_cast<Index>(std::floor(centre + radius + 0.5)), axis.from);
   weights.clear();
   for (Index i = first; i < end && axis.method != ResizeMethod::Nearest; ++i) {
     const double weight =

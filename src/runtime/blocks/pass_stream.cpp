@@ -196,8 +196,8 @@ plan::Pass PassStream::pass_for(std::vector<plan::Part> parts, Index size, bool 
     plan::Call& call = pass.work.emplace<plan::Call>(*call_);
     call.box = parts[0].box;
     call.set_slots(pass.inputs);
-    if (accumulates) {
-      const DType type = call.primitive->summed_type().value();
+    if (const std::optional<DType> summed = call.primitive->summed_type(); summed && accumulates) {
+      const DType type = *summed;
       call.epilogue.reads.push_back({0, pass.itemsize});
       call.epilogue.steps.push_back({plan::Operation::add, type, type, {0, 1}, 2});
       call.box.maps.push_back(call.box.maps[kDestination]);

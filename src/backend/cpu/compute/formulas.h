@@ -15,7 +15,7 @@ namespace plica::cpu::formulas {
 
 using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::ceil,
     std::copysign, std::cos, std::cosh, std::exp, std::expm1, std::fabs, std::floor, std::fmod,
-    std::hypot, std::isfinite, std::isinf, std::log, std::log10, std::log1p, std::log2,
+    std::erf, std::hypot, std::isfinite, std::isinf, std::log, std::log10, std::log1p, std::log2,
     std::nextafter, std::pow, std::rint, std::sin, std::sinh, std::sqrt, std::tan, std::tanh,
     std::trunc;
 

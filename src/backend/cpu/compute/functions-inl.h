@@ -168,6 +168,8 @@ struct Functions {
       return everywhere(sleef::cos(x));
     } else if constexpr (kOperation == cosh) {
       return overflowing(hn::Abs(x), sleef::cosh(x), all(1));
+    } else if constexpr (kOperation == erf) {
+      return {sleef::erf(x), is_not_subnormal(x)};
     } else if constexpr (kOperation == exp) {
       return exponential(x);
     } else if constexpr (kOperation == expm1) {

@@ -12,6 +12,10 @@ std::unique_ptr<Job> job_for(const ResizePrimitive& resize, const plan::Call& ca
                              const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const ScanPrimitive& scan, const plan::Call& call,
                              const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const SearchPrimitive& search, const plan::Call& call,
+                             const plan::Pass& pass, bool large);
+std::unique_ptr<Job> job_for(const SortPrimitive& sort, const plan::Call& call,
+                             const plan::Pass& pass, bool large);
 std::unique_ptr<Job> job_for(const TakePrimitive& take, const plan::Call& call,
                              const plan::Pass& pass, bool large);
 

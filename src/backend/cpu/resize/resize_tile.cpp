@@ -176,7 +176,8 @@ ResizeTile::ResizeTile(const ResizePrimitive& resize, const plan::Call& call, Sh
   for (const AffineMap& map :
        std::span(call.box.maps).subspan(call.first_map(call.operands.size())))
     reads.push_back({0, map.strides});
-  epilogue.emplace(call.epilogue, box_for({0, call.box.maps[plan::kDestination].strides}), large);
+  epilogue = std::make_unique<Transfer>(
+      call.epilogue, box_for({0, call.box.maps[plan::kDestination].strides}), large);
   register_bytes = std::max(register_bytes, epilogue->scratch_bytes());
   buffer_bytes = round_up(buffer_bytes, kCacheLine);
 }

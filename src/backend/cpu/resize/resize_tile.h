@@ -1,6 +1,7 @@
 // A tile of a resize. Its kernel adds whole rows, so each axis is made the outermost in its turn.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -26,7 +27,7 @@ struct ResizeTile {
   };
 
   std::vector<Turn> turns;
-  std::optional<Transfer> epilogue;
+  std::unique_ptr<Transfer> epilogue;
   std::vector<Fetch> fetches;
   Index progress = 0;  // Roughly what its kernels report.
   Index buffer_bytes = 0;

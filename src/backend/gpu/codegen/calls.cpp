@@ -1,6 +1,7 @@
 #include "backend/gpu/codegen/calls.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "backend/gpu/codegen/steps.h"
 #include "backend/gpu/codegen/words.h"
@@ -15,12 +16,26 @@ Index largest_of_call(const plan::Call& call) {
   return largest;
 }
 
+template <class Primitive>
+concept HasRoutine = requires(Primitive primitive, plan::Call call, plan::Pass pass,
+                              Setting setting) { routine_for(primitive, call, pass, setting); };
+
 }  // namespace
 
+bool has_routine(const plan::Call& call) {
+  return visit_primitive(*call.primitive,
+                         []<class Primitive>(const Primitive&) { return HasRoutine<Primitive>; });
+}
+
 Routine routine_for(const plan::Call& call, const plan::Pass& pass, const Setting& setting) {
-  return visit_primitive(*call.primitive, [&](const auto& primitive) {
-    return routine_for(primitive, call, pass, setting);
-  });
+  return visit_primitive(*call.primitive,
+                         [&]<class Primitive>(const Primitive& primitive) -> Routine {
+                           if constexpr (HasRoutine<Primitive>) {
+                             return routine_for(primitive, call, pass, setting);
+                           } else {
+                             throw std::logic_error(primitive.name() + " has no routine");
+                           }
+                         });
 }
 
 CallText::CallText(const plan::Call& call, const plan::Pass& pass, const Setting& setting)

@@ -16,8 +16,13 @@ Routine routine_for(const ResizePrimitive& resize, const plan::Call& call, const
                     const Setting& setting);
 Routine routine_for(const ScanPrimitive& scan, const plan::Call& call, const plan::Pass& pass,
                     const Setting& setting);
+Routine routine_for(const SearchPrimitive& search, const plan::Call& call, const plan::Pass& pass,
+                    const Setting& setting);
 Routine routine_for(const TakePrimitive& take, const plan::Call& call, const plan::Pass& pass,
                     const Setting& setting);
+
+// Whether its primitive is among those. The others run on the host.
+bool has_routine(const plan::Call& call);
 
 // A routine with the memory of a call. `call` must outlive this.
 class CallText : public RoutineText {
