@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(ROOT / "build/hypothesis"))
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it when it is imported.
 
 # A shell starts background jobs with Ctrl-C ignored, and the tests of it would then never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -137,6 +137,16 @@ def python_entries(node: ast.stmt, scope: str) -> Iterator[Entry]:
         yield Entry(group, full, f"{full}({listed})", doc)
 
 
+def submodule(file: Path, public: list[str]) -> list[Entry]:
+    """What it takes over from the package is listed there."""
+    return [
+        entry
+        for node in ast.parse(file.read_text()).body
+        if getattr(node, "name", None) in public
+        for entry in python_entries(node, file.stem)
+    ]
+
+
 def python(package: Path, public: list[str]) -> list[Entry]:
     """`public` is the package's `__all__`."""
     modules = re.findall(r"^from plica\.(\w+)", (package / "__init__.py").read_text(), re.MULTILINE)

@@ -12,6 +12,8 @@ TITLES = {"cpp": "C++", "python": "Python"}
 
 def current(build: Path) -> dict[str, list[api.Entry]]:
     package = api.python(build / "python/plica", [*plica.__all__, "open"])
+    for module in (plica.fft, plica.linalg, plica.random):
+        package += api.submodule(Path(str(module.__file__)), module.__all__)
     return {"cpp": api.cpp(), "python": package}
 
 

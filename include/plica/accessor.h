@@ -40,12 +40,14 @@ struct Signature {
                        });
   }
 };
-template <class Result, class... Args>
-Signature<Result, std::remove_cvref_t<Args>...> signature_of(Result (*)(Args...));
-template <class Result, class Class, class... Args>
-Signature<Result, std::remove_cvref_t<Args>...> signature_of(Result (Class::*)(Args...) const);
 template <class Function>
-auto signature_of(const Function&) -> decltype(signature_of(&Function::operator()));
+struct SignatureOf : SignatureOf<decltype(&Function::operator())> {};
+template <class Result, class... Args, bool kNoexcept>
+struct SignatureOf<Result (*)(Args...) noexcept(kNoexcept)>
+    : Signature<Result, std::remove_cvref_t<Args>...> {};
+template <class Result, class Class, class... Args, bool kNoexcept>
+struct SignatureOf<Result (Class::*)(Args...) const noexcept(kNoexcept)>
+    : SignatureOf<Result (*)(Args...)> {};
 }  // namespace detail
 
 /// The elements of a tensor on the CPU, by `a(i, j)` without checks or in row-major order as a
@@ -122,7 +124,7 @@ class Accessor {
 /// are converted to the types of its parameters. It must be safe to call from several threads.
 template <class Function, std::same_as<Tensor>... Tensors>
 Tensor map(Function function, const Tensor& first, const Tensors&... others) {
-  return decltype(detail::signature_of(function))::map(function, {first, others...});
+  return detail::SignatureOf<Function>::map(function, {first, others...});
 }
 
 /// The tensor's memory as `Mdspan`: a `std::mdspan`, or one of its reference implementation. It

@@ -20,7 +20,6 @@ std::ostream& operator<<(std::ostream& stream, const Device& device);
 std::ostream& operator<<(std::ostream& stream, const Scalar& number);
 
 }  // namespace plica
-#pragma GCC visibility pop
 
 #ifdef __cpp_lib_format
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a type.
@@ -39,3 +38,4 @@ PLICA_X(Scalar, plica::to_string(value))
 PLICA_X(Tensor, plica::to_string(value))
 #undef PLICA_X
 #endif
+#pragma GCC visibility pop

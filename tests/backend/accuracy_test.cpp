@@ -29,11 +29,11 @@ struct Function {
 
 #define PLICA_X(name, ...) {#name, plica::name, name##l, __VA_ARGS__}
 const Function kFunctions[] = {
-    PLICA_X(acos, 3),    PLICA_X(acosh, 2), PLICA_X(asin, 4),   PLICA_X(asinh, 2),
-    PLICA_X(atan, 3),    PLICA_X(atanh, 2), PLICA_X(cos, 2),    PLICA_X(cosh, 3),
-    PLICA_X(exp, 3),     PLICA_X(expm1, 3), PLICA_X(log, 4),    PLICA_X(log10, 4),
-    PLICA_X(log1p, 2),   PLICA_X(log2, 3),  PLICA_X(sin, 2),    PLICA_X(sinh, 2),
-    PLICA_X(sqrt, 0, 0), PLICA_X(tan, 4),   PLICA_X(tanh, 2, 2)};
+    PLICA_X(acos, 3),    PLICA_X(acosh, 2), PLICA_X(asin, 4),    PLICA_X(asinh, 2),
+    PLICA_X(atan, 3),    PLICA_X(atanh, 2), PLICA_X(cos, 2),     PLICA_X(cosh, 3),
+    PLICA_X(exp, 3),     PLICA_X(expm1, 3), PLICA_X(log, 4),     PLICA_X(log10, 4),
+    PLICA_X(log1p, 2),   PLICA_X(log2, 3),  PLICA_X(sin, 2),     PLICA_X(sinh, 2),
+    PLICA_X(sqrt, 0, 0), PLICA_X(tan, 4),   PLICA_X(tanh, 2, 2), PLICA_X(erf, 1)};
 #undef PLICA_X
 
 // NumPy has no table for these. The bounds are in ULP.

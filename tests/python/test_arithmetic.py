@@ -401,8 +401,9 @@ def test_numpy_takes_tensors_among_its_arrays():
     assert isinstance(np.exp(t.flip()), plica.Tensor)
     assert isinstance(np.float32(2) * t, plica.Tensor)
     for result in (a + t, np.add(t, a), np.concatenate([t, a])[3:] * 2, np.dot(t, np.eye(3) * 2)):
-        assert type(result) is np.ndarray
+        assert type(result) is plica.Tensor
         assert result.tolist() == [0, 2, 4]
+    assert type(np.convolve(t, a)) is np.ndarray
     assert np.sum(t, where=a > 1) == np.add.reduce(t) - 1 == 2
     before = t + 0
     a += t
@@ -432,8 +433,8 @@ def test_numpy_takes_tensors_among_its_arrays():
         ("t[:, [0, 3]]", IndexError, "index 3 is out of range for axis 1"),
         ("t[[-3]]", IndexError, "index -3 is out of range"),
         ("t[np.array([2**63], 'uint64')]", IndexError, "out of range"),
-        ("t[t > 0]", IndexError, "must be integers"),
-        ("t.__setitem__([0], 1)", IndexError, "not offered"),
+        ("t[t.T > 0]", IndexError, "does not fit"),
+        ("t.__setitem__([2], 1)", IndexError, "out of range"),
         ("plica.reduce(t, 'a b -> a', 'median')", ValueError, "no reduction"),
         ("plica.reduce(t, 'a b -> a c', 'sum')", ValueError, "c is on the right only"),
     ],

@@ -1,11 +1,8 @@
 """Other libraries' calls on tensors give tensors, with the values that they give on NumPy's arrays."""
 
 import math
-import os
 import subprocess
 import sys
-
-os.environ["SCIPY_ARRAY_API"] = "1"
 
 import einops
 import numpy as np

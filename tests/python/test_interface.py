@@ -14,6 +14,7 @@ def test_every_docstring_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     documented = [plica, *vars(plica).values(), *vars(plica.Tensor).values()]
     documented += vars(plica.Transform).values()
+    documented += [getattr(plica.linalg, name) for name in plica.linalg.__all__]
     text = "\n\n".join(filter(None, (each.__doc__ for each in documented)))
     examples = doctest.DocTestParser().get_doctest(text, {"plica": plica, "np": np}, "", None, None)
     failed, attempted = doctest.DocTestRunner().run(examples)
@@ -108,7 +109,7 @@ def test_views_and_layouts_can_be_inspected():
         ("t.flip(2)", ValueError, "flip: axis 2"),
         ("t[2]", IndexError, "2 is out of range for axis 0"),
         ("t[2**70]", IndexError, "cannot fit"),
-        ("t[True]", IndexError, "only integers, arrays of them, slices"),
+        ("t[0.5]", IndexError, "only integers, arrays of them, masks, slices"),
         ("t[::0]", ValueError, "step cannot be zero"),
         ("t.reshape(2.0, 3)", TypeError, "float"),
         ("t.reshape(2**64)", OverflowError, "64 bits"),

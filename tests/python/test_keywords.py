@@ -16,6 +16,8 @@ RECEIVERS = {
     "Device": lambda: plica.Device("cpu"),
     "Dim": lambda: plica.Dim("n"),
     "Layout": lambda: plica.Layout((2, 2)),
+    "Reshape": lambda: plica.Reshape.whole((2, 2), (4,)),
+    "Splice": lambda: plica.Splice(0, 1, ()),
     "SymbolicView": lambda: plica.SymbolicView((2, 2)),
     "Tensor": lambda: plica.arange(4).reshape(2, 2),
     "Transform": lambda: plica.Transform((2, 2)),
@@ -24,6 +26,8 @@ RECEIVERS = {
 # A value for each argument: by its name, or else by the first of these in its annotation.
 BY_NAME = {"pattern": "a b -> b a", "reduction": "sum", "name": "cpu", "path": "a.npy"}
 BY_TYPE = {
+    "Sequence[Splice": [],
+    "tuple[float": (0, 1),
     "Literal": "F",
     "Sequence[Tensor": [[1, 2], [3, 4]],
     "ArrayLike": np.eye(2, dtype=int),
@@ -32,6 +36,8 @@ BY_TYPE = {
     "DType": "int64",
     "Device": "cpu",
     **{name: RECEIVERS[name]() for name in ["SymbolicView", "View", "Transform", "Layout"]},
+    "Reshape": RECEIVERS["Reshape"](),
+    "Tensor": plica.arange(2),
     "bool": True,
     "str": "text",
     "": 1,
@@ -95,6 +101,6 @@ def test_a_size_may_have_the_name_of_an_argument():
     assert plica.reduce(t, "a b -> a", reduction="sum").tolist() == [3, 12]
     assert plica.reduce(t, "(x y) b -> x", reduction="max", x=1).tolist() == [5]
     assert plica.reduce(t, "a (b reduction) -> a b", "min", reduction=3).tolist() == [[0], [3]]
-    for wrong in [(), ("sum", "max"), (np.sum,)]:
+    for wrong in [(), ("sum", "max"), (1,)]:
         with pytest.raises(TypeError, match="reduction"):
             plica.reduce(t, "a b -> a", *wrong)
