@@ -44,7 +44,6 @@ _ARGUMENTS = {
     "split array_split": "indices_or_sections axis",
     "take take_along_axis": "indices axis",
     "diff": "n axis prepend append",
-    "clip": "min max out",
     "round": "decimals out",
     "where": "x1 x2",
     "isin": "x2",
@@ -52,11 +51,25 @@ _ARGUMENTS = {
     "tensordot": "x2 axes",
     "isclose allclose": "b rtol atol equal_nan",
     "bincount": "weights minlength",
-    "histogram": "bins range",
 }
 _RENAMED = {"a_min": "min", "a_max": "max", "reps": "repetitions", "v": "x2", "test_elements": "x2"}
 # Their arguments are all given on as they come.
 _VARIADIC = ["broadcast_arrays", "dot", "einsum", "meshgrid", "outer"]
+
+
+def _clip(x: Any, min: Any = None, max: Any = None) -> plica.Tensor:
+    """The standard's keeps the type of `x`, and NumPy's promotes."""
+    typed = [
+        plica.asarray(each) for each in (min, max) if type(each) not in (int, float, type(None))
+    ]
+    values = plica.asarray(x)
+    return plica.clip(values.astype(plica.result_type(values, *typed), copy=False), min, max)
+
+
+def _histogram(x: Any, bins: Any = 10, range: Any = None, **options: Any) -> Any:
+    if any(isinstance(end, np.generic | plica.Tensor) for end in ([] if range is None else range)):
+        raise TypeError("the edges take the type of the range")
+    return plica.histogram(x, bins, range, **options)
 
 
 _FUNCTIONS: dict[Any, tuple[Callable[..., Any], list[str] | None]] = {
@@ -66,6 +79,8 @@ _FUNCTIONS: dict[Any, tuple[Callable[..., Any], list[str] | None]] = {
         for name in names.split()
     },
     **{getattr(np, name): (getattr(plica, name), None) for name in _VARIADIC},
+    np.clip: (_clip, ["min", "max", "out"]),
+    np.histogram: (_histogram, ["bins", "range"]),
     np.amin: (plica.min, _CHOSEN.split()),
     np.amax: (plica.max, _CHOSEN.split()),
     np.around: (plica.round, ["decimals", "out"]),
@@ -125,21 +140,28 @@ def _for_tensors(
     if ours is not None and (len(tensors) == len(operands) or device == "cpu"):
         try:
             return ours()
-        except TypeError:
-            pass  # NumPy has more arguments, and defines more for some types.
+        except (TypeError, ValueError, IndexError, OverflowError):
+            # NumPy takes more arguments and types, and has its own words for what is wrong.
+            if any(each.device != device for each in tensors):
+                raise
     return as_tensors(_call_numpy(theirs, args, kwargs), device)
 
 
+def _update_at(ufunc: np.ufunc, target: Any, key: Any, *values: Any) -> None:
+    """NumPy's own would write even to a read-only copy."""
+    if not isinstance(target, plica.Tensor):
+        _call_numpy(ufunc.at, (target, key, *values), {})
+    elif ufunc is np.add and plica.can_cast(plica.asarray(*values), target.dtype):
+        plica.scatter_add(target, key, plica.asarray(*values, device=target.device))
+    elif target.device == "cpu" and (shared := np.asarray(target)).flags.writeable:
+        ufunc.at(shared, *_for_numpy((key, *values)))
+    else:
+        _call_numpy(lambda *rest, out: ufunc.at(out, *rest), (key, *values), {"out": target})
+
+
 def array_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
-    if method == "at":  # It writes its first argument, even one that is read-only.
-        if not isinstance(inputs[0], plica.Tensor):
-            return _call_numpy(ufunc.at, inputs, {})
-        if (
-            ufunc is np.add
-            and plica.result_type(inputs[0], plica.asarray(inputs[2])) == inputs[0].dtype
-        ):
-            return plica.scatter_add(*inputs)
-        return _call_numpy(lambda *rest, out: ufunc.at(out, *rest), inputs[1:], {"out": inputs[0]})
+    if method == "at":
+        return _update_at(ufunc, *inputs)
     function = _UFUNCS.get(ufunc) if method == "__call__" and not kwargs else None
     return _for_tensors(
         function and (lambda: function(*inputs)), getattr(ufunc, method), inputs, kwargs
@@ -157,8 +179,13 @@ def array_function(function: Callable[..., Any], args: Any, kwargs: dict[str, An
         return _call_numpy(theirs, args, kwargs)
     ours, following = _FUNCTIONS[function]
     named = dict(zip(following or [], args[1:], strict=False))
-    if named.get("out") is not None:
-        return _call_numpy(theirs, args, kwargs)
+    if (out := named.get("out")) is not None:
+        place = [*named].index("out") + 1
+
+        def with_out(*given: Any, out: Any, **others: Any) -> Any:
+            return theirs(*given[:place], out, *given[place + 1 :], **others)
+
+        return _call_numpy(with_out, args, {**kwargs, "out": out})
     named |= {_RENAMED.get(key, key): value for key, value in kwargs.items()}
     options = {
         key: value for key, value in named.items() if key != "out" and value is not np._NoValue

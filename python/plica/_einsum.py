@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -11,12 +12,19 @@ from numpy.typing import DTypeLike
 from plica import _core
 
 
-def _named(indices: Iterable[Any]) -> str:
-    """Names that sort as the numbers do."""
-    numbers = [index if index is ... else operator.index(index) for index in indices]
-    if any(number is not ... and not 0 <= number < 10**6 for number in numbers):
-        raise ValueError(f"einsum: the indices are {numbers}; use numbers from 0 to 999999")
-    return " ".join("..." if number is ... else f"i_{number:06}" for number in numbers)
+def _from_lists(inputs: Sequence[Iterable[Any]], output: Iterable[Any] | None) -> str:
+    """Without an output, it has the numbers that occur once, in ascending order."""
+    lists = [
+        [i if i is ... else operator.index(i) for i in each] for each in [*inputs, output or ()]
+    ]
+    used = Counter(index for each in lists for index in each)
+    if any(index is not ... and index < 0 for index in used):
+        raise ValueError(f"einsum: the indices are {lists}; use numbers from 0 on")
+    if output is None:
+        once = sorted(i for i in used if isinstance(i, int) and used[i] == 1)
+        lists[-1] = [..., *once] if ... in used else [*once]
+    names = [" ".join("..." if i is ... else f"i_{i}" for i in each) for each in lists]
+    return f"{', '.join(names[:-1])} -> {names[-1]}"
 
 
 def einsum(
@@ -41,9 +49,8 @@ def einsum(
     elif isinstance(arguments[-1], str):
         subscripts, operands = arguments[-1], arguments[:-1]
     else:
-        subscripts, operands = ", ".join(map(_named, arguments[1::2])), arguments[:-1:2]
-        if len(arguments) % 2:
-            subscripts += " -> " + _named(arguments[-1])
+        output = [*arguments[-1]] if len(arguments) % 2 else None
+        subscripts, operands = _from_lists(arguments[1::2], output), arguments[:-1:2]
     if dtype is not None:
         operands = tuple(_core.asarray(operand, dtype) for operand in operands)
     return _core._einsum(subscripts, operands)

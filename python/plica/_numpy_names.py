@@ -66,10 +66,10 @@ def array_split(
     """As `split`, but the first pieces may be longer by one."""
     whole, places = asarray(x), indices_or_sections
     if np.ndim(places) == 0:
-        count = places.__index__()  # type: ignore[union-attr]
+        count = int(cast(int, places))
         if count < 1:
             raise ValueError(f"array_split: cannot make {count} pieces; use 1 or more")
-        size, longer = divmod(whole.shape[axis], count)
+        size, longer = divmod(whole.layout.views[-1].dim(axis), count)
         places = [size * i + min(i, longer) for i in range(1, count)]
     return _core.split(whole, places, axis)
 
@@ -121,9 +121,16 @@ def nan_to_num(
     limits = finfo(values)
     with fuse():
         parts = values.bitcast(limits.dtype)
-        numbers = _core.where(parts == math.inf, limits.max if posinf is None else posinf, parts)
-        numbers = _core.where(parts == -math.inf, limits.min if neginf is None else neginf, numbers)
-        return _core.where(_core.isnan(parts), nan, numbers).bitcast(values.dtype)
+        numbers = parts
+        for is_special, given, usual in [
+            (_core.isnan(parts), nan, 0),
+            (parts == math.inf, posinf, limits.max),
+            (parts == -math.inf, neginf, limits.min),
+        ]:
+            number = asarray(usual if given is None else given, limits.dtype, device=values.device)
+            number = number[..., None] if parts.ndim > values.ndim else number
+            numbers = _core.where(is_special, number.expand(parts.shape), numbers)
+        return numbers.bitcast(values.dtype)
 
 
 def argpartition(x: Operand, /, kth: int | Sequence[int], axis: int | None = -1) -> Tensor:
@@ -133,13 +140,13 @@ def argpartition(x: Operand, /, kth: int | Sequence[int], axis: int | None = -1)
 
 
 def _quantile(name: str, x: Operand, q: Operand, axis: Axes, keepdims: bool, method: str) -> Tensor:
-    if method == "linear":
-        return cast(Tensor, getattr(_core, f"_{name}")(x, q, axis, keepdims))
-    shares = q if isinstance(q, int | float) else np.asarray(q)
-    return cast(
-        Tensor,
-        by_numpy(getattr(np, name), x, q=shares, axis=axis, keepdims=keepdims, method=method),
-    )
+    values = asarray(x)
+    shares: Any = q if type(q) in (int, float) else np.asarray(q)
+    if method != "linear" or np.result_type(shares).kind != "f":  # Whole shares pick an element.
+        options = {"axis": axis, "keepdims": keepdims, "method": method}
+        return cast(Tensor, by_numpy(getattr(np, name), values, q=shares, **options))
+    result: Tensor = getattr(_core, f"_{name}")(values, shares, axis, keepdims)
+    return result.astype(_core.result_type(values, shares), copy=False)
 
 
 def quantile(
@@ -165,6 +172,8 @@ def percentile(
 ) -> Tensor:
     """`quantile` of `q / 100`."""
     shares = q / 100 if isinstance(q, int | float) else asarray(q) / 100
+    if not _core.all((0 <= asarray(shares)) & (asarray(shares) <= 1)):
+        raise ValueError(f"percentile: q is {q}; use 0 to 100")
     return _quantile("quantile", x, shares, axis, keepdims, method)
 
 

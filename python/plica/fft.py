@@ -28,7 +28,7 @@ def _along(function: Any, x: Operand, n: int | None, axis: int, norm: Norm) -> T
 def _over(function: Any, x: Operand, s: Ints, axes: Ints, norm: Norm) -> Tensor:
     last = range(-len(s), 0) if s is not None and axes is None else axes
     result: Tensor = by_numpy(function, x, s=s, axes=last, norm=norm)
-    return result
+    return result.copy() if last is not None and not last else result  # That would be `x` itself.
 
 
 def fft(x: Operand, /, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Tensor:

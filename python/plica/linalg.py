@@ -227,6 +227,8 @@ def matrix_norm(
     x: Operand, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
 ) -> Tensor:
     """The norm of that order. Orders 2, -2 and "nuc" need the singular values."""
+    if (x := asarray(x)).ndim < 2:
+        raise ValueError(f"matrix_norm: the shape is {x.shape}; give matrices, or use vector_norm")
     if ord in ("fro", None):
         return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
     if isinstance(ord, str) and ord == "nuc":

@@ -12,6 +12,7 @@ from __future__ import annotations
 import secrets
 import threading
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -29,8 +30,8 @@ class Generator:
     """Each element is a function of the seed and a counter. Without a seed, it gets a fresh one."""
 
     def __init__(self, seed: int | None = None, *, device: Device | str = "cpu") -> None:
-        if seed is not None and not 0 <= seed < 1 << 64:
-            raise ValueError(f"Generator: the seed is {seed}; use 0 to 2**64 - 1")
+        if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 1 << 64):
+            raise ValueError(f"Generator: the seed is {seed!r}; use an integer from 0 to 2**64 - 1")
         self.__setstate__((secrets.randbits(64) if seed is None else int(seed), str(device), 0))
 
     def __getstate__(self) -> tuple[int, str, int]:
@@ -74,6 +75,8 @@ class Generator:
     ) -> Tensor:
         """Floats with that mean and standard deviation, which broadcast."""
         mean, deviation, shape = self._parameters(loc, scale, size, dtype)
+        if _core.any(_core.asarray(scale) < 0):
+            raise ValueError("normal: the scale is negative; use 0 or more")
         return mean + deviation * self.standard_normal(shape, dtype)
 
     def integers(

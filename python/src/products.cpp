@@ -36,7 +36,8 @@ nb::object multiply_in_place(nb::pointer_and_handle<Tensor> self, nb::handle oth
 }
 
 TensorObject sum_over(TensorArg x1, TensorArg x2, nb::handle axes) {
-  if (!nb::isinstance<nb::sequence>(axes) || nb::hasattr(axes, "__index__")) {
+  if (!nb::isinstance<nb::sequence>(axes) ||
+      (nb::hasattr(axes, "ndim") && axes.attr("ndim").equal(nb::int_(0)))) {
     return product_of(x1.object, x2.object,
                       [count = *IntArg{axes}](const Tensor& a, const Tensor& b) {
                         return tensordot(a, b, count);
@@ -108,6 +109,8 @@ void bind_products(nb::module_& module, TensorClass& tensor) {
       "resize",
       [](TensorArg x, IntsArg size, std::optional<IntsArg> axes, std::string_view method,
          bool antialias) {
+        if (axes && (**axes).empty() && !(*size).empty())
+          throw ValueError("resize: there are sizes but no axes; give one size for each axis");
         return new_pending([&, values = *x, shape = *size, which = parsed(axes).value_or(Axes())] {
           return resize(values, shape, which, parse_resize_method(method), antialias);
         });

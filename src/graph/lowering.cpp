@@ -149,4 +149,17 @@ NodeId Lowering::in_unit(NodeId id, Range wanted, int bytes, int unit) {
                 wanted.begin * new_parts, size);
 }
 
+Range rows_around(Range wanted, Index size, Index rows) {
+  const Index row = size / rows;
+  return {wanted.begin / row * row, round_up(wanted.end, row)};
+}
+
+void keep_rows(Box& box, Range part, Index size) {
+  if (part.size() == size) return;
+  const Index row = size / box.sizes[0];
+  box = box.cut(0, part.begin / row);
+  box.sizes[0] = part.size() / row;
+  box.maps[plan::kDestination].offset = 0;
+}
+
 }  // namespace plica

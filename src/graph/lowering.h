@@ -12,6 +12,11 @@ namespace plica {
 
 plan::Expression lower(const Subgraph& subgraph, const Results& results);
 
+// The whole indices of a first axis with `rows` that hold the `wanted` ones of `size` elements.
+Range rows_around(Range wanted, Index size, Index rows);
+// Cuts the first axis of a box that writes `size` elements to such a part.
+void keep_rows(Box& box, Range part, Index size);
+
 // What the kinds of node build their expressions from. Moves do not care about types, so all
 // between two conversions is planned in one unit: the smallest element that a bitcast there makes.
 class Lowering {

@@ -279,6 +279,12 @@ Tensor clip(const Tensor& x, const std::optional<TensorOrScalar>& min,
   if (has_min && has_max) result = minimum(std::move(result), *max);
   const bool keeps_type = kind(result.dtype()) == kind(x.dtype()) ||
                           (is_integer(result.dtype()) && is_integer(x.dtype()));
+  if (is_integer(x.dtype()) && keeps_type && result.dtype() != x.dtype()) {
+    // A bound beyond the type must not wrap.
+    const int bits = 8 * itemsize(x.dtype()) - (kind(x.dtype()) == Kind::Signed ? 1 : 0);
+    const Index highest = (Index{1} << bits) - 1;
+    result = clip(result, kind(x.dtype()) == Kind::Signed ? -highest - 1 : 0, highest);
+  }
   return keeps_type ? as_type(result, x.dtype()) : result;
 }
 

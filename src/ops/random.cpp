@@ -26,6 +26,7 @@ using Word = std::uint64_t;
 
 constexpr Word kIncrement = 0x9E3779B97F4A7C15;
 constexpr Index kCounterRow = 4096;
+constexpr Index kShortestCounterRow = 32;
 
 // For a word, or a tensor of them.
 template <class Words>
@@ -35,21 +36,24 @@ Words mixed(Words z) {
   return z ^ z >> 31;
 }
 
-// `first`, and then one increment more for each element. It is the sum of a column and a row.
-Tensor counters(Word first, const Shape& shape, Device device) {
+// `first`, and then one `step` more for each element. Many are the pending sum of a column and a
+// row.
+Tensor counters(Word first, Word step, const Shape& shape, Device device) {
   const Index count = product(shape);
-  const auto steps = [&](Index many, Word step) {
-    return arange(0, many, 1, uint64, device) * step;
-  };
-  if (count <= kCounterRow) return (steps(count, kIncrement) + first).reshape(shape);
+  if (count <= kCounterRow)
+    return (arange(0, count, 1, uint64, device) * step + first).reshape(shape);
+  // Where it can, the row is some of the axes, so that views of the result stay simple.
   Index row = kCounterRow;
+  Index longer = count / kShortestCounterRow + 1;
   for (std::size_t axis = 1; axis < shape.size(); ++axis) {
-    if (const Index inner = product(shape, axis); inner >= 32 && count / inner >= 32) row = inner;
+    const Index inner = product(shape, axis);
+    if (std::max(inner, count / inner) >= longer) continue;
+    longer = std::max(inner, count / inner);
+    row = inner;
   }
-  const Tensor column = (steps(ceil_div(count, row), kIncrement * row) + first).contiguous();
-  return (column.reshape({-1, 1}) + steps(row, kIncrement).contiguous())
-      .reshape({-1})[Slice{.stop = count}]
-      .reshape(shape);
+  const Tensor sums = counters(first, step * row, {ceil_div(count, row), 1}, device) +
+                      counters(0, step, {row}, device);
+  return sums.reshape({-1})[Slice{.stop = count}].reshape(shape);
 }
 
 // The top `digits` bits of each word, as a fraction.
@@ -110,7 +114,7 @@ void check_float(const char* operation, DType dtype, Device device) {
 Tensor Generator::bits(const Shape& shape) {
   const auto count = static_cast<Word>(checked_numel("random", shape));
   const Word first = mixed(seed_) + (counter_ + 1) * kIncrement;
-  Tensor words = mixed(counters(first, shape, device_));
+  Tensor words = mixed(counters(first, kIncrement, shape, device_));
   counter_ += count;
   return words;
 }

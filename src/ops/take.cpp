@@ -4,6 +4,9 @@
 #include <plica/manipulation.h>
 #include <plica/reductions.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
 #include <utility>
 
 #include "base/fail.h"
@@ -51,6 +54,43 @@ std::optional<Tensor> taken_below(const char* operation, const Tensor& x, int ax
   return elementwise_tensor(std::move(node));
 }
 
+// A view with one axis in place of several, and where their elements lie along it.
+struct Line {
+  Tensor view;
+  Indices steps;
+  Index origin = 0;
+};
+
+// Where strides describe `x`, the axis goes over all the memory between those elements. A reshape
+// would have no strides, and all of it would be copied.
+Line as_one_axis(const char* operation, const Tensor& x, int first, int end) {
+  if (end - first == 1) return {x, {1}};
+  const View& top = x.layout().top();
+  const bool is_strided = x.size() > 0 && x.strides().has_value();
+  Shape shape = x.shape();
+  Strides strides = is_strided ? top.strides() : contiguous_strides(shape);
+  Index unit = 0;
+  for (int axis = first; axis < end; ++axis)
+    unit = std::gcd(unit, shape[axis] > 1 ? strides[axis] : 0);
+  Line line;
+  Index length = 1;
+  for (int axis = first; axis < end; ++axis) {
+    line.steps.push_back(unit > 0 && shape[axis] > 1 ? strides[axis] / unit : 0);
+    const Index reach = (shape[axis] - 1) * line.steps.back();
+    line.origin -= std::min<Index>(reach, 0);
+    length += std::abs(reach);
+  }
+  shape[first] = is_strided ? length : product(shape, first, end);
+  strides[first] = unit;
+  for (int axis = end; --axis > first;) {
+    shape.erase(&shape[axis]);
+    strides.erase(&strides[axis]);
+  }
+  const auto spanning = [&] { return Layout(shape, strides, top.offset() - line.origin * unit); };
+  line.view = is_strided ? Internals::viewed(operation, x, spanning, true) : x.reshape(shape);
+  return line;
+}
+
 Tensor take_points(const char* operation, const Tensor& x, int first,
                    const std::vector<Tensor>& indices) {
   if (indices.size() == 1) {
@@ -59,30 +99,22 @@ Tensor take_points(const char* operation, const Tensor& x, int first,
   }
   Shape points;
   for (const Tensor& each : indices) points = broadcast_shapes(operation, points, each.shape());
+  const int end = first + static_cast<int>(indices.size());
+  const Line line = as_one_axis(operation, x, first, end);
   Tensor flat = checked_indices(operation, x, first, indices[0]);
-  int last = first;
-  for (std::size_t i = 1; i < indices.size(); ++i) {
-    ++last;
-    flat = flat * x.dim(last) + checked_indices(operation, x, last, indices[i]);
-  }
-  const Index count = checked_numel(operation, points);
+  if (indices.size() > 1) flat = flat * line.steps[0] + line.origin;
+  for (int axis = first + 1; axis < end; ++axis)
+    flat = flat +
+           checked_indices(operation, x, axis, indices[axis - first]) * line.steps[axis - first];
 
-  // The axes before and after stay apart, so that `x` keeps its strides.
-  Shape merged;
   Shape result;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (axis < first || axis > last) {
-      merged.push_back(x.dim(axis));
-      result.push_back(x.dim(axis));
-    } else if (axis == first) {
-      merged.push_back(product(x.shape(), first, last + 1));
-      for (const Index size : points) result.push_back(size);
-    }
+    if (axis < first || axis >= end) result.push_back(x.dim(axis));
+    for (std::size_t i = 0; axis == first && i < points.size(); ++i) result.push_back(points[i]);
   }
-  Shape spread(merged.size(), 1);
-  spread[first] = count;
-  return take_along_unchecked(operation, x.reshape(merged), first,
-                              flat.contiguous().reshape(spread))
+  Shape spread(line.view.ndim(), 1);
+  spread[first] = checked_numel(operation, points);
+  return take_along_unchecked(operation, line.view, first, flat.contiguous().reshape(spread))
       .reshape(result);
 }
 

@@ -87,6 +87,12 @@ class Primitive {
   virtual bool may_cut(const Box& box, std::size_t axis) const {
     return axis + whole_axes() < box.sizes.size();
   }
+  // The elements of a block of its box along those axes. All of them together may overflow.
+  Index work_in(const Box& box, const Shape& block) const {
+    Index work = 1;
+    for (std::size_t i = 0; i < block.size(); ++i) work *= may_cut(box, i) ? block[i] : 1;
+    return work;
+  }
   // Narrows a block of its box to what it reads of the other axes, and gives the primitive for
   // that. Null if the block is as it was.
   virtual std::shared_ptr<const Primitive> narrow(Indices& /*start*/, Shape& /*sizes*/) const {

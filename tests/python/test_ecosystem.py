@@ -121,6 +121,17 @@ NUMPY_CALLS = [
     "np.where(x > 0.5, x, 0) + np.clip(x, 0.2, None) + np.round(x, 2) + np.around(x * 99, -1)",
     "np.where(x > 0.5)[1] + np.nonzero(x > 0.5)[0]",
     "np.diff(x, 2, 0)",
+    "np.clip(labels.astype('i1'), np.array([200]), np.int64(300))",
+    "np.nan_to_num(np.float32(np.nan) * x.astype('f4'), nan=np.float64(2))",
+    "np.nan_to_num(x[0, :2] + complex(np.nan, np.inf), nan=np.array([3, 4]), posinf=1)",
+    "np.histogram(np.round(x, 1).astype('f4') + 0.1, 10)[0]",
+    "np.histogram(x.astype('f4'), 3, np.array([0, 3.0]))[1]",
+    "np.quantile(labels + 2**60, 1) + np.quantile(labels, [0, 1])",
+    "np.quantile(x.astype('f4'), np.float32(0.5))",
+    "np.array_split(x, 4.0)[1]",
+    "np.tril(x[0]) + np.roll(x[0], (1, 2)) + np.sum(x[0, 0], axis=0)",
+    "x[np.zeros(0, bool)]",
+    "x.T[::-1][[1, 5], [2, 0]] + x[::2, 1:][[[1], [24]], [2, 4]]",
     "np.dot(x.T, x) + np.einsum('ni,nj', x, x, optimize=True) + np.outer(x[0], x[1]) + np.trace(x)",
     "np.isclose(x, 0.5, atol=0.1) ^ np.isin(labels, [1])[:, None]",
     "np.unique(labels, return_counts=True)[1] + np.bincount(labels)",
@@ -161,6 +172,13 @@ def test_a_call_gives_a_tensor_with_numpys_values(code):
 def test_numpys_functions_stay_pending():
     t = plica.ones((300, 300)).copy()
     assert np.sum(np.clip(np.exp(np.transpose(t)), 0, 1), axis=0).is_pending
+
+
+def test_a_tensor_as_out_gets_the_result_and_is_returned():
+    out = plica.zeros((2, 2)).T.reshape(4)
+    assert np.clip(plica.arange(4.0), 1, 2, out) is out
+    assert out.tolist() == [1, 1, 2, 2]
+    assert plica.clip(plica.ones(1, plica.int8), np.array([200])).item() == 127
 
 
 def test_numpys_unbuffered_addition_writes_to_the_tensor():

@@ -198,7 +198,9 @@ def test_arrays_and_lists_work_on_either_side():
         same(got, a @ a)
 
 
-@pytest.mark.parametrize("axes", [0, 1, 2, ([0], [2]), ([2, 1], [1, 0]), (-1, 0), ([], [])])
+@pytest.mark.parametrize(
+    "axes", [0, 1, 2, ([0], [2]), ([2, 1], [1, 0]), (-1, 0), ([], []), np.array([[1], [0]])]
+)
 def test_tensordot(axes):
     a, b = small_numbers((3, 4, 4)), small_numbers((4, 4, 3), seed=1)
     same(plica.tensordot(a, b, axes), np.tensordot(a, b, axes))

@@ -74,6 +74,11 @@ def test_the_distributions_are_right(dtype):
         assert scipy.stats.kstest(np.asarray(values), model.cdf).pvalue > 0.001
 
 
+def test_a_part_of_a_huge_tensor_is_drawn_alone():
+    part = default_rng(4).integers(0, 2**64, (2**31, 2**20), "u8")[0, 5:9]
+    assert part.tolist() == words(4, 9)[5:]
+
+
 def test_halves_stay_below_one():
     assert default_rng(0).random(100000, plica.bfloat16).max() < 1
 
@@ -95,7 +100,7 @@ def test_a_generator_goes_on_from_its_pickle_and_permutes():
         (lambda rng: rng.integers(0, 257, 1, "u1"), ValueError, "beyond uint8"),
         (lambda rng: rng.integers(0.5), TypeError, "give integers"),
         (lambda rng: rng.random(1, int), TypeError, "no real float"),
-        (lambda _: default_rng(-1), ValueError, "seed is -1"),
+        (lambda _: default_rng(1.5), ValueError, "seed is 1.5"),
     ],
 )
 def test_faults_name_their_cause(call, error, message):

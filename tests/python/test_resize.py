@@ -129,6 +129,26 @@ def test_one_image_beyond_the_budget_is_resized_in_blocks(tmp_path, method):
         )
 
 
+@pytest.mark.parametrize(("dtype", "level"), [("u2", 60000), ("u1", 200), ("f4", 1)])
+def test_long_filters_do_not_drift(dtype, level):
+    for method in ("area", "cubic"):
+        assert (plica.resize(plica.full(10**6, level, dtype), 2, method=method) == level).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((4, 4, 100000), (400, 400, 4)), ((2, 200000), (20000, 2))]
+)
+def test_axes_that_shrink_go_before_those_that_grow(shape, size):
+    assert_allclose(plica.resize(plica.ones(shape, "f4"), size), np.ones(size), 1e-6)
+
+
+def test_a_part_of_a_huge_resize_is_computed_alone():
+    frames = plica.arange(10**6, dtype="f4")[:, None, None].expand(10**6, 600, 60)
+    assert (plica.resize(frames, (30, 6000))[7].copy() - 7).max() < 1e-4
+    slide = plica.ones(1, "u1").expand(100000, 100000, 3)
+    assert "100000 to 25000" in plica.explain(plica.resize(slide, (25000, 25000), (0, 1)))
+
+
 def test_the_same_size_gives_a_value_of_its_own_and_size_zero_nothing():
     t = plica.arange(6.0).copy()
     unchanged = plica.resize(t, 6)
@@ -145,6 +165,7 @@ def test_the_same_size_gives_a_value_of_its_own_and_size_zero_nothing():
         ({"size": (3, 3, 3)}, ValueError, "one size for each axis"),
         ({"size": (3, 3), "axes": 0}, ValueError, "one size for each axis"),
         ({"size": (3, 3), "axes": (0, -2)}, ValueError, "twice|repeat"),
+        ({"size": 3, "axes": ()}, ValueError, "one size for each axis"),
         ({"size": -1}, ValueError, "use 0 or more"),
         ({"size": (2**40, 2**40)}, OverflowError, "resize"),
         ({"size": 3, "x": plica.ones(0)}, ValueError, "no elements"),

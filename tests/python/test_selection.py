@@ -121,6 +121,11 @@ def test_the_keys_and_what_follows_fuse_into_a_sort():
     same(result, np.sort(abs(a - 1), 0) * 2)
 
 
+def test_a_part_of_a_huge_sort_is_computed_alone():
+    rows = plica.arange(10**6)[:, None] - plica.arange(10**5)
+    same(plica.sort(rows)[7:9, :2].copy(), np.array([[7, 8], [8, 9]]) - 99999)
+
+
 def test_explain_says_that_a_devices_sort_goes_through_the_host():
     assert "through the host" in plica.explain(plica.sort(plica.arange(9, device=DEVICE)))
 

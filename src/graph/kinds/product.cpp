@@ -63,10 +63,7 @@ void Product::append_key(plan::Key& key, Range /*wanted*/) const {
 
 double Product::cost() const { return 1 + static_cast<double>(terms()) / kTermsPerAddition; }
 
-Range Product::computed_for(Range wanted) const {
-  const Index row = size / sizes_[0];
-  return {wanted.begin / row * row, round_up(wanted.end, row)};
-}
+Range Product::computed_for(Range wanted) const { return rows_around(wanted, size, sizes_[0]); }
 
 plan::NodeId Product::lower(Lowering& lowering, Range wanted, int /*unit*/) const {
   Shape results = sizes_;
@@ -83,12 +80,7 @@ plan::NodeId Product::lower(Lowering& lowering, Range wanted, int /*unit*/) cons
       map.strides[axes_[i][axis]] = own.strides[axis];
   }
   const Range part = computed_for(wanted);
-  if (part.size() < size) {
-    const Index row = size / sizes_[0];
-    box = box.cut(0, part.begin / row);
-    box.sizes[0] = part.size() / row;
-    box.maps[plan::kDestination].offset = 0;
-  }
+  keep_rows(box, part, size);
   return lowering.placed(lower_in_pieces(lowering, std::move(whole), part.size()), part.begin,
                          size);
 }

@@ -103,14 +103,16 @@ class Resize final : public Node {
   Range demand_on(std::size_t operand, Range /*wanted*/) const override {
     return {0, operands[operand].layout.numel()};
   }
-  Range computed_for(Range /*wanted*/) const override { return {0, size}; }
+  Range computed_for(Range wanted) const override {
+    return rows_around(wanted, size, std::ranges::count(axes_, 0) > 0 ? 1 : shape_[0]);
+  }
   double cost() const override {
     return kCost *
            (1 + static_cast<double>(operands[0].layout.numel()) / static_cast<double>(size));
   }
   bool has_own_pass() const override { return true; }
 
-  plan::NodeId lower(Lowering& lowering, Range /*wanted*/, int /*unit*/) const override {
+  plan::NodeId lower(Lowering& lowering, Range wanted, int /*unit*/) const override {
     const AffineMap written = AffineMap{0, contiguous_strides(shape_)}.times(itemsize(dtype));
     const auto [values, read] = lowering.distinct(operands[0], dtype);
     plan::Opaque resize{primitive_, {values}, {{}, std::vector<AffineMap>(1 + operands.size())}};
@@ -135,7 +137,10 @@ class Resize final : public Node {
       }
       add_axis(operands[0].layout.top().dim(axis), 0, read.strides[axis]);
     }
-    return lowering.add({std::move(resize), size, itemsize(dtype)});
+    const Range part = computed_for(wanted);
+    keep_rows(box, part, size);
+    return lowering.placed(lowering.add({std::move(resize), part.size(), itemsize(dtype)}),
+                           part.begin, size);
   }
 
  private:

@@ -49,13 +49,15 @@ class Sort final : public Node {
   Range demand_on(std::size_t /*operand*/, Range /*wanted*/) const override {
     return {0, operands[0].layout.numel()};
   }
-  Range computed_for(Range /*wanted*/) const override { return {0, size}; }
+  Range computed_for(Range wanted) const override {
+    return rows_around(wanted, size, axis_ == 0 ? 1 : operands[0].layout.top().dim(0));
+  }
   double cost() const override {
     return kCost * static_cast<double>(operands[0].layout.numel()) / static_cast<double>(size);
   }
   bool has_own_pass() const override { return true; }
 
-  plan::NodeId lower(Lowering& lowering, Range /*wanted*/, int /*unit*/) const override {
+  plan::NodeId lower(Lowering& lowering, Range wanted, int /*unit*/) const override {
     Shape shape = operands[0].layout.shape();
     const Index length = std::exchange(shape[axis_], kept_);
     const AffineMap written = AffineMap{0, contiguous_strides(shape)}.times(itemsize(dtype));
@@ -69,9 +71,11 @@ class Sort final : public Node {
     };
     if (primitive_.is_cut) add_axis(kept_, written.strides[axis_], 0);
     add_axis(length, primitive_.is_cut ? 0 : written.strides[axis_], read.strides[axis_]);
-    return lowering.add(
-        {plan::Opaque{std::make_shared<SortPrimitive>(primitive_), {values}, std::move(box)}, size,
-         itemsize(dtype)});
+    const Range part = computed_for(wanted);
+    keep_rows(box, part, size);
+    plan::Opaque sort{std::make_shared<SortPrimitive>(primitive_), {values}, std::move(box)};
+    return lowering.placed(lowering.add({std::move(sort), part.size(), itemsize(dtype)}),
+                           part.begin, size);
   }
 
  private:

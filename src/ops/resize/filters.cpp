@@ -98,8 +98,9 @@ void convert_weights(std::span<const double> weights, Weight* to) {
 template <class Weight>
 Tables tables_of(const Resampling& axis, Backend& backend) {
   const Index width = axis.width();
-  const Operand all_taps = allocate("resize", backend, {axis.to, 2}, int64);
-  const Operand all_weights = allocate("resize", backend, {axis.to, width}, dtype_of<Weight>);
+  const Operand all_taps = allocate("the weights of a resize", backend, {axis.to, 2}, int64);
+  const Operand all_weights =
+      allocate("the weights of a resize", backend, {axis.to, width}, dtype_of<Weight>);
   std::vector<Taps> taps(axis.to);
   std::vector<Weight> table(axis.to * width);
   std::vector<double> weights;

@@ -25,6 +25,12 @@ constexpr std::array<std::string_view, 5> kMethodNames = {"nearest", "linear", "
 // level in all keeps a result within one of Pillow's, which rounds after each axis.
 constexpr Index kMostFixedTaps = 40;
 
+// Two axes share a pass only if one result reads no more elements, so that tiles and blocks have
+// room for many.
+constexpr Index kLargestWindow = 400;
+// Longer sums would drift in float32.
+constexpr Index kMostSingleTaps = 256;
+
 struct ResizedAxis {
   Index axis;
   Resampling filter;
@@ -33,7 +39,30 @@ struct ResizedAxis {
 // As of version 13. Earlier ones start with the width.
 bool pillow_starts_with_height(std::span<const ResizedAxis> turns) {
   const auto lost = [&](std::size_t i) { return turns[i].filter.from - turns[i].filter.to; };
-  return turns.size() == 2 && lost(0) > 0 && lost(0) > 2 * lost(1);
+  return lost(0) > 0 && lost(0) > 2 * lost(1);
+}
+
+bool share_a_pass(const ResizedAxis& one, const ResizedAxis& other) {
+  return one.filter.width() <= kLargestWindow / other.filter.width();
+}
+
+// Outer axes come first, since their sums take whole rows as they lie, unless another order leaves
+// much less in between. Where bytes overshoot, the clipping after each axis shows, so they go in
+// Pillow's order.
+void order_turns(std::vector<ResizedAxis>& turns, bool clips) {
+  const auto growth = [](const ResizedAxis& each) {
+    return static_cast<double>(each.filter.to) / static_cast<double>(each.filter.from);
+  };
+  std::ranges::sort(turns, {}, &ResizedAxis::axis);
+  if (clips && turns.size() == 2) {
+    if (!pillow_starts_with_height(turns)) std::ranges::reverse(turns);
+    return;
+  }
+  const auto is_wasteful = [&](const ResizedAxis& one, const ResizedAxis& next) {
+    return growth(one) > 4 * growth(next);
+  };
+  if (std::ranges::adjacent_find(turns, is_wasteful) != turns.end())
+    std::ranges::stable_sort(turns, {}, growth);
 }
 
 // One node, for one axis or two.
@@ -43,9 +72,8 @@ Tensor resized(const Tensor& x, std::span<const ResizedAxis> turns, DType type, 
   ResizePrimitive primitive(type, clips);
   Shape shape = x.shape();
   Axes axes;
-  Index volume = checked_mul("resize", x.size(), itemsize(type));
   for (const auto& [axis, filter] : turns) {
-    volume = checked_mul("resize", volume, filter.to);
+    checked_mul("resize", checked_numel("resize", shape), filter.to);
     filter.append_tables(backend, primitive.weight_type(), operands);
     primitive.turns.push_back({filter.from, filter.to, filter.width()});
     axes.push_back(axis);
@@ -63,21 +91,23 @@ Tensor resized(const Tensor& x, std::vector<ResizedAxis> turns) {
   if (only_picks && is_whole(type) && type != uint8 && type != uint16)
     return resized(x.bitcast(itemsize(type) == 1 ? uint8 : uint16), turns).bitcast(type);
 
-  // Outer axes come first, since their sums take whole rows as they lie. Where bytes overshoot, the
-  // clipping after each axis shows, so they go in Pillow's order.
   const bool clips = type == uint8 && filter.has_negative_weights();
-  std::ranges::sort(turns, {}, &ResizedAxis::axis);
-  if (clips && !pillow_starts_with_height(turns)) std::ranges::reverse(turns);
   Index taps = 0;
-  for (const ResizedAxis& each : turns) taps += each.filter.width();
+  Index widest = 0;
+  for (const ResizedAxis& each : turns) {
+    taps += each.filter.width();
+    widest = std::max(widest, each.filter.width());
+  }
+  order_turns(turns, clips);
   if (type == uint8 && turns.size() <= 2 && taps <= kMostFixedTaps)
     return resized(x, turns, uint8, clips);
 
-  const DType working = result_type(type, float32);
+  const bool is_long = widest > kMostSingleTaps && x.device().supports(float64);
+  const DType working = result_type(type, is_long ? float64 : float32);
   check_supported("resize", x.device(), {working});
   Tensor result = x;
   for (std::span left(turns); !left.empty();) {
-    const std::size_t count = std::min<std::size_t>(left.size(), 2);
+    const std::size_t count = left.size() > 1 && share_a_pass(left[0], left[1]) ? 2 : 1;
     result = resized(result, left.first(count), working, clips);
     left = left.subspan(count);
   }

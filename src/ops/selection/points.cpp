@@ -13,17 +13,23 @@ namespace plica {
 
 using detail::SubscriptKind;
 
+namespace {
+
+// As in the standard, a size of 0 fits any axis.
 void check_mask(const Tensor& tensor, Index axis, const Tensor& mask) {
   Internals::handle("index", tensor);
   check_same_device("index", tensor, mask);
   const Shape shape = tensor.shape();
+  const auto fits = [](Index own, Index size) { return own == size || own == 0; };
   if (axis + mask.ndim() <= tensor.ndim() &&
-      std::ranges::equal(mask.shape(), std::span(shape).subspan(axis, mask.ndim())))
+      std::ranges::equal(mask.shape(), std::span(shape).subspan(axis, mask.ndim()), fits))
     return;
   fail<IndexError>(
       "index: a mask of shape {} does not fit shape {} from axis {} on; the sizes must be equal",
       to_string(mask.shape()), to_string(shape), axis);
 }
+
+}  // namespace
 
 detail::Selection::Selection(const Tensor& tensor, std::span<const Subscript> subscripts) {
   const auto is_mask = [](const Subscript& each) {
@@ -77,7 +83,8 @@ detail::Selection::Selection(const Tensor& tensor, std::span<const Subscript> su
 }
 
 Tensor detail::index_by_tensors(const Tensor& tensor, std::span<const Subscript> subscripts) {
-  if (subscripts.size() == 1 && tensor.ndim() > 0) {
+  if (subscripts.size() == 1 && tensor.ndim() > 0 &&
+      Selection::tensor_in(subscripts[0])->size() > 0) {
     const Tensor& only = *Selection::tensor_in(subscripts[0]);
     if (only.dtype() != bool_) return take_points(tensor, 0, {only});
     check_mask(tensor, 0, only);

@@ -20,7 +20,4 @@ struct detail::Selection {
   std::vector<Tensor> indices;
 };
 
-// Throws unless the mask has the shape of the axes of `tensor` from `axis` on.
-void check_mask(const Tensor& tensor, Index axis, const Tensor& mask);
-
 }  // namespace plica

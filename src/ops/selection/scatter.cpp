@@ -94,10 +94,9 @@ bool fills_by_choice(const Tensor& target, std::span<const Subscript> subscripts
                      const Tensor& values) {
   const Tensor* const mask = subscripts.size() == 1 ? Selection::tensor_in(subscripts[0]) : nullptr;
   const int size = itemsize(target.dtype());
-  if (mask == nullptr || mask->dtype() != bool_ || mask->ndim() != target.ndim() ||
+  if (mask == nullptr || mask->dtype() != bool_ || mask->shape() != target.shape() ||
       values.size() != 1 || size > 8)
     return false;
-  check_mask(target, 0, *mask);
   const DType bits = is_small_float(target.dtype()) ? (size == 1 ? uint8 : uint16) : target.dtype();
   const Tensor whole = target.bitcast(bits);
   whole.assign(where(*mask, values.reshape({}).bitcast(bits), whole));

@@ -49,7 +49,7 @@ Tensor sorted(const char* operation, const Tensor& x, int axis, Index kept, bool
                ? zeros(shape, gives_places ? int64 : x.dtype(), Order::C, x.device())
                : x.astype(x.dtype());
   }
-  checked_mul(operation, x.size(), kept < length ? kept * itemsize(int64) : itemsize(int64));
+  checked_mul(operation, x.size(), itemsize(int64));
   return pending_tensor(
       std::make_unique<Sort>(Internals::operand(operation, x), axis, kept, descends, gives_places),
       shape);
@@ -87,7 +87,7 @@ Tensor partition(const Tensor& x, const Indices& kth, Index axis) {
 Tensor searched(const char* operation, const Tensor& line, const Tensor& values,
                 bool passes_equals) {
   if (line.size() == 0) return zeros(values.shape(), int64, Order::C, values.device());
-  checked_mul(operation, line.size(), values.size());
+  checked_mul(operation, values.size(), itemsize(int64));
   return pending_tensor(
       std::make_unique<Search>(Internals::operand(operation, values.reshape({values.size()})),
                                Internals::operand(operation, line), passes_equals),

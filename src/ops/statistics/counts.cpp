@@ -90,16 +90,22 @@ Histogram histogram(const Tensor& x, Index bins, std::optional<std::pair<double,
   check_ordered("histogram", x);
   if (bins < 1) fail("histogram: there are {} bins; use 1 or more", bins);
   const Tensor values = x.contiguous();
-  if (!range && x.size() > 0) range.emplace(min(values).item<double>(), max(values).item<double>());
+  const bool is_own_range = !range && x.size() > 0;
+  if (is_own_range) range.emplace(min(values).item<double>(), max(values).item<double>());
   auto [low, high] = range.value_or(std::pair(0.0, 1.0));
   if (!std::isfinite(low) || !std::isfinite(high) || low > high)
     fail("histogram: the range is {} to {}; give a finite one that rises", low, high);
   const double widening = low == high ? 0.5 : 0;
   const DType type = is_whole(x.dtype()) ? float64 : x.dtype();
-  return histogram(values,
-                   linspace(low - widening, high + widening, checked_add("histogram", bins, 1),
-                            true, type, x.device()),
-                   weights);
+  const Index count = checked_add("histogram", bins, 1);
+  if (!is_own_range || type == float64 || low == high)
+    return histogram(
+        values, linspace(low - widening, high + widening, count, true, type, x.device()), weights);
+  // As in NumPy, edges between two elements are worked out in their type.
+  const Tensor places = arange(0, count, 1, int64, x.device());
+  const Tensor step = (full({}, high, type, Order::C, x.device()) - low) / bins;
+  return histogram(
+      values, where(places < bins, minimum(places.astype(type) * step + low, high), high), weights);
 }
 
 }  // namespace plica

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/shapes.h"
 #include "ops/elementwise.h"
 
 namespace plica {
@@ -80,6 +81,7 @@ Tensor nanmean(const Tensor& x, const AxesOrAll& axes, bool keepdims) {
   if (is_whole(x.dtype())) return mean(x, axes, keepdims);
   const Fuse scope;
   const Tensor wide = widened(x);
+  checked_axis_set("nanmean", axes.of_rank(x.ndim()), x.ndim());
   return as_type(nansum(wide, axes, keepdims) / count_of_numbers(wide, axes, keepdims), x.dtype());
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/blocks/block_choice.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "base/cache_line.h"
@@ -18,6 +19,13 @@ constexpr double kWriteStart = 16384;
 constexpr double kMemoryStart = 256;
 // A large block grows only if its cost falls to this.
 constexpr double kWorthGrowing = 0.95;
+
+// That of a call's box may be beyond 64 bits.
+double volume_of(const Shape& sizes) {
+  return std::accumulate(sizes.begin(), sizes.end(), 1.0, [](double volume, Index size) {
+    return volume * static_cast<double>(size);
+  });
+}
 
 // None if the block does not fit. Each part counts as if it filled as much of it as it can.
 std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, int itemsize,
@@ -47,7 +55,7 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
     }
   }
   if (std::max(staged, written.bytes()) > needs.capacity) return std::nullopt;
-  return total / static_cast<double>(product(sizes));
+  return total / volume_of(sizes);
 }
 
 }  // namespace
@@ -57,7 +65,7 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
                          BlockNeeds needs) {
   const Shape& whole = region.box.sizes;
   const auto is_large = [&](const Shape& sizes) {
-    return product(sizes) >= kEnoughBytes / itemsize;
+    return volume_of(sizes) * itemsize >= kEnoughBytes;
   };
   if (!is_large(whole)) {
     if (const auto cost = cost_of(whole, region, itemsize, slots, needs)) return {whole, *cost};

@@ -76,7 +76,8 @@ PassStream::~PassStream() {
 Index PassStream::work_of(const plan::Pass& pass) {
   if (const auto* const reduction = std::get_if<plan::Reduction>(&pass.work))
     return reduction->box.volume();
-  if (const auto* const call = std::get_if<plan::Call>(&pass.work)) return call->box.volume();
+  if (const auto* const call = std::get_if<plan::Call>(&pass.work))
+    return call->primitive->work_in(call->box, call->box.sizes);
   return pass.size;
 }
 
@@ -154,7 +155,8 @@ PassStream::Step PassStream::next_of_regions() {
   has_block_ = next_index(index_, counts_);
   if (!has_block_) regions_ = regions_.subspan(1);
 
-  const Index work = product(sizes);
+  const Index work =
+      call_ != nullptr ? call_->primitive->work_in(region.box, sizes) : product(sizes);
   const auto narrowed = call_ != nullptr ? call_->primitive->narrow(start, sizes) : nullptr;
   destination.offset = destination.at(start);
   const Staging written(sizes, destination, pass_.itemsize, needs().longest_with_gaps());

@@ -11,7 +11,10 @@ namespace {
 
 // No index counts the whole volume.
 Index largest_of_call(const plan::Call& call) {
-  Index largest = call.box.volume() / call.box.distinct(plan::kDestination);
+  Index largest = 1;
+  for (std::size_t i = 0; i < call.box.sizes.size(); ++i) {
+    if (call.box.maps[plan::kDestination].strides[i] == 0) largest *= call.box.sizes[i];
+  }
   for (const AffineMap& map : call.box.maps) largest = std::max(largest, span_of(call.box, map));
   return largest;
 }
