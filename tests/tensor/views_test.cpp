@@ -59,7 +59,7 @@ TEST(Views, ASubscriptOwnsItsTensor) {
 TEST(Views, BadIndexingByTensorsIsNamed) {
   const Tensor x = counting({2, 3}).copy();
   EXPECT_FAILS(x[row({2})], IndexError, "2 is out of range for axis 0");
-  EXPECT_FAILS(x[x > 0], IndexError, "must be integers");
+  EXPECT_FAILS(x[x * 0.5], IndexError, "must be integers");
   EXPECT_FAILS((x[{row({0}), 0, 0}]), IndexError, "3 indices are too many");
   EXPECT_FAILS((x[{row({0, 1}), row({0, 1, 2})}]), ValueError, "cannot broadcast");
   EXPECT_FAILS(x[row({1})].assign(0), ValueError, "read-only");
