@@ -1,4 +1,4 @@
-"""Times everyday operations, or sorting and selection, at four sizes, beside NumPy and PyTorch, after comparing results."""
+"""Checks and times everyday operations, or selection, at four sizes, beside NumPy and PyTorch."""
 
 import argparse
 import math

@@ -1,4 +1,4 @@
-"""Other libraries' calls on tensors give tensors, with the values that they give on NumPy's arrays."""
+"""Other libraries' calls on tensors give tensors, with the values that they give on arrays."""
 
 import math
 import subprocess

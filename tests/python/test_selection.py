@@ -144,7 +144,8 @@ def test_partition_has_the_sorted_element_at_its_place():
     a = np.random.default_rng(0).integers(0, 50, (7, 40))
     for got in [plica.partition(a, 9), plica.take_along_axis(a, plica.argpartition(a, [9, -1]))]:
         got, wanted = np.asarray(got), np.sort(a)[:, 9:10]
-        assert (got[:, :10] <= wanted).all() and (got[:, 9:] >= wanted).all()
+        assert (got[:, :10] <= wanted).all()
+        assert (got[:, 9:] >= wanted).all()
         assert_array_equal(np.sort(got), np.sort(a))
 
 
@@ -191,11 +192,8 @@ def test_isin():
         same(plica.isin(t, plica.asarray(members, device=t.device), invert=invert), expected)
     huge = np.arange(2**62, 2**62 + 40)
     same(plica.isin(huge.astype("u8"), np.r_[-1, huge[::2]]), huge % 2 == 0)
-    assert plica.isin(2, plica.arange(3)).item() and plica.isin(plica.arange(3), 2).tolist() == [
-        0,
-        0,
-        1,
-    ]
+    assert plica.isin(2, plica.arange(3)).item()
+    assert plica.isin(plica.arange(3), 2).tolist() == [0, 0, 1]
 
 
 def test_nonzero():
