@@ -151,7 +151,7 @@ def _update_at(ufunc: np.ufunc, target: Any, key: Any, *values: Any) -> None:
     """NumPy's own would write even to a read-only copy."""
     if not isinstance(target, plica.Tensor):
         _call_numpy(ufunc.at, (target, key, *values), {})
-    elif ufunc is np.add and plica.can_cast(plica.asarray(*values), target.dtype):
+    elif ufunc is np.add and plica.can_cast(plica.asarray(*values).dtype, target.dtype):
         plica.scatter_add(target, key, plica.asarray(*values, device=target.device))
     elif target.device == "cpu" and (shared := np.asarray(target)).flags.writeable:
         ufunc.at(shared, *_for_numpy((key, *values)))
@@ -189,7 +189,7 @@ def array_function(function: Callable[..., Any], args: Any, kwargs: dict[str, An
     named |= {_RENAMED.get(key, key): value for key, value in kwargs.items()}
     options = {
         key: value for key, value in named.items() if key != "out" and value is not np._NoValue
-    }  # type: ignore[attr-defined]
+    }
     if following is None:
         return _for_tensors(lambda: ours(*args, **options), theirs, args, kwargs)
     fits = 0 < len(args) <= len(following) + 1

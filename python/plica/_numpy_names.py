@@ -173,7 +173,7 @@ def percentile(
     """`quantile` of `q / 100`."""
     shares = q / 100 if isinstance(q, int | float) else asarray(q) / 100
     if not _core.all((asarray(shares) >= 0) & (asarray(shares) <= 1)):
-        raise ValueError(f"percentile: q is {q}; use 0 to 100")
+        raise ValueError(f"percentile: q is {q!r}; use 0 to 100")
     return _quantile("quantile", x, shares, axis, keepdims, method)
 
 
