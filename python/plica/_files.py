@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, Literal, TypeGuard
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,22 +18,31 @@ def _is_text(name: object) -> TypeGuard[str]:
     return isinstance(name, str) and name.encode(errors="replace").decode() == name
 
 
-class Archive(Mapping[str, Tensor]):
-    """What `load` and `open` give for npz and safetensors: tensors by name.
+class Archive(MutableMapping[str, Tensor]):
+    """What `load` and `open` give for a file of several tensors: those by name, as in a dict.
 
     Each is loaded or opened anew when it is asked for, which raises `OSError` if its file has
-    changed. A pickle holds the path, and opens wherever that leads to the same, unchanged files.
+    changed. Setting and deleting names, and `metadata`, change the archive and not the file.
+    A pickle holds the path and those edits, and opens wherever that path leads to the same,
+    unchanged files.
 
     >>> plica.save("a.safetensors", {"w": np.arange(3)}, metadata={"format": "pt"})
     >>> archive = plica.load("a.safetensors")
     >>> list(archive), archive["w"].tolist(), archive.metadata
     (['w'], [0, 1, 2], {'format': 'pt'})
+    >>> archive["v"] = archive.pop("w") * 2
+    >>> plica.save("a.safetensors", archive)
+    >>> plica.load("a.safetensors")["v"].tolist()
+    [0, 2, 4]
     """
 
     def __init__(
         self, _members: _core._Archive, _path: Path, _how: str, _options: dict[str, Any]
     ) -> None:
         self._members = _members
+        self._metadata = dict(_members.metadata)
+        self._deleted: set[str] = set()
+        self._assigned: set[str] = set()
         path = os.fsdecode(_path)
         # Not `abspath`, which would take a link and ".." for no step at all.
         self._source = (
@@ -43,22 +52,47 @@ class Archive(Mapping[str, Tensor]):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _pickle.load_archive, (*self._source, self._members.stamp())
+        source = (*self._source, self._members.stamp())
+        if not (self._deleted or self._assigned) and self._metadata == self._members.metadata:
+            return _pickle.load_archive, source
+        assigned = {name: self[name] for name in self if name in self._assigned}
+        return _pickle.load_edited_archive, (source, sorted(self._deleted), assigned, self.metadata)
 
     @property
     def format(self) -> str:
-        """Either "npz" or "safetensors"."""
+        """What it was read from, such as "npz", "safetensors" or "pytorch"."""
         return self._members.format
 
     @property
     def metadata(self) -> dict[str, str]:
-        """A copy of the file's metadata."""
-        return dict(self._members.metadata)
+        """Strings by name: the file's at first. `save` writes what it holds then."""
+        return self._metadata
+
+    @metadata.setter
+    def metadata(self, entries: Mapping[str, str]) -> None:
+        self._metadata = dict(entries)
 
     def __getitem__(self, name: str) -> Tensor:
         if name not in self:
             raise KeyError(name)
         return self._members.load(name)
+
+    def __setitem__(self, name: str, tensor: Tensor | ArrayLike) -> None:
+        if not _is_text(name):
+            raise TypeError(f"Archive: names are Unicode strings, and {name!r} is not")
+        self._members.set(name, tensor)
+        self._assigned.add(name)
+
+    def __delitem__(self, name: str) -> None:
+        if name not in self:
+            raise KeyError(name)
+        self._members.erase(name)
+        self._deleted.add(name)
+
+    def clear(self) -> None:
+        """Deletes all tensors without reading them, and keeps the metadata."""
+        for name in self:
+            del self[name]
 
     def __contains__(self, name: object) -> bool:
         return _is_text(name) and self._members.contains(name)
@@ -82,8 +116,9 @@ def load(
     offset: int = 0,
     verify: bool = False,
 ) -> Any:
-    """The `Tensor` of an npy file, or the `Archive` of an npz file, safetensors, or their index.
+    """The `Tensor` of an npy file, or the `Archive` of npz, safetensors or a PyTorch checkpoint.
 
+    `path` may also be an index of shards, or a model's folder. Nothing in a file is ever run.
     Tensors are read into writable memory; `open` is for those that do not fit. `dtype` names the
     types that npy cannot: bfloat16 and float8. With `shape` too, the file is raw data from byte
     `offset` on. `mmap=True` maps the file privately, so writes never reach it, and `verify` then
@@ -131,14 +166,15 @@ def save(
     *,
     metadata: Mapping[str, str] | None = None,
     compress: bool = False,
-    shard_size: int | None = None,
-    memory: int = 256 << 20,
+    shard_size: int | str | None = None,
+    memory: int | str = 256 << 20,
     progress: Callable[[int, int], object] | None = None,
 ) -> None:
     """Writes a tensor as npy, or a mapping to a path that ends in .npz or .safetensors.
 
     It works in `memory` bytes, whatever the size, and the old file stays whole until the new one
     is. `compress` deflates npz, and `shard_size` splits safetensors into files of so many bytes.
+    Both sizes may be text, such as "5MB" or "1.5GiB".
     An `Archive` keeps its metadata and its orders, unless others are given. `progress` is called
     now and then with the bytes that are done and all of them.
 
@@ -151,9 +187,8 @@ def save(
     """
     if metadata is not None and not isinstance(x, Mapping):
         raise ValueError("save: npy has no metadata; save a mapping as .safetensors or .npz")
-    for name, size in [("shard_size", shard_size), ("memory", memory)]:
-        if isinstance(size, str | float):
-            raise TypeError(f"save: {name} is {size!r}; give a whole number of bytes")
+    shard_size = None if shard_size is None else _byte_count("shard_size", shard_size)
+    memory = _byte_count("memory", memory)
     contents = _members_of(x, metadata) if isinstance(x, Mapping) else x
     if kept := _core._save(path, contents, order, compress, shard_size, memory, progress):
         names = ", ".join(repr(os.fsdecode(each)) for each in kept)
@@ -164,7 +199,18 @@ def save(
         )
 
 
+def _byte_count(name: str, size: int | str) -> int:
+    if isinstance(size, float):
+        raise TypeError(f'save: {name} is {size!r}; give a whole number of bytes, or text: "5MB"')
+    try:
+        return _core._parse_bytes(size) if isinstance(size, str) else size
+    except ValueError as error:
+        raise ValueError(f"save: {name}: {error}") from None
+
+
 def _members_of(tensors: Mapping[str, Any], metadata: Mapping[str, str] | None) -> _core._Archive:
+    if metadata is None and isinstance(tensors, Archive):
+        metadata = tensors.metadata
     for text in [*tensors, *(metadata or {}), *(metadata or {}).values()]:
         if not _is_text(text):
             raise TypeError(f"save: names and metadata are Unicode strings, and {text!r} is not")

@@ -55,3 +55,16 @@ def load_archive(path: str, how: str, options: dict[str, Any], stamp: str) -> An
             "pickle dict(archive) to keep the values",
         )
     return archive
+
+
+def load_edited_archive(
+    source: tuple[Any, ...], deleted: list[str], assigned: dict[str, Any], metadata: dict[str, str]
+) -> Any:
+    """What `load_archive` gives for `source`, after those edits."""
+    archive = load_archive(*source)
+    for name in deleted:
+        if name in archive:
+            del archive[name]
+    archive.update(assigned)
+    archive.metadata = metadata
+    return archive

@@ -1,6 +1,7 @@
 // What plica._files is built on.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/vector.h>
+#include <plica/detail/files.h>
 
 #include <chrono>
 
@@ -74,8 +75,13 @@ void bind_archive(nb::module_& module) {
       .def("size", &Archive::size)
       .def("names", &Archive::names)
       .def("contains", &Archive::contains)
-      .def("load", [](const Archive& self,
-                      const std::string& name) { return watched([&] { return self[name]; }); })
+      // Another thread may edit the archive meanwhile.
+      .def("load",
+           [](const Archive& self, const std::string& name) {
+             const Member member = self.member(name);
+             return watched([&] { return member.load(); });
+           })
+      .def("erase", &Archive::erase)
       .def("copy", [](const Archive& self) { return self; })
       .def("set", [](Archive& self, const std::string& name, TensorArg x) { self.set(name, *x); });
 }
@@ -84,6 +90,7 @@ void bind_archive(nb::module_& module) {
 
 void bind_files(nb::module_& module) {
   bind_archive(module);
+  module.def("_parse_bytes", [](const std::string& text) { return detail::parse_bytes(text); });
   module.def(
       "_load",
       [](PathArg path, bool mmap, std::optional<DTypeArg> dtype, std::optional<IntsArg> shape,

@@ -1,6 +1,7 @@
 """Loading and saving, with NumPy and the safetensors package on the other side."""
 
 import os
+import pickle
 import signal
 import threading
 import zipfile
@@ -73,6 +74,54 @@ def test_an_archive_is_a_lazy_mapping():
     assert x.tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("way", [plica.load, plica.open])
+def test_an_archive_is_edited_like_a_dict_and_saved(way):
+    np.savez("a.npz", x=np.arange(3), bad=np.array([None]), y=np.ones(2), z=np.zeros(1))
+    archive = way("a.npz")
+    del archive["bad"]
+    archive["x"] = archive["x"] * 2
+    archive["new"] = archive.pop("y")
+    archive.update(listed=[1, 2])
+    archive.metadata["k"] = "v"
+    expected = {"x": np.arange(3) * 2, "z": np.zeros(1), "new": np.ones(2), "listed": np.r_[1, 2]}
+    assert (list(archive), list(plica.load("a.npz"))) == (list(expected), ["x", "bad", "y", "z"])
+    plica.save("a.npz", archive)
+    assert_same(np.load("a.npz"), expected)
+    assert plica.load("a.npz").metadata == {"k": "v"}
+    with pytest.raises(KeyError):
+        del archive["y"]
+    with pytest.raises(TypeError, match="1 is not"):
+        archive[1] = [0]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda archive: archive.update(x=[9], new=[1]),
+        lambda archive: archive.pop("x"),
+        lambda archive: archive.update(x=archive.pop("x")),
+        lambda archive: (archive.update(new=[1]), archive.pop("new")),
+        lambda archive: archive.clear(),
+        lambda archive: archive.metadata.clear(),
+    ],
+)
+def test_the_pickle_of_an_archive_has_its_edits_and_not_its_other_tensors(edit):
+    plica.save("a.npz", {"x": [0], "large": np.zeros(10_000)}, metadata={"k": "v"})
+    archive = plica.load("a.npz")
+    edit(archive)
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(archive))))
+    assert (list(copy), copy.metadata) == (list(archive), archive.metadata)
+    assert_same(copy, {name: np.asarray(x) for name, x in archive.items()})
+    assert len(pickle.dumps(archive)) < 2000
+
+
+def test_sizes_may_be_text():
+    tensors = {name: np.zeros(512, np.uint8) for name in "ab"}
+    for size, shards in [("1KiB", 1), ("1 kB", 2)]:
+        plica.save("a.safetensors", tensors, shard_size=size, memory="0.5MB")
+        assert len(os.listdir()) == shards + 1
+
+
 def test_bad_arguments_are_named():
     for arguments, options, error, message in [
         (["a.npz", {1: [0]}], {}, TypeError, "1 is not"),
@@ -80,6 +129,8 @@ def test_bad_arguments_are_named():
         (["a.npz", {}], {"metadata": {"epoch": 3}}, TypeError, "3 is not"),
         (["a.npy", [0]], {"metadata": {}}, ValueError, "no metadata"),
         (["a.npy", [0]], {"progress": 1}, TypeError, "callable"),
+        (["a.npy", [0]], {"memory": "5 apples"}, ValueError, 'memory: "5 apples" is not a size'),
+        (["a.safetensors", {}], {"shard_size": 5e9}, TypeError, "whole number"),
     ]:
         with pytest.raises(error, match=message):
             plica.save(*arguments, **options)

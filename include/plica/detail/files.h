@@ -22,6 +22,9 @@ bool names_an_archive(const std::string& path);
 // Like `open_archive`, but the dtype, shape and offset count only if the file does not tell them.
 Archive open_as_needed(const std::string& path, const OpenOptions& options);
 
+// "4096", "256MiB", "1.5GB". Throws `ValueError` for other text.
+Index parse_bytes(std::string_view text);
+
 // Writes a file of any format as `save` does: whole or not at all, or to a pipe.
 void save_bytes(const std::string& path, std::string_view bytes);
 
