@@ -37,9 +37,9 @@ struct LoadOptions {
 /// `ValueError` for a damaged or foreign file, and `MemoryError` if it needs `open`.
 Tensor load(const std::string& path, const LoadOptions& options = {});
 
-/// The tensors of a `.npz` file, a `.safetensors` file or an index of such shards. Each is read
-/// when it is asked for, which throws `OSError` if its file has changed. It takes what `load` does
-/// too.
+/// The tensors of a `.npz` file, a `.safetensors` file, a PyTorch checkpoint, an index of shards or
+/// a model's folder. Each is read when it is asked for, which throws `OSError` if its file has
+/// changed. It takes what `load` does too.
 Archive load_archive(const std::string& path, const LoadOptions& options = {});
 
 /// How to open a file. The options are those of `LoadOptions`.

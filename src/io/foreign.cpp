@@ -43,7 +43,8 @@ std::string_view describe_foreign(std::string_view head) {
     return "this is an index with something before its JSON, such as a comment; remove that";
   }
   if (is_html(head)) return "this is an HTML page, not the data; check the download's address";
-  return "this is not npy, npz or safetensors; for raw data, give its dtype and shape";
+  return "this is not npy, npz, safetensors or a PyTorch checkpoint; for raw data, give its dtype "
+         "and shape";
 }
 
 }  // namespace plica::io

@@ -2,9 +2,12 @@
 #include <plica/detail/files.h>
 
 #include "io/foreign.h"
+#include "io/model_folder.h"
 #include "io/npy/npy.h"
 #include "io/npz/npz.h"
+#include "io/npz/zip_reader.h"
 #include "io/paths.h"
+#include "io/pytorch/pytorch.h"
 #include "io/raw.h"
 #include "io/safetensors/safetensors.h"
 #include "io/safetensors/shards.h"
@@ -70,11 +73,16 @@ Archive read_by_content(const io::Opened& opened, io::StatedType stated, const R
     return of_one("npy", opened, read_array, request);
   }
   const bool is_safetensors = io::is_safetensors(head);
-  if (!io::is_zip(head) && !is_safetensors && !io::is_shard_index(head)) {
+  const bool is_legacy = io::is_legacy_pytorch(head);
+  if (!io::is_zip(head) && !is_legacy && !is_safetensors && !io::is_shard_index(head)) {
     fail("{}", io::describe_foreign(file ? head : input->read(kMoreOfPipe)));
   }
   if (!file) fail("this is an archive, which cannot come from a pipe; save it to a file first");
-  if (io::is_zip(head)) return io::read_npz(file, request);
+  if (io::is_zip(head)) {
+    const auto zip = std::make_shared<io::ZipReader>(file);
+    return io::is_pytorch(*zip) ? io::read_pytorch(zip, request) : io::read_npz(zip, request);
+  }
+  if (is_legacy) return io::read_legacy_pytorch(file, request);
   return is_safetensors ? io::read_safetensors(file, request) : io::read_shards(file, request);
 }
 
@@ -83,7 +91,8 @@ Archive from_path(const std::string& path, const Request& request, const Read& r
   return io::naming_the_file(request.operation(), path, [&] {
     if (!request.shape && request.offset != 0)
       fail("an offset is for raw data, which needs a shape too");
-    const io::Opened opened = io::open_input(path, request.progress);
+    const io::Opened opened =
+        io::open_input(request.shape ? path : io::file_meant_by(path), request.progress);
     return opened.file ? io::while_unchanged(*opened.file, [&] { return read(opened); })
                        : read(opened);
   });

@@ -186,12 +186,6 @@ def test_a_selection_after_its_steps_is_refused(command):
     )
 
 
-def test_a_pytorch_checkpoint_is_named(command, tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.bin", "w") as archive:
-        archive.writestr("archive/data.pkl", b"\x80\x02")
-    assert "PyTorch checkpoint" in command("info", "a.bin", status=1)
-
-
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 @pytest.mark.parametrize("kept", [5, 40, 200])
 def test_info_fails_on_a_member_that_is_cut_short(command, tmp_path, method, kept):

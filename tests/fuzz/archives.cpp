@@ -1,4 +1,4 @@
-// The input is an npz file, safetensors or an index.
+// The input is an npz file, safetensors, a PyTorch checkpoint or an index.
 #include "fuzzer.h"
 
 void plica::testing::fuzz(std::string_view input) {
@@ -14,7 +14,9 @@ void plica::testing::fuzz(std::string_view input) {
     if (!accepts([&] { description = member.describe(); }) ||
         !accepts([&] { tensor = member.load(); }))
       continue;
-    require(tensor.copy().shape() == description.shape && tensor.dtype() == description.dtype,
+    // A broadcast in a checkpoint can be far larger than its file.
+    if (description.bytes <= kMostComputed) tensor = tensor.copy();
+    require(tensor.shape() == description.shape && tensor.dtype() == description.dtype,
             "a member is not as described");
   }
 }

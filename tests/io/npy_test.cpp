@@ -114,7 +114,7 @@ TEST_F(Npy, SaysWhatAForeignFileIs) {
       {"\x80\x04\x95", "pickle"},
       {"\2\0\0\0\0\0\0\0{}"s, "use load_archive"},
       {"// by hand\n{\"weight_map\": {}}", "before its JSON"},
-      {"1,2,3", "not npy, npz or safetensors"}};
+      {"1,2,3", "not npy, npz, safetensors"}};
   for (const auto& each : cases) EXPECT_FAILS(load_bytes(each.first), ValueError, each.second);
   EXPECT_FAILS(load(folder / "absent\n.npy"), OSError,
                "absent\\n.npy\": cannot open it: No such file");

@@ -1,5 +1,7 @@
-"""Sharing memory and results with the real PyTorch and JAX. `./dev exchange` runs this."""
+"""Sharing memory, results and files with the real PyTorch and JAX. `./dev exchange` runs this."""
 
+import argparse
+import json
 import subprocess
 import sys
 
@@ -157,3 +159,91 @@ def test_resized_floats_agree_with_pytorch(method, size):
     x = torch.rand((2, 3, 57, 64), dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     expected = torch.nn.functional.interpolate(x, size, mode=f"bi{method}", antialias=True)
     np.testing.assert_allclose(plica.resize(x, size, method=method), expected, 0, 1e-12)
+
+
+SAVES = {
+    "zip": {},
+    "legacy": {"_use_new_zipfile_serialization": False},
+    "protocol 5": {"pickle_protocol": 5},
+    "legacy, protocol 4": {"_use_new_zipfile_serialization": False, "pickle_protocol": 4},
+}
+
+
+def assert_reads(path, expected):
+    for archive in [plica.load(path), plica.open(path), plica.load(path, mmap=True)]:
+        assert list(archive) == list(expected)
+        for name, x in expected.items():
+            t = archive[name]
+            assert (f"torch.{t.dtype.name}", t.shape) == (str(x.dtype), x.shape), name
+            assert t.tolist() == x.tolist(), name
+    return archive
+
+
+@pytest.mark.parametrize("how", SAVES)
+@pytest.mark.parametrize("name", NAMES)
+def test_checkpoints_of_every_type_and_layout_are_read(name, how, tmp_path):
+    x = (torch.arange(120) % 7).reshape(2, 3, 4, 5).to(getattr(torch, name))
+    tensors = {
+        "plain": x,
+        "tied": x,
+        "channels last": x.contiguous(memory_format=torch.channels_last),
+        "part": x[1, :, 1::2].mT,
+        "scalar": x[1, 2, 3, 3],
+        "broadcast": x[0, 0, 1].expand(3, 5),
+        "empty": x[:0],
+        "nothing": x.new_empty(0, 3),
+        "parameter": torch.nn.Parameter(x, requires_grad=False),
+    }
+    torch.save(tensors, tmp_path / "a.pt", **SAVES[how])
+    assert_reads(tmp_path / "a.pt", tensors)
+
+
+@pytest.mark.parametrize("how", SAVES)
+def test_a_training_checkpoint_is_read_with_its_optimizer(how, tmp_path):
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4))
+    optimizer = torch.optim.AdamW(model.to(memory_format=torch.channels_last).parameters())
+    schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [30])
+    model(torch.rand(2, 3, 8, 8)).square().sum().backward()
+    optimizer.step()
+    parts = {"model": model, "optimizer": optimizer, "schedule": schedule}
+    contents = {name: part.state_dict() for name, part in parts.items()}
+    contents["args"] = argparse.Namespace(device=torch.device("cuda:1"), shape=torch.Size([2, 3]))
+    torch.save(contents | {"epoch": 3, "dtype": torch.half}, tmp_path / "a.pt", **SAVES[how])
+    expected = {f"model.{name}": x for name, x in contents["model"].items()}
+    for number, state in contents["optimizer"]["state"].items():
+        expected |= {f"optimizer.state.{number}.{name}": x for name, x in state.items()}
+    metadata = assert_reads(tmp_path / "a.pt", expected).metadata
+    for key, value in contents["optimizer"]["param_groups"][0].items():
+        assert metadata[f"optimizer.param_groups.0.{key}"] == json.dumps(value)
+    keys = ["epoch", "dtype", "schedule.milestones.30", "args.device", "args.shape", "format"]
+    assert [metadata[key] for key in keys] == ["3", "torch.float16", "1", "cuda:1", "[2, 3]", "pt"]
+
+
+@pytest.mark.parametrize("how", SAVES)
+def test_lazy_flags_and_attributes_in_a_checkpoint_are_read(how, tmp_path):
+    z, noted, parameter = torch.tensor([1 + 2j]), torch.ones(2), torch.nn.Parameter(torch.ones(1))
+    noted.note, parameter.note = "a", "b"
+    tensors = {"conj": z.conj(), "neg": z.clone().conj().imag, "x": noted, "p": parameter}
+    torch.save(tensors, tmp_path / "a.pt", **SAVES[how])
+    archive = assert_reads(tmp_path / "a.pt", tensors)
+    assert archive.metadata == {"x.note": "a", "p.note": "b", "format": "pt"}
+
+
+def test_a_checkpoint_without_checksums_is_read(tmp_path):
+    torch.serialization.set_crc32_options(False)
+    try:
+        torch.save(torch.arange(5), tmp_path / "a.pt")
+    finally:
+        torch.serialization.set_crc32_options(True)
+    assert_reads(tmp_path / "a.pt", {"tensor": torch.arange(5)})
+
+
+@pytest.mark.parametrize("how", SAVES)
+def test_a_module_and_a_sparse_tensor_are_refused_by_name(how, tmp_path):
+    for contents, message in [
+        (torch.nn.Linear(2, 2), r"torch.nn.modules.linear.Linear.*state_dict"),
+        (torch.eye(2).to_sparse(), "_rebuild_sparse_tensor.*to_dense"),
+    ]:
+        torch.save(contents, tmp_path / "a.pt", **SAVES[how])
+        with pytest.raises(ValueError, match=message):
+            plica.load(tmp_path / "a.pt")

@@ -16,7 +16,8 @@ inline constexpr std::string_view kEndOfZipDirectory = "PK\5\6";
 
 bool is_zip(std::string_view head);
 
-Archive read_npz(const std::shared_ptr<const OpenedFile>& file, const Request& request);
+class ZipReader;
+Archive read_npz(const std::shared_ptr<ZipReader>& zip, const Request& request);
 
 // The bytes of values that writing goes through. Throws if the format cannot hold the archive.
 Index npz_bytes(const Archive& archive, const SaveOptions& options);

@@ -14,6 +14,9 @@
 #include "io/foreign.h"
 #include "io/input.h"
 #include "io/json.h"
+#include "io/npz/npz.h"
+#include "io/npz/zip_reader.h"
+#include "io/pytorch/pytorch.h"
 #include "io/safetensors/safetensors.h"
 #include "io/stored.h"
 
@@ -99,6 +102,15 @@ Index elements_in(const Archive& archive) {
   return elements;
 }
 
+Archive shard_in(const Opened& opened, const Request& request) {
+  if (is_safetensors(opened.head)) return read_safetensors(opened.file, request);
+  if (is_legacy_pytorch(opened.head)) return read_legacy_pytorch(opened.file, request);
+  if (!is_zip(opened.head)) fail("{}", describe_foreign(opened.head));
+  const auto zip = std::make_shared<ZipReader>(opened.file);
+  if (!is_pytorch(*zip)) fail("this zip file has no data.pkl; a shard is safetensors or PyTorch's");
+  return read_pytorch(zip, request);
+}
+
 Archive read_shard(const fs::path& folder, const std::string& name, const Request& request) {
   const fs::path relative(name);
   if (name.empty() || name.find('\0') != std::string::npos || relative.is_absolute() ||
@@ -111,10 +123,8 @@ Archive read_shard(const fs::path& folder, const std::string& name, const Reques
                       if (std::error_code ignored; fs::is_other(path, ignored))
                         fail("this is a pipe or a device");
                       const Opened opened = open_input(path, nullptr);
-                      return while_unchanged(*opened.file, [&] {
-                        if (!is_safetensors(opened.head)) fail("{}", describe_foreign(opened.head));
-                        return read_safetensors(opened.file, request);
-                      });
+                      return while_unchanged(*opened.file,
+                                             [&] { return shard_in(opened, request); });
                     });
 }
 
@@ -168,7 +178,9 @@ Archive read_shards(const std::shared_ptr<const OpenedFile>& index, const Reques
   if (origin.metadata.contains(kParameters)) origin.elements = elements_in(all);
   for (const auto& [file, shard] : shards)
     origin.files.push_back(Stored::origin_of(shard)->files[0]);
-  Archive merged = Stored::empty_archive(kSafetensorsFormat, std::move(origin));
+  Archive merged = Stored::empty_archive(
+      shards.empty() ? kSafetensorsFormat : std::string_view(shards.begin()->second.format()),
+      std::move(origin));
   merged.metadata = all.metadata;
   for (const std::string& name : all.names()) merged.set(name, all.member(name));
   return merged;

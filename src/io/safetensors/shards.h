@@ -1,4 +1,5 @@
-// Several safetensors files, and the JSON index that says which holds each tensor.
+// Several safetensors files, and the JSON index that says which holds each tensor. The shards that
+// are read may also be PyTorch checkpoints.
 #pragma once
 
 #include <plica/files.h>
