@@ -31,15 +31,29 @@ void tell(Meter& meter, const std::string& note) {
 // How much of the input's values a command reads.
 enum class Reads : std::uint8_t { kNone, kSome, kAll };
 
-// The input after the edits. If it is one array, that first gets `name`, unless that is empty.
+// If the file is one array, that gets the file's name.
+Archive with_names(Archive archive, const std::string& path) {
+  if (!archive.is_one_array()) return archive;
+  const std::string stem = detail::descriptor_named(path, STDIN_FILENO)
+                               ? "arr_0"
+                               : std::filesystem::path(path).stem().string();
+  const Member member = archive.member("");
+  archive.clear();
+  archive.set(stem, member);
+  return archive;
+}
+
+// The input after the edits.
 Contents contents_of(const Arguments& arguments, Meter& meter, Reads reads,
-                     const std::string& name = "") {
-  const Running running{Device(arguments.device), reads != Reads::kNone, arguments.input};
-  Archive archive = open_archive(arguments.input, reading(arguments, meter, reads == Reads::kAll));
-  if (!name.empty() && archive.is_one_array()) {
-    archive.set(name, archive.member(""));
-    archive.erase("");
-  }
+                     bool needs_names = false) {
+  const OpenOptions options = reading(arguments, meter, reads == Reads::kAll);
+  const auto open_other = [options](const std::string& path) {
+    return with_names(detail::open_as_needed(path, options), path);
+  };
+  const Running running{Device(arguments.device), reads != Reads::kNone, arguments.input,
+                        open_other};
+  Archive archive = open_archive(arguments.input, options);
+  if (needs_names) archive = with_names(std::move(archive), arguments.input);
   Contents contents = edited(std::move(archive), arguments.edits, running);
   for (const std::string& note : contents.notes) tell(meter, note);
   return contents;
@@ -48,14 +62,13 @@ Contents contents_of(const Arguments& arguments, Meter& meter, Reads reads,
 // What `convert` writes: for npy, just the one tensor.
 Contents result_of(const Arguments& arguments, Meter& meter) {
   const bool to_archive = detail::names_an_archive(arguments.second);
-  const std::string stem = detail::descriptor_named(arguments.input, STDIN_FILENO)
-                               ? "arr_0"
-                               : std::filesystem::path(arguments.input).stem().string();
-  Contents contents = contents_of(arguments, meter, Reads::kAll, to_archive ? stem : "");
+  Contents contents = contents_of(arguments, meter, Reads::kAll, to_archive);
   if (to_archive && contents.is_choosing && contents.has_steps) {
     throw UsageError("no step follows the last --select; put it before the steps that it is for");
   }
   if (to_archive) return contents;
+  if (contents.sets_metadata)
+    throw UsageError("--metadata: npy has none; end OUT in .safetensors or .npz");
   const std::string name = contents.only("an npy file holds");
   const Member member = contents.archive.member(name);
   contents.archive.clear();

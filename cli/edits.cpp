@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "glob.h"
+#include "regrouping.h"
 #include "report.h"
 
 namespace plica::cli {
@@ -26,20 +26,9 @@ std::string some_of(const std::vector<std::string>& names) {
   return counted(std::ssize(names), "tensor", "tensors") + examples_of(names);
 }
 
-std::set<std::string> matching(const Contents& contents, const char* flag, const Glob& glob) {
-  const std::vector<std::string> names = contents.archive.names();
-  std::set<std::string> found;
-  for (const std::string& name : names) {
-    if (name == glob.text() || glob.match(name)) found.insert(name);
-  }
-  if (!found.empty()) return found;
-  throw ValueError(fmt::format("{} {}: no name matches, among {}; `plica info` lists them", flag,
-                               in_quotes(glob.text()), some_of(names)));
-}
-
 Edit select_edit(Text text) {
   return [glob = Glob(text)](Contents& contents) {
-    std::set<std::string> found = matching(contents, "--select", glob);
+    std::set<std::string> found = contents.matching("--select", glob);
     if (contents.is_choosing && contents.chosen) found.merge(*contents.chosen);
     contents.chosen = std::move(found);
     contents.is_choosing = true;
@@ -49,54 +38,47 @@ Edit select_edit(Text text) {
 template <bool kKeeps>
 Edit filter_edit(Text text) {
   return [glob = Glob(text)](Contents& contents) {
-    const std::set<std::string> found = matching(contents, kKeeps ? "--keep" : "--drop", glob);
+    const std::set<std::string> found = contents.matching(kKeeps ? "--keep" : "--drop", glob);
     for (const std::string& name : contents.archive.names()) {
       if (found.contains(name) == kKeeps) continue;
       contents.archive.erase(name);
       contents.strict.erase(name);
+      contents.added.erase(name);
+      if (contents.chosen) contents.chosen->erase(name);
     }
     contents.is_choosing = false;
   };
 }
 
-std::string filled_in(Text form, const std::vector<Text>& taken) {
-  std::string name;
-  std::size_t star = 0;
-  for (const char c : form) name += c == '*' ? taken[star++] : Text(&c, 1);
-  return name;
-}
-
-// All names change at once, so two can swap.
-Edit rename_edit(Text text) {
-  const std::size_t equals = text.rfind('=');
+Edit metadata_edit(Text text) {
+  const std::size_t equals = text.find('=');
   if (equals == Text::npos) throw UsageError("there is no =");
-  const Glob glob(text.substr(0, equals));
-  const std::string form(text.substr(equals + 1));
-  if (std::cmp_greater(std::ranges::count(form, '*'), glob.stars()))
-    throw UsageError("the new name has more * than the old");
-  return [=](Contents& contents) {
-    matching(contents, "--rename", glob);
-    Archive renamed = contents.archive;
-    renamed.clear();
-    std::map<std::string, Member> strict;
-    std::set<std::string> chosen;
-    for (const std::string& old : contents.archive.names()) {
-      const std::optional<std::vector<Text>> taken = glob.match(old);
-      const std::string name = taken ? filled_in(form, *taken) : old == glob.text() ? form : old;
-      if (renamed.contains(name)) {
-        throw ValueError(fmt::format(
-            "--rename {}: two tensors would be called {}; drop one, or keep a * in the new name",
-            in_quotes(glob.text()), in_quotes_shortened(name)));
-      }
-      renamed.set(name, contents.archive.member(old));
-      if (contents.strict.contains(old)) strict.emplace(name, contents.strict.at(old));
-      if (contents.chosen && contents.chosen->contains(old)) chosen.insert(name);
-    }
-    contents.archive = std::move(renamed);
-    contents.strict = std::move(strict);
-    if (contents.chosen) contents.chosen = std::move(chosen);
-    contents.is_choosing = false;
+  return [key = std::string(text.substr(0, equals)),
+          value = std::string(text.substr(equals + 1))](Contents& contents) {
+    contents.archive.metadata[key] = value;
+    contents.sets_metadata = true;
   };
+}
+
+Edit drop_metadata_edit(Text text) {
+  return [glob = Glob(text)](Contents& contents) {
+    const auto matches = [&](const auto& entry) { return glob.accepts(entry.first); };
+    if (std::erase_if(contents.archive.metadata, matches) > 0) return;
+    throw ValueError(fmt::format("--drop-metadata {}: no key matches; `plica info` lists them",
+                                 in_quotes(glob.text())));
+  };
+}
+
+void check_no_namesakes(const Contents& contents) {
+  std::vector<std::string> names;
+  for (const auto& [name, provenance] : contents.added) {
+    if (provenance.is_namesake) names.push_back(name);
+  }
+  if (names.empty()) return;
+  throw ValueError(
+      fmt::format("--add: an earlier input has the name of {}; join them with --concat, keep the "
+                  "first with --drop '*#*', or keep both with --rename '*#2=other.*'",
+                  some_of(names)));
 }
 
 constexpr Ordered<Edit> kEditKinds[] = {
@@ -104,16 +86,16 @@ constexpr Ordered<Edit> kEditKinds[] = {
      "Work on these tensors only; several in a row add up", select_edit},
     {"--keep", "GLOB", "'encoder.*'", "Leave out all other tensors", filter_edit<true>},
     {"--drop", "GLOB", "'*.bias'", "Leave out these tensors", filter_edit<false>},
-    {"--rename", "GLOB=NAME", "'h.*=layers.*'", "Rename; each * stands for what it matched",
-     rename_edit},
+    {"--rename", "GLOB=NAME", "'h.*=layers.*'",
+     "Rename; each * stands for what it matched, and so do \\1 to \\9", rename_edit},
+    {"--split", "GLOB=NAME[@AXIS[:SHARE,...]]", "'*.qkv.*=*.{q,k,v}.*@0'",
+     "Cut into a tensor for each word in the braces", split_edit},
+    {"--concat", "GLOB[=NAME][@AXIS]", "'*.{q,k,v}.*=*.qkv.*@0'",
+     "Join the tensors that get, or have, the same name", concat_edit},
+    {"--add", "OTHER", "rank1.pt", "Add the tensors of another file", add_edit},
+    {"--metadata", "KEY=VALUE", "format=pt", "Set an entry of the metadata", metadata_edit},
+    {"--drop-metadata", "GLOB", "'optimizer.*'", "Leave out these entries", drop_metadata_edit},
 };
-
-// A stand-in repeats one element, and only that need travel.
-Tensor moved_to(Device device, const Tensor& tensor) {
-  if (tensor.device() == device) return tensor;
-  if (tensor.size() < 2 || tensor.strides() != Strides(tensor.ndim(), 0)) return tensor.to(device);
-  return tensor.shrink(Ranges(tensor.ndim(), {0, 1})).to(device).expand(tensor.shape());
-}
 
 // None if plica cannot compute with it. A damaged member fails later, when it is read.
 std::optional<DType> dtype_if_any(const Member& member) {
@@ -199,6 +181,26 @@ const Member& Contents::checked(const std::string& name) const {
   return strict.contains(name) ? strict.at(name) : archive.member(name);
 }
 
+std::set<std::string> Contents::matching(const char* flag, const Glob& glob) const {
+  const std::vector<std::string> names = archive.names();
+  std::set<std::string> found;
+  for (const std::string& name : names) {
+    if (glob.accepts(name) || (added.contains(name) && glob.accepts(without_number(name))))
+      found.insert(name);
+  }
+  if (!found.empty()) return found;
+  throw ValueError(fmt::format("{} {}: no name matches, among {}; `plica info` lists them", flag,
+                               in_quotes(glob.text()), some_of(names)));
+}
+
+Provenance Contents::provenance_of(const std::string& name) const {
+  return added.contains(name) ? added.at(name) : Provenance();
+}
+
+std::string Contents::without_number(const std::string& name) const {
+  return name.substr(0, name.size() - provenance_of(name).number().size());
+}
+
 std::vector<std::string> Contents::selected() const {
   std::vector<std::string> names = archive.names();
   if (chosen)
@@ -223,12 +225,20 @@ Edit parse(const StepKind& kind, Text text) {
                          parse_or_explain(kind, trimmed(text)));
 }
 
+// A stand-in repeats one element, and only that need travel.
+Tensor moved_to(Device device, const Tensor& tensor) {
+  if (tensor.device() == device) return tensor;
+  if (tensor.size() < 2 || tensor.strides() != Strides(tensor.ndim(), 0)) return tensor.to(device);
+  return tensor.shrink(Ranges(tensor.ndim(), {0, 1})).to(device).expand(tensor.shape());
+}
+
 Contents edited(Archive archive, std::span<const Edit> edits, Running running) {
   Contents contents{std::move(archive), {}, std::move(running), {}, std::nullopt};
   if (contents.archive.is_one_array() && contents.running.device != Device())
     apply_step("", {std::identity()}, contents);
   contents.has_steps = false;
   for (const Edit& edit : edits) edit(contents);
+  check_no_namesakes(contents);
   return contents;
 }
 

@@ -1,15 +1,25 @@
 #include "fields.h"
 
 #include <fmt/format.h>
+#include <plica/detail/files.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <cmath>
 #include <string>
+#include <utility>
 
 namespace plica::cli {
 namespace {
+
+// Not "i8" and "u8", which are bytes to some and 64 bits to NumPy.
+constexpr std::pair<Text, DType> kShortTypeNames[] = {
+    {"bf16", bfloat16},         {"fp16", float16},
+    {"f16", float16},           {"fp32", float32},
+    {"f32", float32},           {"fp64", float64},
+    {"f64", float64},           {"fp8_e4m3", float8_e4m3fn},
+    {"f8_e4m3", float8_e4m3fn}, {"fp8_e5m2", float8_e5m2},
+    {"f8_e5m2", float8_e5m2}};
 
 template <class Number>
 std::optional<Number> try_number(Text text) {
@@ -65,18 +75,24 @@ Scalar number(Text text) {
 }
 
 Index bytes(Text text) {
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  std::string unit(trimmed(text.substr(digits)));
-  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::toupper(c); });
-  if (unit.ends_with('B')) unit.pop_back();
-  const bool is_binary = unit.size() == 2 && unit[1] == 'I';
-  const std::size_t prefix = unit.empty() ? 0 : Text("KMGT").find(unit[0]) + 1;
-  const std::optional<double> amount = try_number<double>(text.substr(0, digits));
-  if (amount && (unit.empty() || (prefix > 0 && (unit.size() == 1 || is_binary)))) {
-    const double count = std::round(*amount * std::pow(is_binary ? 1024 : 1000, prefix));
-    if (count < 0x1p63) return static_cast<Index>(count);
+  try {
+    return detail::parse_bytes(text);
+  } catch (const ValueError& error) {
+    throw UsageError(error.what());
   }
-  throw UsageError(fmt::format("{:?} is not a size, such as 4096, 256MiB or 1.5GB", text));
+}
+
+DType element_type(Text text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  for (const auto& [short_name, dtype] : kShortTypeNames) {
+    if (short_name == lower) return dtype;
+  }
+  try {
+    return parse_dtype(lower);
+  } catch (const TypeError& error) {
+    throw UsageError(error.what());
+  }
 }
 
 }  // namespace plica::cli

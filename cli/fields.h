@@ -29,5 +29,7 @@ std::optional<Scalar> try_scalar(Text text);
 Scalar number(Text text);
 // "4096", "256MiB", "1.5GB".
 Index bytes(Text text);
+// A type by its own name, or by a short one such as "bf16", in either case.
+DType element_type(Text text);
 
 }  // namespace plica::cli

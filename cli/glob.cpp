@@ -113,4 +113,9 @@ std::optional<std::vector<Text>> Glob::match(Text name) const {
   return std::nullopt;
 }
 
+std::size_t Glob::alternative_for(Text name) const {
+  const auto matches = [&](const Tokens& tokens) { return match_tokens(tokens, name).has_value(); };
+  return std::ranges::find_if(alternatives_, matches) - alternatives_.begin();
+}
+
 }  // namespace plica::cli

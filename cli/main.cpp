@@ -62,10 +62,11 @@ class Options {
   void input(const char* name = "IN") const {
     OpenOptions& load = arguments.load;
     path(name, arguments.input,
-         "An npy, npz or safetensors file, an index of shards, or - for a pipe");
+         "An npy, npz, safetensors or PyTorch file, an index of shards, a model's folder, or - for "
+         "a pipe");
     value("--dtype", "DTYPE",
           "The type of raw data, or one that npy cannot name: bfloat16, float8_*",
-          [&load](Text text) { load.dtype = parse_dtype(text); });
+          [&load](Text text) { load.dtype = element_type(text); });
     value("--shape", "SHAPE", "Read raw data of this shape; one size may be -1",
           [&load](Text text) { load.shape = integers(text); });
     value("--offset", "BYTES", "Where the raw data begins",

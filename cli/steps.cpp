@@ -39,7 +39,7 @@ Step list_step(Text text) {
 
 Step bitcast_step(Text text) {
   return {
-      .apply = [dtype = parse_dtype(text)](const Tensor& tensor) { return tensor.bitcast(dtype); },
+      .apply = [dtype = element_type(text)](const Tensor& tensor) { return tensor.bitcast(dtype); },
       .hides_loss = true};
 }
 

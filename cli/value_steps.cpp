@@ -83,7 +83,7 @@ Step arithmetic_step(const char* flag, Text text, detail::Binary operation, doub
 
 Step cast_step(Text text) {
   const std::size_t at = text.find('@');
-  const DType to = parse_dtype(trimmed(text.substr(0, at)));
+  const DType to = element_type(trimmed(text.substr(0, at)));
   Step step{.apply = [=](const Tensor& tensor) { return tensor.astype(to); },
             .hides_loss = !is_inexact(to)};
   if (is_inexact(to))

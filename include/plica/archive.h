@@ -45,6 +45,9 @@ class Member {
   /// The member that `step` makes of this one. `step` runs now on a stand-in without values, to
   /// find the result's type and shape, and again for each `load`.
   Member then(const std::function<Tensor(const Tensor&)>& step) const;
+  /// The same for a step that makes one tensor of several members.
+  static Member combined(const std::vector<Member>& members,
+                         const std::function<Tensor(const std::vector<Tensor>&)>& step);
   /// The same values, which each `load` first shows to `check`. It refuses them by throwing.
   Member checked(const std::function<void(const Tensor&)>& check) const;
 
@@ -74,8 +77,8 @@ class Archive {
   /// Erases all members, and keeps the rest.
   void clear() { members_.clear(); }
 
-  /// What it was loaded from: "npz", "safetensors", or "npy" or "raw", which load with the one name
-  /// "". It is empty for an archive that was not loaded.
+  /// What it was loaded from: "npz", "safetensors", "pytorch", or "npy" or "raw", which load with
+  /// the one name "". It is empty for an archive that was not loaded.
   const std::string& format() const { return format_; }
   /// Whether it was loaded from a file that is no archive.
   bool is_one_array() const { return format_ == "npy" || format_ == "raw"; }

@@ -27,10 +27,12 @@ class Held final : public Stored {
   Description description_;
 };
 
-// What a step makes of another member. The step itself may read `files`.
+// What a step makes of other members. The step itself may read `files`.
 class Derived final : public Stored {
  public:
-  Derived(Member earlier, Description description, std::function<Tensor(const Tensor&)> step,
+  using Step = std::function<Tensor(const std::vector<Tensor>&)>;
+
+  Derived(std::vector<Member> earlier, Description description, Step step,
           std::set<FileIdentity> files)
       : earlier_(std::move(earlier)),
         description_(std::move(description)),
@@ -38,17 +40,24 @@ class Derived final : public Stored {
         files_(std::move(files)) {}
 
   Description describe() const override { return description_; }
-  Tensor load() const override { return step_(earlier_.load()); }
-  Tensor stream() const override { return step_(of(earlier_).stream()); }
+  Tensor load() const override { return step_(each(&Stored::load)); }
+  Tensor stream() const override { return step_(each(&Stored::stream)); }
   void add_files(std::set<FileIdentity>& files) const override {
-    of(earlier_).add_files(files);
+    for (const Member& member : earlier_) of(member).add_files(files);
     files.insert(files_.begin(), files_.end());
   }
 
  private:
-  Member earlier_;
+  std::vector<Tensor> each(Tensor (Stored::*get)() const) const {
+    std::vector<Tensor> tensors;
+    tensors.reserve(earlier_.size());
+    for (const Member& member : earlier_) tensors.push_back((of(member).*get)());
+    return tensors;
+  }
+
+  std::vector<Member> earlier_;
   Description description_;
-  std::function<Tensor(const Tensor&)> step_;
+  Step step_;
   std::set<FileIdentity> files_;
 };
 
@@ -66,11 +75,20 @@ Tensor Member::load() const { return stored_->load(); }
 Tensor Member::stored_bytes() const { return stored_->stored_bytes(); }
 
 Member Member::then(const std::function<Tensor(const Tensor&)>& step) const {
-  const Description before = describe();
-  // Loading a member without a type gives the error for that.
-  const Tensor model = step(before.dtype ? zeros({}, *before.dtype).expand(before.shape) : load());
+  return combined({*this}, [step](const std::vector<Tensor>& values) { return step(values[0]); });
+}
+
+Member Member::combined(const std::vector<Member>& members, const Derived::Step& step) {
+  std::vector<Tensor> stand_ins;
+  for (const Member& member : members) {
+    const Description before = member.describe();
+    // Loading a member without a type gives the error for that.
+    stand_ins.push_back(before.dtype ? zeros({}, *before.dtype).expand(before.shape)
+                                     : member.load());
+  }
+  const Tensor model = step(stand_ins);
   const auto same_step = [step, dtype = model.dtype(),
-                          shape = model.shape()](const Tensor& values) {
+                          shape = model.shape()](const std::vector<Tensor>& values) {
     Tensor result = step(values);
     if (result.dtype() != dtype || result.shape() != shape) {
       fail(
@@ -82,16 +100,17 @@ Member Member::then(const std::function<Tensor(const Tensor&)>& step) const {
   };
   std::set<FileIdentity> files;
   io::add_files_under(model, files);
-  return Member(std::make_shared<Derived>(*this, io::description_of(model.dtype(), model.shape()),
+  return Member(std::make_shared<Derived>(members, io::description_of(model.dtype(), model.shape()),
                                           same_step, std::move(files)));
 }
 
 Member Member::checked(const std::function<void(const Tensor&)>& check) const {
-  const auto step = [check](const Tensor& values) {
-    check(values);
-    return values;
+  const auto step = [check](const std::vector<Tensor>& values) {
+    check(values[0]);
+    return values[0];
   };
-  return Member(std::make_shared<Derived>(*this, describe(), step, std::set<FileIdentity>()));
+  return Member(
+      std::make_shared<Derived>(std::vector{*this}, describe(), step, std::set<FileIdentity>()));
 }
 
 Archive::Archive(std::initializer_list<std::pair<std::string, Tensor>> tensors) {

@@ -23,7 +23,8 @@ void plica::testing::fuzz(std::string_view input) {
   const Shape shapes[] = {{24}, {4, 6}, {2, 3, 4}};
   Archive archive{{"h.0.attn.weight", x.reshape(shapes[input.size() % 3])}};
   archive.set("h.10.mlp.bias", archive["h.0.attn.weight"].flip({0}));
-  if (!accepts([&] { archive = cli::edited(archive, edits).archive; })) return;
+  const cli::Running running{.open = [archive](const std::string& /*path*/) { return archive; }};
+  if (!accepts([&] { archive = cli::edited(archive, edits, running).archive; })) return;
   for (const std::string& name : archive.names()) {
     if (archive.member(name).describe().bytes <= kMostComputed)
       accepts([&] { archive[name].copy(); });
