@@ -78,8 +78,7 @@ void bind_archive(nb::module_& module) {
       // Another thread may edit the archive meanwhile.
       .def("load",
            [](const Archive& self, const std::string& name) {
-             const Member member = self.member(name);
-             return watched([&] { return member.load(); });
+             return watched([member = self.member(name)] { return member.load(); });
            })
       .def("erase", &Archive::erase)
       .def("copy", [](const Archive& self) { return self; })

@@ -158,13 +158,13 @@ def test_a_tensor_alone_is_called_tensor():
 
 def test_the_forms_of_python_2_and_of_the_first_releases_are_read():
     part = Storage(SIX.values, part=("view", 2, 3))
-    pairs = [["w", view(part, 1, (2,), (1,), version="")], ["n", "TEXT"], ["i", 77]]
+    pairs = [["w", view(part, 1, (2,), (1,), version="")], ["n", "TEXT"], ["i", 77], ["b", 78]]
     data, storages = pickled(Call("collections.OrderedDict", pairs), legacy=True)
     data = data.replace(b"X\4\0\0\0TEXT", b"U\2\xff\1").replace(b"KM", b"I-5000000000\n")
-    write_legacy("a.pt", data, storages)
+    write_legacy("a.pt", data.replace(b"KN", b"I01\n"), storages)
     archive = plica.load("a.pt")
     assert archive["w"].tolist() == [3, 4]
-    assert archive.metadata == {"n": "ff01", "i": "-5000000000", "format": "pt"}
+    assert archive.metadata == {"n": "ff01", "i": "-5000000000", "b": "true", "format": "pt"}
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -47,14 +47,18 @@ Index data_after(const File& file, Index header, std::string_view name) {
 
 // libzip makes room for all members before it reads one. More than 65,535 need a zip64 record,
 // which ends 20 bytes before the old one begins.
-const OpenedFile& with_few_members(const OpenedFile& file) {
+void check_member_count(const OpenedFile& file) {
   const std::string tail =
       file.read_some(std::max<Index>(file.opened_size() - (1 << 17), 0), 1 << 17);
   const std::size_t end = tail.rfind(kEndOfZipDirectory);
-  if (end == std::string::npos || end < 76 || tail.substr(end - 76, 4) != "PK\6\6") return file;
+  if (end == std::string::npos || end < 76 || tail.substr(end - 76, 4) != "PK\6\6") return;
   if (const std::uint64_t count = little_endian(tail.substr(end - 44, 8)); count > kMostMembers) {
     fail("it has {} members, beyond the limit of {}", count, kMostMembers);
   }
+}
+
+std::shared_ptr<const OpenedFile> with_few_members(std::shared_ptr<const OpenedFile> file) {
+  check_member_count(*file);
   return file;
 }
 
@@ -160,7 +164,7 @@ class ZipReader::Unpacked final : public Input {
 };
 
 ZipReader::ZipReader(std::shared_ptr<const OpenedFile> file)
-    : file_(std::move(file)), zip_(with_few_members(*file_), false) {
+    : file_(with_few_members(std::move(file))), zip_(*file_, false) {
   const Index count = zip_get_num_entries(zip_.get(), 0);
   if (count > kMostMembers) fail("it has {} members, beyond the limit of {}", count, kMostMembers);
   for (Index i = 0; i < count; ++i) {

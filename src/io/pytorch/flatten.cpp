@@ -103,7 +103,8 @@ class Flattener {
  private:
   // A shared string, or the start of a dotted name, may be repeated any number of times.
   std::string counted_text(std::string text) {
-    if ((text_bytes_ += std::ssize(text)) > kLongestDirectory) {
+    text_bytes_ += std::ssize(text);
+    if (text_bytes_ > kLongestDirectory) {
       fail("its names and plain values have more than {} bytes, the limit; save only its tensors",
            kLongestDirectory);
     }

@@ -78,7 +78,8 @@ void measure(Pickled& value, int depth) {
   for (Pickled* const item : value.items) {
     measure(*item, depth + 1);
     below = std::max<int>(below, item->height);
-    if ((weight += item->weight) > kMostPickledValues) fail_many_values();
+    weight += item->weight;
+    if (weight > kMostPickledValues) fail_many_values();
   }
   value.height = static_cast<std::uint8_t>(below + 1);
   value.weight = static_cast<std::int32_t>(weight);
@@ -124,7 +125,8 @@ class Unpickler {
   std::string take_line() {
     std::string line;
     for (char c = take(1)[0]; c != '\n'; c = take(1)[0]) {
-      if (std::ssize(line += c) > kLongestPickledLine) fail_pickle("a line does not end");
+      line += c;
+      if (std::ssize(line) > kLongestPickledLine) fail_pickle("a line does not end");
     }
     return line;
   }
@@ -164,10 +166,11 @@ class Unpickler {
     wide.resize(sizeof(Index), !bytes.empty() && (bytes.back() & 0x80) != 0 ? '\xff' : '\0');
     push(Kind::kInteger).number = static_cast<Index>(little_endian(wide));
   }
-  // Python 2 wrote those beyond 32 bits so.
+  // Python 2 wrote those beyond 32 bits so, and protocol 1 writes bools so.
   void push_decimal(const std::string& line) {
+    const Kind kind = line == "00" || line == "01" ? Kind::kBool : Kind::kInteger;
     const char* const end = line.data() + line.size();
-    const auto [stop, error] = std::from_chars(line.data(), end, push(Kind::kInteger).number);
+    const auto [stop, error] = std::from_chars(line.data(), end, push(kind).number);
     if (error != std::errc() || stop != end) fail_pickle("an integer has other signs than digits");
   }
   void push_call() {
