@@ -50,17 +50,14 @@ detail::Selection::Selection(const Tensor& tensor, std::span<const Subscript> su
   };
   std::vector<Subscript> basic;
   Axes places;
-  int runs = 0;
   Index from = 0;  // The axes of the tensor so far,
   Index to = 0;    // and those of the view.
-  for (std::size_t i = 0; i < subscripts.size(); ++i) {
-    const Subscript& each = subscripts[i];
-    if (is_point(each) && (i == 0 || !is_point(subscripts[i - 1]))) ++runs;
+  for (const Subscript& each : subscripts) {
     if (is_mask(each)) {
       const Tensor& mask = *each.indices_;
       check_mask(tensor, from, mask);
-      for (Tensor& along :
-           unravelled(true_places("index", mask), mask.ndim() > 0 ? mask.shape() : Shape{1})) {
+      const Shape shape = mask.ndim() > 0 ? mask.shape() : Shape{1};
+      for (Tensor& along : unravelled(true_places("index", mask), shape)) {
         basic.push_back(mask.ndim() > 0 ? Slice{} : newaxis);
         indices.push_back(std::move(along));
         places.push_back(to++);
@@ -76,7 +73,9 @@ detail::Selection::Selection(const Tensor& tensor, std::span<const Subscript> su
     }
     from += each.kind_ == SubscriptKind::Ellipsis ? skipped : axes_of(each);
   }
-  first = runs == 1 ? static_cast<int>(places[0]) : 0;
+  const auto run = std::ranges::find_if(subscripts, is_point);
+  const auto after = std::find_if_not(run, subscripts.end(), is_point);
+  first = std::none_of(after, subscripts.end(), is_point) ? static_cast<int>(places[0]) : 0;
   Axes targets;
   while (targets.size() < places.size()) targets.push_back(first + std::ssize(targets));
   view = tensor.index(basic).moveaxis(places, targets);

@@ -84,7 +84,7 @@ class Quantiles {
     check_ordered(operation_, q);
     const Tensor shares = q.cpu().astype(float64).reshape({q.size()}).contiguous();
     for (const double share : shares.to_vector<double>()) {
-      if (!(share >= 0 && share <= 1))
+      if (std::isnan(share) || share < 0 || share > 1)
         fail("{}: q is {}; use shares from 0 to 1", operation_, share);
     }
     return shares;
