@@ -47,7 +47,7 @@ class File {
 
   // Up to `count` bytes from `offset`: fewer if the file ends.
   std::string read_some(Index offset, Index count) const;
-  Index read_up_to(Index offset, Index count, void* into) const;
+  virtual Index read_up_to(Index offset, Index count, void* into) const;
   void read(Index offset, Index count, void* into) const;
   // Throws if what was read cannot be trusted, because another program has changed the file.
   virtual void check_unchanged() const {}

@@ -59,8 +59,8 @@ Tensor borrow(void* data, DType dtype, const Shape& shape, const Strides& stride
 
 }  // namespace
 
-Tensor opened_bytes(const std::shared_ptr<const OpenedFile>& file, Range bytes) {
-  Buffer place{nullptr, bytes.begin, std::const_pointer_cast<OpenedFile>(file), file.get()};
+Tensor opened_bytes(const std::shared_ptr<const File>& file, Range bytes) {
+  Buffer place{nullptr, bytes.begin, std::const_pointer_cast<File>(file), file.get()};
   auto source = std::make_shared<Source>(Backend::of(Device()), std::move(place));
   return Internals::tensor({std::move(source), Layout({bytes.size()}), uint8}, true);
 }
@@ -73,8 +73,8 @@ std::vector<std::shared_ptr<const OpenedFile>> files_read_by(const Tensor& tenso
   const GraphLock lock;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const Source& source = *sources[i];
-    if (dynamic_cast<const OpenedFile*>(source.memory.file) != nullptr)
-      files.insert(std::static_pointer_cast<const OpenedFile>(source.memory.owner));
+    if (const auto* const file = dynamic_cast<const OpenedFile*>(source.memory.file))
+      files.emplace(source.memory.owner, file);
     if (!source.pending || !source.pending->below.has_file) continue;
     for (const Operand& operand : source.pending->operands) {
       if (seen.insert(operand.source.get()).second) sources.push_back(operand.source.get());

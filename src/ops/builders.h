@@ -9,7 +9,7 @@
 namespace plica {
 
 // These bytes of a file as read-only uint8. They are read when they are needed, and never kept.
-Tensor opened_bytes(const std::shared_ptr<const OpenedFile>& file, Range bytes);
+Tensor opened_bytes(const std::shared_ptr<const File>& file, Range bytes);
 
 // The opened files under a tensor, each once.
 std::vector<std::shared_ptr<const OpenedFile>> files_read_by(const Tensor& tensor);

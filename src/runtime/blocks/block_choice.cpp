@@ -8,6 +8,7 @@
 #include "base/checked.h"
 #include "base/shapes.h"
 #include "runtime/blocks/staging.h"
+#include "runtime/chunks/chunked_file.h"
 
 namespace plica {
 namespace {
@@ -17,6 +18,8 @@ namespace {
 constexpr double kReadStart = 65536;
 constexpr double kWriteStart = 16384;
 constexpr double kMemoryStart = 256;
+// A read of chunks should have enough of them for all threads.
+constexpr double kChunkedStart = 1 << 20;
 // A large block grows only if its cost falls to this.
 constexpr double kWorthGrowing = 0.95;
 
@@ -45,12 +48,16 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
     if (needs.primitive != nullptr) needs.primitive->narrow(start, within);
     for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
       const plan::Read& read = part.program.reads[i];
-      const Staging staging(within, part.box.maps[plan::kFirstRead + i], read.itemsize, longest);
+      const AffineMap& map = part.box.maps[plan::kFirstRead + i];
+      const Staging staging =
+          Staging::for_reading(slots[read.slot], within, map, read.itemsize, longest);
       if (slots[read.slot].file == nullptr) {
         total += static_cast<double>(staging.runs()) * kMemoryStart;
         continue;
       }
-      total += cost(staging, kReadStart);
+      const ChunkedFile* const chunked = ChunkedFile::of(slots[read.slot].file);
+      total += chunked != nullptr ? chunked->decoded_for(within, map.strides) + kChunkedStart
+                                  : cost(staging, kReadStart);
       staged += round_up(staging.bytes(), kCacheLine);
     }
   }

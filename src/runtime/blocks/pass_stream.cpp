@@ -7,6 +7,7 @@
 #include "base/cache_line.h"
 #include "base/checked.h"
 #include "base/shapes.h"
+#include "runtime/chunks/chunked_file.h"
 #include "runtime/interrupts.h"
 
 namespace plica {
@@ -39,6 +40,13 @@ std::vector<plan::Part> parts_within(const plan::Region& region, const Indices& 
     parts.push_back(std::move(part));
   }
   return parts;
+}
+
+void announce_blocks(const plan::Part& part, const Shape& block, std::span<const Buffer> slots) {
+  for (std::size_t i = 0; i < part.program.reads.size(); ++i) {
+    if (const ChunkedFile* const file = ChunkedFile::of(slots[part.program.reads[i].slot].file))
+      file->expect_blocks(part.box.sizes, part.box.maps[kFirstRead + i].strides, block);
+  }
 }
 
 // The box of a reduction or a call.
@@ -141,6 +149,7 @@ PassStream::Step PassStream::next_of_regions() {
     counts_ = block_ = choose_block(region, pass_.itemsize, slots_, needs()).sizes;
     for (std::size_t i = 0; i < whole.size(); ++i) counts_[i] = ceil_div(whole[i], block_[i]);
     index_ = Indices(whole.size(), 0);
+    for (const plan::Part& part : region.parts) announce_blocks(part, block_, slots_);
   }
   Indices start = index_;
   Shape sizes = block_;
@@ -232,7 +241,8 @@ void PassStream::stage_reads(std::vector<plan::Part>& parts, std::vector<Buffer>
       slots.push_back(from);
       if (from.file == nullptr || reads_by_itself(i)) continue;
       AffineMap& map = part.box.maps[kFirstRead + i];
-      const Staging staging(part.box.sizes, map, read.itemsize, needs().longest_with_gaps());
+      const Staging staging = Staging::for_reading(from, part.box.sizes, map, read.itemsize,
+                                                   needs().longest_with_gaps());
       slots.back() = used + staging.bytes() <= workspace_.capacity()
                          ? Buffer{workspace_.sources() + used}
                          : host_.allocate(staging.bytes());

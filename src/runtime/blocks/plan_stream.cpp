@@ -5,6 +5,7 @@
 
 #include "base/cache_line.h"
 #include "base/checked.h"
+#include "runtime/chunks/chunked_file.h"
 
 namespace plica {
 namespace {
@@ -14,11 +15,24 @@ constexpr Index kMostCuts = 64;
 // Whoever takes the bytes may be slow, and progress is reported only between pieces.
 constexpr std::size_t kLongestPiece = std::size_t{1} << 20;
 
+// The chunked files among the slots get one cache, which goes when they do.
+void share_chunk_cache(std::vector<Buffer>& slots, const Workspace& workspace) {
+  std::shared_ptr<ChunkCache> cache;
+  for (Buffer& slot : slots) {
+    const ChunkedFile* const plain = ChunkedFile::of(slot.file);
+    if (plain == nullptr) continue;
+    if (!cache) cache = std::make_shared<ChunkCache>(workspace.capacity() / 2, workspace.folder());
+    const auto cached = std::make_shared<ChunkedFile>(plain->array(), cache);
+    slot = {nullptr, slot.offset, cached, cached.get()};
+  }
+}
+
 }  // namespace
 
 PlanStream::PlanStream(Backend& host, plan::Expression expression, std::vector<Buffer>& slots,
                        Workspace& workspace)
     : host_(host), slots_(slots), workspace_(workspace) {
+  share_chunk_cache(slots_, workspace);
   plan::Limits limits = host.limits();
   limits.cuts = kMostCuts;
   limits.band = 0;

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "base/shapes.h"
+#include "runtime/chunks/chunked_file.h"
 #include "runtime/threads.h"
 
 namespace plica {
@@ -40,11 +41,25 @@ Staging::Staging(const Shape& sizes, const AffineMap& map, Index itemsize, Index
   starts.maps[0].offset = first;
 }
 
+Staging Staging::for_reading(const Buffer& from, const Shape& sizes, const AffineMap& map,
+                             Index itemsize, Index longest_with_gaps) {
+  return {sizes, map, itemsize, ChunkedFile::of(from.file) != nullptr ? 0 : longest_with_gaps};
+}
+
 Index Staging::runs() const { return starts.volume(); }
 
 // Threads share the buffer's bytes. Each names its runs first, so that the disk has them all
 // queued.
 void Staging::read(const Buffer& from, std::byte* buffer) const {
+  if (const ChunkedFile* const chunked = ChunkedFile::of(from.file)) {
+    std::vector<Spacing> spacings = {{run, 1, 1}};
+    for (std::size_t i = starts.sizes.size(); i-- > 0;) {
+      spacings.insert(spacings.begin(), {starts.sizes[i], starts.maps[0].strides[i],
+                                         spacings[0].count * spacings[0].pitch});
+    }
+    chunked->gather(from.offset + first, spacings, buffer);
+    return chunked->check_unchanged();
+  }
   parallel_for(ceil_div(bytes(), kBytesPerTask), [&](Index task) {
     const auto for_each_piece = [&](const auto& visit) {
       const Index end = std::min(bytes(), (task + 1) * kBytesPerTask);

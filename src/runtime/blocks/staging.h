@@ -14,6 +14,10 @@ struct Staging {
   Staging(const Shape& sizes, const AffineMap& map, Index itemsize,
           Index longest_with_gaps = std::numeric_limits<Index>::max());
 
+  // The same, but the runs of a chunked file span no gaps, which might hold other chunks.
+  static Staging for_reading(const Buffer& from, const Shape& sizes, const AffineMap& map,
+                             Index itemsize, Index longest_with_gaps);
+
   Index runs() const;
   Index bytes() const { return runs() * run; }
 
