@@ -6,6 +6,7 @@ option(PLICA_BUILD_CLI "Build the plica command" ON)
 option(PLICA_BUILD_PYTHON "Build the Python package" OFF)
 option(PLICA_BUILD_TESTS "Build the tests, the examples and the benchmark" OFF)
 option(PLICA_BUILD_FUZZERS "Build the libFuzzer targets, which needs Clang" OFF)
+option(PLICA_CHUNKED_FORMATS "Read and write Zarr, HDF5 and TIFF, if their libraries are installed" ON)
 option(PLICA_UNITY_BUILD "Compile each folder as one file" ON)
 option(PLICA_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 

@@ -59,17 +59,23 @@ Contents contents_of(const Arguments& arguments, Meter& meter, Reads reads,
   return contents;
 }
 
-// What `convert` writes: for npy, just the one tensor.
+// Whether `convert` writes just one tensor. Zarr gets a group if the input is an archive.
+bool writes_one(const std::string& path, const Archive& input) {
+  return !detail::names_an_archive(path) && (!detail::names_zarr(path) || input.is_one_array());
+}
+
+// What `convert` writes.
 Contents result_of(const Arguments& arguments, Meter& meter) {
-  const bool to_archive = detail::names_an_archive(arguments.second);
-  Contents contents = contents_of(arguments, meter, Reads::kAll, to_archive);
-  if (to_archive && contents.is_choosing && contents.has_steps) {
-    throw UsageError("no step follows the last --select; put it before the steps that it is for");
+  const std::string& path = arguments.second;
+  Contents contents = contents_of(arguments, meter, Reads::kAll, detail::names_an_archive(path));
+  if (!writes_one(path, contents.archive)) {
+    if (contents.is_choosing && contents.has_steps)
+      throw UsageError("no step follows the last --select; put it before the steps that it is for");
+    return contents;
   }
-  if (to_archive) return contents;
   if (contents.sets_metadata)
-    throw UsageError("--metadata: npy has none; end OUT in .safetensors or .npz");
-  const std::string name = contents.only("an npy file holds");
+    throw UsageError("--metadata: a lone array has none; end OUT in .safetensors or .npz");
+  const std::string name = contents.only("that file holds");
   const Member member = contents.archive.member(name);
   contents.archive.clear();
   contents.archive.set(name, member);
@@ -124,14 +130,13 @@ int run_convert(const Arguments& arguments) {
   Meter meter;
   const Contents contents = result_of(arguments, meter);
   const Archive& archive = contents.archive;
-  const bool to_archive = detail::names_an_archive(path);
+  const bool to_archive = !writes_one(path, archive);
   if (arguments.dry_run) {
     const SavedFiles files = preview_save(path, archive, arguments.save);
     meter.clear();
     print_plan(archive, files);
     return 0;
   }
-  const Tensor tensor = to_archive ? Tensor() : archive[archive.names()[0]];
   SaveOptions options = arguments.save;
   options.progress = meter.task("writing");
   if (!contents.strict.empty()) {
@@ -142,7 +147,9 @@ int run_convert(const Arguments& arguments) {
     };
   }
   Meter::defer_signals();
-  const SavedFiles files = to_archive ? save(path, archive, options) : save(path, tensor, options);
+  const SavedFiles files =
+      to_archive ? save(path, archive, options) : detail::save_lone(path, archive, options);
+  if (!files.left_out.empty()) tell(meter, detail::left_out_note(files));
   if (!files.removed.empty())
     tell(meter, "removed the earlier checkpoint's " + joined(files.removed, ", ", in_quotes));
   if (!files.kept.empty()) {

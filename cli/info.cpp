@@ -18,6 +18,7 @@ struct Entry {
   std::string error;  // Why it cannot be described.
   std::vector<Statistic> statistics;
   bool is_damaged = false;
+  Details details = {};
 };
 
 std::vector<Entry> entries_of(const Archive& archive, const std::vector<std::string>& names) {
@@ -26,6 +27,7 @@ std::vector<Entry> entries_of(const Archive& archive, const std::vector<std::str
     Entry& entry = entries.emplace_back(Entry{name, {}, {}, {}});
     try {
       entry.description = archive.member(name).describe();
+      entry.details = archive.member(name).details();
     } catch (const TypeError& error) {
       entry.error = error.what();
     } catch (const Error& error) {
@@ -44,6 +46,56 @@ Json json_of(const Scalar& value) {
 
 const char* letter_of(Order order) { return order == Order::C ? "C" : "F"; }
 
+// JSON has no NaN, so an attribute that holds one stays text.
+Json json_of(const Attributes& attributes) {
+  Json::object_t object;
+  for (const auto& [key, text] : attributes)
+    object.emplace_back(key, Json::accept(text) ? Json::parse(text) : Json(text));
+  return object;
+}
+
+void add_details(const Details& details, Json& report) {
+  const auto add = [&](const char* key, const Json& value) {
+    if (!value.empty()) report[key] = value;
+  };
+  add("chunks", std::vector<Index>(details.chunks.begin(), details.chunks.end()));
+  add("shards", std::vector<Index>(details.shards.begin(), details.shards.end()));
+  add("codecs", details.codecs);
+  add("axes", details.axes);
+  add("attributes", json_of(details.attributes));
+}
+
+void add_rows(const Attributes& attributes, std::vector<Row>& rows) {
+  for (const auto& [key, text] : attributes) {
+    const bool is_string = text.starts_with('"');
+    const std::string value =
+        in_quotes_shortened(is_string ? Json::parse(text).get<std::string>() : text);
+    const bool is_plain = !is_string && value == '"' + text + '"';
+    rows.push_back({"attribute", in_quotes_shortened(key) + ": " + (is_plain ? text : value)});
+  }
+}
+
+void add_rows(const Details& details, std::vector<Row>& rows) {
+  if (!details.axes.empty()) rows.push_back({"axes", joined(details.axes, ", ", shown)});
+  if (!details.chunks.empty()) rows.push_back({"chunks", to_string(details.chunks)});
+  if (!details.shards.empty()) rows.push_back({"shards", to_string(details.shards)});
+  if (!details.codecs.empty()) rows.push_back({"codecs", joined(details.codecs, ", ", shown)});
+  add_rows(details.attributes, rows);
+}
+
+// The groups and arrays that have any details, in the order of their paths.
+std::string tree_of(const Archive& archive, const std::vector<Entry>& entries) {
+  std::map<std::string, std::vector<Row>> nodes;
+  for (const auto& [path, attributes] : archive.groups()) add_rows(attributes, nodes[path + '/']);
+  for (const Entry& entry : entries) add_rows(entry.details, nodes[entry.name]);
+  std::string text;
+  for (auto& [path, rows] : nodes) {
+    for (Row& row : rows) row[0].insert(0, "  ");
+    if (!rows.empty()) text += '\n' + shown(path) + '\n' + table(rows);
+  }
+  return text;
+}
+
 // `report` with the entry's fields.
 Json with_entry(Json report, const Entry& entry) {
   if (!entry.error.empty()) {
@@ -55,6 +107,7 @@ Json with_entry(Json report, const Entry& entry) {
                  {"shape", std::vector<Index>(shape.begin(), shape.end())},
                  {"order", letter_of(order)},
                  {"bytes", bytes}});
+  add_details(entry.details, report);
   for (const auto& [label, value] : entry.statistics) report[label] = json_of(value);
   return report;
 }
@@ -63,7 +116,7 @@ std::string table_of(const std::vector<Entry>& entries, bool with_stats) {
   const Row labels = with_stats ? Row{"min", "max", "mean", "std", "nan", "inf"} : Row();
   std::vector<Row> rows = {{"name", "dtype", "shape", "size"}};
   rows[0].insert(rows[0].end(), labels.begin(), labels.end());
-  for (const auto& [name, description, error, statistics, is_damaged] : entries) {
+  for (const auto& [name, description, error, statistics, is_damaged, details] : entries) {
     if (!error.empty()) {
       rows.push_back({shown(name), error});
       continue;
@@ -88,6 +141,7 @@ std::string about_array(const std::string& path, const std::string& format, cons
   std::vector<Row> rows = {{"file", in_quotes(path)},   {"format", format},
                            {"dtype", type_name},        {"shape", to_string(shape)},
                            {"order", letter_of(order)}, {"bytes", std::to_string(bytes)}};
+  add_rows(entry.details, rows);
   for (const auto& [label, value] : entry.statistics) rows.push_back({label, to_string(value)});
   return table(rows);
 }
@@ -109,11 +163,16 @@ std::string about(const std::string& path, const Archive& archive, std::vector<E
     // An ordered object would search all its keys for each new one.
     Json::object_t metadata;
     for (const auto& [key, value] : archive.metadata) metadata.emplace_back(key, value);
-    return json_line({{"file", path},
-                      {"format", archive.format()},
-                      {"bytes", total},
-                      {"metadata", metadata},
-                      {"tensors", tensors}});
+    Json report = {{"file", path},
+                   {"format", archive.format()},
+                   {"bytes", total},
+                   {"metadata", metadata},
+                   {"tensors", tensors}};
+    Json::object_t groups;
+    for (const auto& [group, attributes] : archive.groups())
+      groups.emplace_back(group, json_of(attributes));
+    if (!groups.empty()) report["groups"] = groups;
+    return json_line(report);
   }
   std::vector<Row> rows = {{"file", in_quotes(path)},
                            {"format", archive.format()},
@@ -121,13 +180,14 @@ std::string about(const std::string& path, const Archive& archive, std::vector<E
                            {"size", byte_count(total)}};
   for (const auto& [key, value] : archive.metadata)
     rows.push_back({"metadata", in_quotes_shortened(key) + ": " + in_quotes_shortened(value)});
-  return table(rows) + '\n' + table_of(entries, options.stats);
+  return table(rows) + '\n' + table_of(entries, options.stats) + tree_of(archive, entries);
 }
 
 }  // namespace
 
 Info info(const std::string& path, const Archive& archive, const std::vector<std::string>& names,
           const InfoOptions& options) {
+  if (archive.is_one_array()) archive.member(names.at(0)).describe();
   std::vector<Entry> entries = entries_of(archive, names);
   const auto damaged = std::ranges::find(entries, true, &Entry::is_damaged);
   const std::string damage = damaged == entries.end() ? "" : damaged->error;

@@ -62,8 +62,8 @@ class Options {
   void input(const char* name = "IN") const {
     OpenOptions& load = arguments.load;
     path(name, arguments.input,
-         "An npy, npz, safetensors or PyTorch file, an index of shards, a model's folder, or - for "
-         "a pipe");
+         "npy, npz, safetensors, PyTorch, Zarr, HDF5, NetCDF4 or TIFF, an index of shards, a "
+         "folder of a model or of slices, or - for a pipe");
     value("--dtype", "DTYPE",
           "The type of raw data, or one that npy cannot name: bfloat16, float8_*",
           [&load](Text text) { load.dtype = element_type(text); });
@@ -136,19 +136,31 @@ constexpr Command kCommands[] = {
      "  plica convert frames.npy planar.npy --flip 2 --permute 0,3,1,2 --cast float32\n"
      "  plica convert photo.npy planar.npy --rearrange 'h w c -> c h w'\n"
      "  plica convert in.npz out.safetensors --select '*.weight' --cast bfloat16 --shard-size 5GB\n"
+     "  plica convert scan.h5 scan.zarr --select volume --permute 2,0,1 --chunks 64,64,64\n"
      "  plica convert scan.raw scan.npy --dtype uint16 --shape -1,512,512 --order F\n",
      [](const Options& options, Arguments& arguments) {
        SaveOptions& save = arguments.save;
        options.input();
-       options.path("OUT", arguments.second,
-                    "A .npz or .safetensors file; else npy, or - for a pipe. It may be IN");
+       options.path(
+           "OUT", arguments.second,
+           "A .npz, .safetensors, .zarr, .h5 or .tif; else npy, or - for a pipe. It may be IN");
        options.order();
        options.value("--memory", "BYTES", "The memory to work in; 256MiB by default",
                      [&save](Text text) { save.memory = bytes(text); });
        options.value("--shard-size", "BYTES",
                      "Split safetensors into files of this size, and an index",
                      [&save](Text text) { save.shard_size = bytes(text); });
-       options.flag("--compress", save.compress, "Deflate an npz file");
+       options.value("--chunks", "SHAPE", "The chunks of Zarr or HDF5; -1 is a whole axis",
+                     [&save](Text text) { save.chunks = integers(text); });
+       options.value("--shards", "SHAPE", "Put Zarr's chunks together in files of this shape",
+                     [&save](Text text) { save.shards = integers(text); });
+       options.value("--zarr-format", "VERSION", "2, or 3 by default", [&save](Text text) {
+         if (text != "2" && text != "3") throw UsageError(fmt::format("{:?} is not 2 or 3", text));
+         save.zarr_format = text == "2" ? 2 : 3;
+       });
+       options.value("--compress", "[CODEC[:LEVEL]]",
+                     "Compress in the format's usual way, or by zstd, gzip, zlib, blosc or none",
+                     [&save](Text text) { save.compress = std::string(text); });
        options.flag("--dry-run", arguments.dry_run, "Only list what would be written and removed");
        options.steps();
      },
@@ -220,6 +232,18 @@ int perform(const Command& command, const Arguments& arguments) {
   }
 }
 
+// The arguments in CLI11's order, which is backwards. --compress takes the next word only if that
+// looks like neither a path nor an option.
+std::vector<std::string> words_of(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int i = argc; i-- > 1;) {
+    const bool has_codec = !words.empty() && words.back().find_first_of("./-") == Text::npos;
+    if (Text(argv[i]) == "--compress" && !has_codec) words.emplace_back(Compression::kUsual);
+    words.emplace_back(argv[i]);
+  }
+  return words;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Inspect and convert arrays and model checkpoints, of any size.", "plica");
   app.set_version_flag("--version", fmt::format("plica {}", version()));
@@ -235,7 +259,7 @@ int run(int argc, char** argv) {
   }
   app.footer(examples + "\nThe exit code is 0 on success, 1 on failure and 2 for bad usage.");
   try {
-    app.parse(argc, argv);
+    app.parse(words_of(argc, argv));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

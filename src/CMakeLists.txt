@@ -7,6 +7,15 @@ else()
   list(FILTER sources EXCLUDE REGEX "/gpu/cuda/(api|compiler|cuda_driver|devices|staging).cpp$")
 endif()
 
+if(PLICA_CHUNKED_FORMATS)
+  include(ChunkedFormats)
+endif()
+if(TARGET plica_formats)
+  list(FILTER sources EXCLUDE REGEX "/io/chunked/absent.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/io/(chunked/(codecs|encoding)|(hdf5|tiff|zarr)/[a-z_0-9]+).cpp$")
+endif()
+
 add_library(plica_headers INTERFACE)
 target_compile_features(plica_headers INTERFACE cxx_std_20)
 target_include_directories(plica_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
@@ -54,7 +63,8 @@ find_package(ZLIB REQUIRED)  # libzip needs it too.
 target_link_libraries(plica_objects PUBLIC plica_headers
   PRIVATE fmt::fmt hwy::hwy hwy::hwy_contrib libzip::zip nlohmann_json::nlohmann_json
   OpenCL::Headers libdivide::libdivide sleef::sleef
-  ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>)
+  ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>
+  $<TARGET_NAME_IF_EXISTS:plica_formats>)
 
 # Results must not depend on the instruction set, so a*b+c is never contracted. Floating-point
 # exceptions and errno are not observed, which lets the kernels vectorise.

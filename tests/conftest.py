@@ -27,6 +27,11 @@ def build():
 
 
 @pytest.fixture
+def in_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def shared():
     """Other people's files, which are not part of the project."""
     folder = Path(os.environ.get("PLICA_TEST_DATA", ROOT.parent / "shared"))

@@ -28,6 +28,19 @@ struct Description {
   Index bytes = 0;
 };
 
+/// JSON text by name. As in Python, it may hold `NaN` and `Infinity`.
+using Attributes = std::map<std::string, std::string>;
+
+/// What Zarr, HDF5 and TIFF say of a tensor besides. Whatever a file does not have is empty.
+struct Details {
+  Shape chunks = {};  ///< For TIFF, the rows and columns of a strip or a tile.
+  Shape shards = {};
+  std::vector<std::string> codecs = {};
+  std::vector<std::string> axes = {};  ///< A name for each axis, or "".
+  Attributes attributes = {};
+  std::vector<std::string> unread = {};  ///< The names of the attributes that JSON cannot hold.
+};
+
 /// A tensor that is loaded only when it is asked for. Threads may share one.
 class Member {
  public:
@@ -38,6 +51,8 @@ class Member {
   /// a file's member into memory, but takes it as `open` would.
   Description describe() const;
   Tensor load() const;
+  /// Those of the member that it was made of, if a step made it.
+  Details details() const;
   /// The bytes that a member has in the archive's file, opened as uint8, whatever its type. For npz
   /// they are a whole npy file. Any other member has none.
   Tensor stored_bytes() const;
@@ -77,11 +92,14 @@ class Archive {
   /// Erases all members, and keeps the rest.
   void clear() { members_.clear(); }
 
-  /// What it was loaded from: "npz", "safetensors", "pytorch", or "npy" or "raw", which load with
-  /// the one name "". It is empty for an archive that was not loaded.
+  /// What it was loaded from: "npy", "raw", "npz", "safetensors", "pytorch", "zarr", "hdf5" or
+  /// "tiff". It is empty for an archive that was not loaded.
   const std::string& format() const { return format_; }
-  /// Whether it was loaded from a file that is no archive.
-  bool is_one_array() const { return format_ == "npy" || format_ == "raw"; }
+  /// Whether it was loaded from a file that is no archive. Its one name then is "".
+  bool is_one_array() const;
+  /// The attributes of the groups that it was loaded from, by their paths. The root's path is "",
+  /// and those of its attributes that are strings are in `metadata` instead.
+  std::map<std::string, Attributes> groups() const;
 
   /// Text that two archives share if they were loaded from the very same files, unchanged.
   std::string stamp() const;

@@ -32,14 +32,15 @@ struct LoadOptions {
   Progress progress = nullptr;
 };
 
-/// The array in a `.npy` file or a raw one, read into writable memory. It may be a pipe, and "-" is
-/// standard input. Throws `OSError` if it cannot be read, `TypeError` for a type that plica lacks,
-/// `ValueError` for a damaged or foreign file, and `MemoryError` if it needs `open`.
+/// The array in npy, raw data, Zarr, TIFF or a folder of TIFF slices, read into writable memory.
+/// The first two may be a pipe, and "-" is standard input. Throws `OSError` if it cannot be read,
+/// `TypeError` for a type that plica lacks, `ValueError` for a damaged or foreign file, and
+/// `MemoryError` if it needs `open`.
 Tensor load(const std::string& path, const LoadOptions& options = {});
 
-/// The tensors of a `.npz` file, a `.safetensors` file, a PyTorch checkpoint, an index of shards or
-/// a model's folder. Each is read when it is asked for, which throws `OSError` if its file has
-/// changed. It takes what `load` does too.
+/// The tensors of a `.npz` file, a `.safetensors` file, a PyTorch checkpoint, HDF5, a Zarr group,
+/// an index of shards or a model's folder. Each is read when it is asked for, which throws
+/// `OSError` if its file has changed. It takes what `load` does too.
 Archive load_archive(const std::string& path, const LoadOptions& options = {});
 
 /// How to open a file. The options are those of `LoadOptions`.
@@ -59,12 +60,28 @@ struct OpenOptions {
 Tensor open(const std::string& path, const OpenOptions& options = {});
 Archive open_archive(const std::string& path, const OpenOptions& options = {});
 
+/// Whether to compress, or how: "zstd", "gzip", "zlib", "blosc" or "none". A level may follow, as
+/// in "zstd:9". By default Zarr has zstd, and the other formats nothing.
+struct Compression {
+  /// The codec that `true` stands for, which is the format's usual one.
+  static constexpr const char* kUsual = "usual";
+
+  Compression() = default;
+  Compression(bool compresses) : codec(compresses ? kUsual : "none") {}
+  Compression(const char* name) : codec(name) {}
+  Compression(std::string name) : codec(std::move(name)) {}
+  /// Whether it asks for a codec.
+  explicit operator bool() const { return !codec.empty() && codec != "none"; }
+
+  std::string codec;
+};
+
 /// How to save a file: `save(path, tensor, {.order = Order::F})`.
 struct SaveOptions {
   /// Of the arrays in npy and npz. By default it is C, but an unchanged npz member keeps its own.
   std::optional<Order> order = std::nullopt;
-  /// Deflates the members of an npz file.
-  bool compress = false;
+  /// For npz, Zarr, HDF5 and TIFF.
+  Compression compress = {};
   /// Splits safetensors into files with at most so many bytes of data, or one tensor, and an index.
   std::optional<Index> shard_size = std::nullopt;
   /// The bytes of memory that it may work in, whatever the size of the tensors.
@@ -74,6 +91,12 @@ struct SaveOptions {
   /// about to be written. If it throws, the save stops. Members that are copied unchanged are not
   /// looked at.
   std::function<void(const std::string& name)> on_not_finite = nullptr;
+  /// For the arrays of that rank in Zarr and HDF5. A size of -1 is the whole axis.
+  std::optional<Shape> chunks = std::nullopt;
+  /// Puts the chunks of Zarr 3 together in files of this shape, which is a multiple of theirs.
+  std::optional<Shape> shards = std::nullopt;
+  /// 2 or 3.
+  int zarr_format = 3;
 };
 
 /// The paths that a save has dealt with.
@@ -81,14 +104,18 @@ struct SavedFiles {
   std::vector<std::string> written;
   std::vector<std::string> removed;  ///< The rest of the earlier checkpoint of that name.
   std::vector<std::string> kept;     ///< Those of its files that stay, because the save read them.
+  /// Phrases for the attributes, names of axes and links of its inputs that it could not take
+  /// along.
+  std::vector<std::string> left_out = {};
 };
 
-/// Writes a `.npy` file, block by block. The old file stays whole until the new one is on disk. It
-/// may be a pipe, and "-" is standard output.
+/// Writes `.zarr`, `.tif` or else `.npy`, block by block. The old file stays whole until the new
+/// one is on disk. npy may be a pipe, and "-" is standard output.
 SavedFiles save(const std::string& path, const Tensor& tensor, const SaveOptions& options = {});
 
-/// The same for a path that ends in `.npz`, `.safetensors` or `.safetensors.index.json`. The last
-/// two replace the earlier checkpoint of that name, whether it is one file or shards.
+/// The same for a path that ends in `.zarr`, `.h5`, `.npz`, `.safetensors` or
+/// `.safetensors.index.json`. The last two replace the earlier checkpoint of that name, whether it
+/// is one file or shards.
 SavedFiles save(const std::string& path, const Archive& archive, const SaveOptions& options = {});
 
 /// What `save` would return, or the error that it would give before it began. It writes nothing.

@@ -116,9 +116,10 @@ def load(
     offset: int = 0,
     verify: bool = False,
 ) -> Any:
-    """The `Tensor` of an npy file, or the `Archive` of npz, safetensors or a PyTorch checkpoint.
+    """The `Tensor` of a file with one array, or the `Archive` of one with arrays by name.
 
-    `path` may also be an index of shards, or a model's folder. Nothing in a file is ever run.
+    It reads npy, npz, safetensors, PyTorch's checkpoints, Zarr, HDF5, NetCDF4 and TIFF, an index of
+    shards, and a folder of a model or of TIFF slices. Nothing in a file is ever run.
     Tensors are read into writable memory; `open` is for those that do not fit. `dtype` names the
     types that npy cannot: bfloat16 and float8. With `shape` too, the file is raw data from byte
     `offset` on. `mmap=True` maps the file privately, so writes never reach it, and `verify` then
@@ -154,7 +155,7 @@ def open(
 
 
 def _contents(members: _core._Archive, path: Path, how: str, **options: Any) -> Tensor | Archive:
-    if members.format in ("npy", "raw"):
+    if members.is_one_array():
         return members.load("")
     return Archive(members, path, how, options)
 
@@ -165,16 +166,21 @@ def save(
     order: Literal["C", "F"] | None = None,
     *,
     metadata: Mapping[str, str] | None = None,
-    compress: bool = False,
+    compress: bool | str | None = None,
+    chunks: Sequence[int] | None = None,
+    shards: Sequence[int] | None = None,
+    zarr_format: int = 3,
     shard_size: int | str | None = None,
     memory: int | str = 256 << 20,
     progress: Callable[[int, int], object] | None = None,
 ) -> None:
-    """Writes a tensor as npy, or a mapping to a path that ends in .npz or .safetensors.
+    """Writes a tensor as .zarr, .tif or npy, or a mapping as .zarr, .h5, .npz or .safetensors.
 
     It works in `memory` bytes, whatever the size, and the old file stays whole until the new one
-    is. `compress` deflates npz, and `shard_size` splits safetensors into files of so many bytes.
-    Both sizes may be text, such as "5MB" or "1.5GiB".
+    is. `shard_size` splits safetensors into files of so many bytes. Both sizes may be text, such as
+    "5MB" or "1.5GiB". `compress` is True, False or a codec, such as "zstd" or "gzip:9". `chunks` and
+    `shards` are shapes. Attributes and the names of axes go along with what was opened, and a
+    warning names any that cannot.
     An `Archive` keeps its metadata and its orders, unless others are given. `progress` is called
     now and then with the bytes that are done and all of them.
 
@@ -186,11 +192,20 @@ def save(
     array([2, 1, 0])
     """
     if metadata is not None and not isinstance(x, Mapping):
-        raise ValueError("save: npy has no metadata; save a mapping as .safetensors or .npz")
+        raise ValueError(
+            "save: a lone array has no metadata; save a mapping as .safetensors or .npz"
+        )
     shard_size = None if shard_size is None else _byte_count("shard_size", shard_size)
     memory = _byte_count("memory", memory)
     contents = _members_of(x, metadata) if isinstance(x, Mapping) else x
-    if kept := _core._save(path, contents, order, compress, shard_size, memory, progress):
+    if not isinstance(compress, str):
+        compress = "" if compress is None else "usual" if compress else "none"
+    kept, left_out = _core._save(
+        path, contents, order, compress, shard_size, memory, progress, chunks, shards, zarr_format
+    )
+    if left_out:
+        warnings.warn(f"save: {left_out}", stacklevel=2)
+    if kept:
         names = ", ".join(repr(os.fsdecode(each)) for each in kept)
         warnings.warn(
             "save: the files that it read remain beside the new checkpoint; "

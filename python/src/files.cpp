@@ -1,5 +1,6 @@
 // What plica._files is built on.
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 #include <plica/detail/files.h>
 
@@ -71,6 +72,7 @@ void bind_archive(nb::module_& module) {
       .def(nb::init())
       .def_prop_ro("format", &Archive::format)
       .def_rw("metadata", &Archive::metadata)
+      .def("is_one_array", &Archive::is_one_array)
       .def("stamp", &Archive::stamp)
       .def("size", &Archive::size)
       .def("names", &Archive::names)
@@ -110,11 +112,13 @@ void bind_files(nb::module_& module) {
       "path"_a, "dtype"_a.none(), "shape"_a.none(), "offset"_a, "verify"_a);
   module.def(
       "_save",
-      [](PathArg path, nb::handle x, std::optional<OrderArg> order, bool compress,
-         std::optional<IntArg> shard_size, IntArg memory, nb::handle progress) {
+      [](PathArg path, nb::handle x, std::optional<OrderArg> order, const std::string& compress,
+         std::optional<IntArg> shard_size, IntArg memory, nb::handle progress,
+         std::optional<IntsArg> chunks, std::optional<IntsArg> shards, int zarr_format) {
         const std::string name = *path;
-        const SaveOptions options{parsed(order), compress, parsed(shard_size), *memory,
-                                  watching(progress)};
+        const SaveOptions options{parsed(order),  compress,           parsed(shard_size),
+                                  *memory,        watching(progress), nullptr,
+                                  parsed(chunks), parsed(shards),     zarr_format};
         const SavedFiles files =
             nb::isinstance<Archive>(x)
                 ? watched([&, &archive = nb::cast<const Archive&>(x)] {
@@ -124,10 +128,14 @@ void bind_files(nb::module_& module) {
         std::vector<nb::bytes> kept;
         kept.reserve(files.kept.size());
         for (const std::string& each : files.kept) kept.emplace_back(each.data(), each.size());
-        return kept;
+        return std::pair(kept, files.left_out.empty() ? "" : detail::left_out_note(files));
       },
       "path"_a, "x"_a.none(), "order"_a.none(), "compress"_a, "shard_size"_a.none(), "memory"_a,
-      "progress"_a.none());
+      "progress"_a.none(), "chunks"_a.none(), "shards"_a.none(), "zarr_format"_a);
+  module.def("_build_zarr", [](PathArg path, const nb::callable& fill) {
+    detail::build_zarr(
+        *path, [&](const std::string& folder) { fill(nb::bytes(folder.data(), folder.size())); });
+  });
 }
 
 }  // namespace plica::python

@@ -3,46 +3,19 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <ctime>
-#include <thread>
 #include <utility>
 
+#include "base/file_times.h"
 #include "base/os_error.h"
 #include "base/text.h"
 
 namespace plica {
-namespace {
-
-using namespace std::chrono_literals;
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#define st_ctim st_ctimespec
-#define CLOCK_REALTIME_COARSE CLOCK_REALTIME
-#endif
-
-std::chrono::nanoseconds time_of(const timespec& time) {
-  // Any file may claim a time that 64 bits of nanoseconds cannot hold.
-  return std::chrono::seconds(time.tv_sec % (Index{1} << 33)) +
-         std::chrono::nanoseconds(time.tv_nsec);
-}
-
-// The clock that stamps files.
-std::chrono::nanoseconds coarse_time() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return time_of(now);
-}
-
-}  // namespace
-
 OpenedFile::OpenedFile(File file, std::string path)
     : File(std::move(file)), path_(std::move(path)), opened_(status()) {
   if (opened_.st_nlink == 0) return;  // Nobody else can open it.
-  // Some file systems count whole seconds. A time far ahead comes from another machine's clock.
-  const auto stamped = time_of(opened_.st_ctim) + (opened_.st_ctim.tv_nsec == 0 ? 1s : 0s);
-  while (coarse_time() <= stamped && stamped - coarse_time() <= 1s)
-    std::this_thread::sleep_for(500us);
+  // Some file systems count whole seconds.
+  const std::chrono::seconds rounding(opened_.st_ctim.tv_nsec == 0 ? 1 : 0);
+  wait_for_stamps_after(time_of(opened_.st_ctim) + rounding);
 }
 
 std::chrono::nanoseconds OpenedFile::opened_time() const { return time_of(opened_.st_mtim); }

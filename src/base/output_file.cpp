@@ -18,11 +18,6 @@ namespace fs = std::filesystem;
 constexpr int kMostLinks = 40;
 constexpr mode_t kNewFileMode = 0666;  // Less the umask.
 
-fs::path temporary_name(const fs::path& target) {
-  std::random_device random;
-  return folder_of(target) / fmt::format(".plica-{:08x}{:08x}.tmp", random(), random());
-}
-
 // A file without a name vanishes even if the process is killed. Naming it later needs /proc.
 int open_unnamed([[maybe_unused]] const fs::path& folder) {
 #ifdef O_TMPFILE
@@ -34,6 +29,11 @@ int open_unnamed([[maybe_unused]] const fs::path& folder) {
 }
 
 }  // namespace
+
+fs::path hidden_beside(const fs::path& target) {
+  std::random_device random;
+  return folder_of(target) / fmt::format(".plica-{:08x}{:08x}.tmp", random(), random());
+}
 
 bool is_hidden_name(std::string_view name) {
   return name.starts_with(".plica-") && name.ends_with(".tmp") &&
@@ -70,7 +70,7 @@ OutputFile::OutputFile(const fs::path& target) : target_(follow_links(target)) {
 
   int descriptor = open_unnamed(folder_of(target_));
   if (descriptor < 0) {
-    temporary_ = temporary_name(target_);
+    temporary_ = hidden_beside(target_);
     descriptor = ::open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC,
                         exists ? S_IRUSR | S_IWUSR : kNewFileMode);
     if (descriptor < 0) fail_os("cannot create a file in its folder");
@@ -96,7 +96,7 @@ void OutputFile::flush() {
 const fs::path& OutputFile::hidden_name() {
   if (!flushed_) flush();
   if (temporary_.empty()) {
-    fs::path name = temporary_name(target_);
+    fs::path name = hidden_beside(target_);
     const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail_os("cannot create a file in its folder");

@@ -38,7 +38,8 @@ class OutputFile {
   bool keeps_name_ = false;
 };
 
-// Whether `OutputFile` makes such file names.
+// A new name for what is to replace the target, and whether a name is of that kind.
+std::filesystem::path hidden_beside(const std::filesystem::path& target);
 bool is_hidden_name(std::string_view name);
 // Puts the changes to a folder's names on the disk, if it can.
 void flush_folder(const std::filesystem::path& folder);

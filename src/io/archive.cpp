@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "io/chunked/travel.h"
 #include "io/stored.h"
 
 namespace plica {
@@ -16,6 +17,7 @@ class Held final : public Stored {
       : tensor_(std::move(tensor)), description_(std::move(description)) {}
 
   Description describe() const override { return description_; }
+  Details details() const override { return io::details_of(tensor_); }
   Tensor load() const override { return tensor_; }
   Tensor stream() const override { return tensor_; }
   void add_files(std::set<FileIdentity>& files) const override {
@@ -40,6 +42,7 @@ class Derived final : public Stored {
         files_(std::move(files)) {}
 
   Description describe() const override { return description_; }
+  Details details() const override { return earlier_.empty() ? Details() : earlier_[0].details(); }
   Tensor load() const override { return step_(each(&Stored::load)); }
   Tensor stream() const override { return step_(each(&Stored::stream)); }
   void add_files(std::set<FileIdentity>& files) const override {
@@ -71,6 +74,7 @@ Member::Member(const Tensor& tensor)
     : Member(Stored::holding(tensor, io::description_of(tensor.dtype(), tensor.shape()))) {}
 
 Description Member::describe() const { return stored_->describe(); }
+Details Member::details() const { return stored_->details(); }
 Tensor Member::load() const { return stored_->load(); }
 Tensor Member::stored_bytes() const { return stored_->stored_bytes(); }
 
@@ -129,6 +133,12 @@ std::vector<std::string> Archive::names() const {
   ordered.reserve(places.size());
   for (const auto& place : places) ordered.push_back(*place.second);
   return ordered;
+}
+
+bool Archive::is_one_array() const { return origin_ && origin_->is_one_array; }
+
+std::map<std::string, Attributes> Archive::groups() const {
+  return origin_ ? origin_->groups : std::map<std::string, Attributes>();
 }
 
 // Machines that share a file system may number the device differently.

@@ -32,6 +32,13 @@ bool is_format(const std::string& ending) {
   return ending.size() <= kLongestUsualEnding ? !is_among(kNoFormats) : is_among(kLongFormats);
 }
 
+// In lower case, with its dot.
+std::string ending_of(const std::filesystem::path& path) {
+  std::string ending = path.extension();
+  std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
+  return ending;
+}
+
 }  // namespace
 
 std::string without_index_ending(const std::string& path) {
@@ -44,20 +51,36 @@ bool names_safetensors(const std::string& path) {
   return without_index_ending(path).ends_with(kSafetensorsEnding);
 }
 
+bool names_hdf5(const std::string& path) {
+  return ending_of(path) == ".h5" || ending_of(path) == ".hdf5";
+}
+
+bool names_tiff(const std::string& path) {
+  return ending_of(path) == ".tif" || ending_of(path) == ".tiff";
+}
+
 void check_ending(const std::string& path) {
-  const std::string written = std::filesystem::path(path).extension();
-  std::error_code ignored;
-  if (written.empty() || names_an_archive(path) || std::filesystem::is_other(path, ignored)) return;
-  std::string ending = written.substr(1);
-  std::ranges::transform(ending, ending.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (is_format(ending)) {
-    fail("plica does not write that format ({}); end the name in .npy, .npz or .safetensors",
-         in_quotes(written));
+  const std::filesystem::path name(path);
+  const bool is_ome = names_tiff(path) && ending_of(name.stem()) == ".ome";
+  if (std::error_code ignored; !name.has_extension() || names_an_archive(path) ||
+                               names_zarr(path) || (names_tiff(path) && !is_ome) ||
+                               std::filesystem::is_other(path, ignored)) {
+    return;
+  }
+  if (is_ome || is_format(ending_of(name).substr(1))) {
+    fail(
+        "plica does not write that format ({}); end the name in .npy, .npz, .safetensors, .zarr, "
+        ".h5 or .tif",
+        in_quotes((is_ome ? ".ome" : "") + name.extension().string()));
   }
 }
 
 }  // namespace plica::io
 
 bool plica::detail::names_an_archive(const std::string& path) {
-  return io::names_npz(path) || io::names_safetensors(path);
+  return io::names_npz(path) || io::names_safetensors(path) || io::names_hdf5(path);
+}
+
+bool plica::detail::names_zarr(const std::string& path) {
+  return path.ends_with(".zarr") || path.ends_with(".zarr/");
 }

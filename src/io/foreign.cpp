@@ -12,11 +12,18 @@ struct Signature {
   std::string_view description;
 };
 
+constexpr std::string_view kClassicNetcdf =
+    "this is classic NetCDF, not NetCDF4; convert it with `nccopy -k nc4`";
+
 constexpr Signature kSignatures[] = {
     {"version https://git-lfs", "this is a Git LFS pointer, not the data; run `git lfs pull`"},
     {"GGUF", "this is a GGUF model; find its safetensors"},
     {"\x1f\x8b", "this is compressed with gzip; run `gunzip` on it first"},
-    {"\x89HDF", "this is an HDF5 file; export the dataset with numpy.save"},
+    {"\x89HDF", "this is HDF5, which must be a whole file and no pipe; save or download it"},
+    {"II*", "this is TIFF, which must be a whole file and no pipe; save or download it"},
+    {"CDF\x01", kClassicNetcdf},
+    {"CDF\x02", kClassicNetcdf},
+    {"CDF\x05", kClassicNetcdf},
     {"\x89PNG", "this is a PNG picture; decode it and write its pixels with numpy.save"},
     {"\xff\xd8\xff", "this is a JPEG picture; decode it and write its pixels with numpy.save"},
 };
@@ -43,8 +50,8 @@ std::string_view describe_foreign(std::string_view head) {
     return "this is an index with something before its JSON, such as a comment; remove that";
   }
   if (is_html(head)) return "this is an HTML page, not the data; check the download's address";
-  return "this is not npy, npz, safetensors or a PyTorch checkpoint; for raw data, give its dtype "
-         "and shape";
+  return "this is not npy, npz, safetensors, a PyTorch checkpoint, HDF5 or TIFF; for raw data, "
+         "give its dtype and shape";
 }
 
 }  // namespace plica::io

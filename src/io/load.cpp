@@ -1,6 +1,7 @@
 // Tells formats apart by their content, and puts the file's name into every error.
 #include <plica/detail/files.h>
 
+#include "io/chunked/formats.h"
 #include "io/foreign.h"
 #include "io/model_folder.h"
 #include "io/npy/npy.h"
@@ -50,7 +51,9 @@ Archive of_one(const char* format, const io::Opened& opened, const ReadArray& re
       read_array(*opened.input, opened.file ? request.with(io::Access::kOpen) : request);
   const Order order = tensor.layout().is_contiguous() ? Order::C : Order::F;
   Description description = io::description_of(tensor.dtype(), tensor.shape(), order);
-  Archive archive = Stored::empty_archive(format, opened.file ? Origin{{opened.file}} : Origin());
+  Origin origin = opened.file ? Origin{{opened.file}} : Origin();
+  origin.is_one_array = true;
+  Archive archive = Stored::empty_archive(format, std::move(origin));
   archive.set("", opened.file ? Stored::member(std::make_shared<WholeFile>(
                                     opened.file, std::move(description), read_array, request))
                               : Stored::holding(tensor, std::move(description)));
@@ -75,6 +78,8 @@ Archive read_by_content(const io::Opened& opened, io::StatedType stated, const R
   const bool is_safetensors = io::is_safetensors(head);
   const bool is_legacy = io::is_legacy_pytorch(head);
   if (!io::is_zip(head) && !is_legacy && !is_safetensors && !io::is_shard_index(head)) {
+    if (file && io::is_tiff(head)) return io::read_tiff(file, request);
+    if (file && io::is_hdf5(*file)) return io::read_hdf5(file, request);
     fail("{}", io::describe_foreign(file ? head : input->read(kMoreOfPipe)));
   }
   if (!file) fail("this is an archive, which cannot come from a pipe; save it to a file first");
@@ -91,6 +96,10 @@ Archive from_path(const std::string& path, const Request& request, const Read& r
   return io::naming_the_file(request.operation(), path, [&] {
     if (!request.shape && request.offset != 0)
       fail("an offset is for raw data, which needs a shape too");
+    if (path != detail::kStandardStream) {
+      if (io::is_zarr(path)) return io::read_zarr(path, request);
+      if (io::has_slices(path)) return io::read_slices(path, request);
+    }
     const io::Opened opened =
         io::open_input(request.shape ? path : io::file_meant_by(path), request.progress);
     return opened.file ? io::while_unchanged(*opened.file, [&] { return read(opened); })

@@ -32,8 +32,10 @@ std::string file_meant_by(const std::string& path) {
       if (fs::exists(fs::symlink_status(file, ignored))) return file;
     }
   }
-  fail_os("it has no model.safetensors, pytorch_model.bin or index of those, so name a file in it",
-          EISDIR);
+  fail_os(
+      "it has no Zarr metadata, TIFF slices, model.safetensors, pytorch_model.bin or index of "
+      "those, so name a file in it",
+      EISDIR);
 }
 
 }  // namespace plica::io

@@ -23,6 +23,10 @@ struct detail::Origin {
   std::map<std::string, std::string> metadata = {};
   std::map<std::string, std::string> others = {};
   Index elements = 0;
+
+  bool is_one_array = false;
+  std::map<std::string, Attributes> groups = {};
+  std::vector<std::string> unread = {};  // Phrases for what the archive leaves out.
 };
 using detail::Origin;
 
@@ -43,6 +47,7 @@ class detail::Stored {
   static const Origin* origin_of(const Archive& archive) { return archive.origin_.get(); }
 
   virtual Description describe() const = 0;
+  virtual Details details() const { return {}; }
   virtual Tensor load() const = 0;
   // The same values for saving: what lies in a file is opened, once any checksum has been compared.
   virtual Tensor stream() const = 0;

@@ -19,9 +19,7 @@ ARRAYS = {each: np.arange(6).astype(each).reshape(2, 3) for each in TYPES}
 ARRAYS |= {"scalar": np.array(1.5), "empty": np.zeros((3, 0)), "a/é": np.arange(2)}
 
 
-@pytest.fixture(autouse=True)
-def in_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_new_folder")
 
 
 def assert_same(ours, theirs):

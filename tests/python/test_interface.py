@@ -1,6 +1,7 @@
 """What the objects look like from Python, and how they take bad input."""
 
 import doctest
+import importlib
 import operator
 import pickle
 import random
@@ -15,6 +16,7 @@ def test_every_docstring_example_runs(tmp_path, monkeypatch):
     documented = [plica, *vars(plica).values(), *vars(plica.Tensor).values()]
     documented += vars(plica.Transform).values()
     documented += [getattr(plica.linalg, name) for name in plica.linalg.__all__]
+    documented.append(importlib.import_module("plica.dask").convert)
     text = "\n\n".join(filter(None, (each.__doc__ for each in documented)))
     examples = doctest.DocTestParser().get_doctest(text, {"plica": plica, "np": np}, "", None, None)
     failed, attempted = doctest.DocTestRunner().run(examples)

@@ -37,9 +37,7 @@ WAYS = {"load": plica.load, "open": plica.open, "mmap": partial(plica.load, mmap
 SIX = Storage(np.arange(6, dtype=np.float32))
 
 
-@pytest.fixture(autouse=True)
-def in_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_new_folder")
 
 
 def assert_holds(archive, expected):

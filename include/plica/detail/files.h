@@ -16,8 +16,20 @@ inline constexpr std::string_view kStandardStream = "-";
 // The descriptor that a path such as /dev/stdin or /dev/fd/3 stands for. "-" is `standard`.
 std::optional<int> descriptor_named(std::string_view path, int standard);
 
-// Whether `save` takes an archive for that path, and not a tensor.
+// Whether `save` takes only an archive for that path, and not a tensor.
 bool names_an_archive(const std::string& path);
+// Zarr takes both.
+bool names_zarr(const std::string& path);
+
+// Saves the one member of the archive as `save` does a tensor.
+SavedFiles save_lone(const std::string& path, const Archive& archive, const SaveOptions& options);
+
+// "left out ...", with the first few phrases of `left_out`.
+std::string left_out_note(const SavedFiles& files);
+
+// Has `fill` write a Zarr store into a new folder, which then takes the path as in `save`.
+void build_zarr(const std::string& path,
+                const std::function<void(const std::string& folder)>& fill);
 
 // Like `open_archive`, but the dtype, shape and offset count only if the file does not tell them.
 Archive open_as_needed(const std::string& path, const OpenOptions& options);

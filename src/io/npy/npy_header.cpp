@@ -196,10 +196,18 @@ NpyHeader parse_npy_header(std::string_view text, StatedType stated) {
           foreign && itemsize(dtype) > 1};
 }
 
+DType numpy_type_in(std::string_view text) {
+  return dtype_from(text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0), std::nullopt);
+}
+
+std::string numpy_type_text(DType dtype) {
+  return (itemsize(dtype) == 1 ? '|' : kNativeOrder) + type_code(dtype);
+}
+
 std::string npy_header_text(DType dtype, Order order, const Shape& shape) {
-  return fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': {}, }}",
-                     itemsize(dtype) == 1 ? '|' : kNativeOrder, type_code(dtype),
-                     order == Order::F ? "True" : "False", to_string(shape));
+  return fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}",
+                     numpy_type_text(dtype), order == Order::F ? "True" : "False",
+                     to_string(shape));
 }
 
 }  // namespace plica::io

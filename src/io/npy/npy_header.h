@@ -22,6 +22,11 @@ struct StatedType {
 
 NpyHeader parse_npy_header(std::string_view text, StatedType stated);
 
+// Of text such as "<f4", whatever its byte order. Throws `TypeError` if plica lacks the type.
+DType numpy_type_in(std::string_view text);
+// In this machine's byte order.
+std::string numpy_type_text(DType dtype);
+
 // In this machine's byte order, without padding.
 std::string npy_header_text(DType dtype, Order order, const Shape& shape);
 

@@ -158,7 +158,7 @@ void write_npz(Output& output, const Archive& archive, const SaveOptions& option
     fail("npz cannot go to a pipe; save it to a file, or as safetensors");
   const std::string comment = comment_for(archive);
   if (archive.size() == 0) {  // libzip would write no file.
-    return output.write(std::string(kEndOfZipDirectory) + std::string(16, '\0') +
+    return output.write(std::string(kEndOfZipDirectory).append(16, '\0') +
                         little_endian(comment.size(), 2) + comment);
   }
   std::list<MemberSource> sources;

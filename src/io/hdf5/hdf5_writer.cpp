@@ -1,0 +1,209 @@
+#include <hdf5_hl.h>
+
+#include "base/shapes.h"
+#include "base/text.h"
+#include "io/chunked/attributes.h"
+#include "io/chunked/encoding.h"
+#include "io/chunked/formats.h"
+#include "io/hdf5/hdf5_attributes.h"
+#include "io/saving.h"
+#include "io/value_stream.h"
+
+namespace plica::io {
+namespace {
+
+// Other filters would need a plugin in the reader.
+std::optional<Codec> hdf5_codec(const SaveOptions& options) {
+  return chosen_codec(options.compress, "HDF5", "gzip", " gzip ");
+}
+
+// None for values in one piece. HDF5's chunks may not be larger than their array.
+std::optional<Chunking> chunking_for(const Description& array, SaveOptions options) {
+  const bool has_chunks = options.chunks && options.chunks->size() == array.shape.size();
+  for (std::size_t i = 0; has_chunks && array.bytes > 0 && i < array.shape.size(); ++i)
+    (*options.chunks)[i] = std::min((*options.chunks)[i], array.shape[i]);
+  const Chunking chunking(array, options);
+  if (array.shape.empty() || array.bytes == 0 || (!has_chunks && !options.compress))
+    return std::nullopt;
+  return chunking;
+}
+
+class Hdf5Writer {
+ public:
+  Hdf5Writer(const std::string& path, const SaveOptions& options, Saving& saving)
+      : options_(options), saving_(saving), output_(path) {
+    const h5::Lock lock;
+    const h5::Id access = h5::file_access();
+    // Attributes beyond 64 KB need the format of version 1.8.
+    h5::checked(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+    file_ = h5::Id(H5Fcreate(output_.hidden_name().c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    names_ = h5::Id(H5Pcreate(H5P_LINK_CREATE));
+    h5::checked(H5Pset_char_encoding(names_, H5T_CSET_UTF8));
+  }
+  Hdf5Writer(const Hdf5Writer&) = delete;
+  Hdf5Writer& operator=(const Hdf5Writer&) = delete;
+  ~Hdf5Writer() { saving_.workspace.abandon(); }
+
+  void add_group(const std::string& path, const Attributes& attributes) const {
+    const h5::Lock lock;
+    const h5::Id group(path.empty()
+                           ? H5Gopen2(file_, "/", H5P_DEFAULT)
+                           : H5Gcreate2(file_, path.c_str(), names_, H5P_DEFAULT, H5P_DEFAULT));
+    h5::write_attributes(group, attributes, std::nullopt);
+  }
+
+  void add_dataset(const std::string& name, const Member& member) {
+    const auto [values, details] = saving_.begin(name, member);
+    const std::optional<Chunking> chunking = chunking_for(member.describe(), options_);
+    Codecs codecs;
+    if (const std::optional<Codec> gzip = hdf5_codec(options_); gzip && chunking)
+      codecs = {{Codec::Kind::kShuffle, 0, itemsize(values.dtype())},
+                {Codec::Kind::kZlib, gzip->level}};
+    const h5::Id dataset = create(name, values, chunking, codecs, details);
+    written_[name] = {values.shape(), details.axes};
+    if (values.size() == 0) return;
+    chunking ? write_chunks(dataset, values, *chunking, codecs) : write_whole(dataset, values);
+  }
+
+  // An axis gets as its scale the nearest array of its name and size, or else a label.
+  void name_axes() const {
+    const h5::Lock lock;
+    for (const auto& [name, array] : written_) {
+      const h5::Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
+      for (std::size_t i = 0; i < array.axes.size(); ++i) {
+        const std::string& axis = array.axes[i];
+        if (axis.empty()) continue;
+        const std::string path = scale_for(name, axis, array.shape[i]);
+        if (path.empty()) {
+          h5::checked(H5DSset_label(dataset, i, axis.c_str()));
+          continue;
+        }
+        const h5::Id scale(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
+        if (h5::checked(H5DSis_scale(scale)) == 0)
+          h5::checked(H5DSset_scale(scale, H5Aexists(scale, "NAME") > 0 ? nullptr : axis.c_str()));
+        if (path != name) h5::checked(H5DSattach_scale(dataset, scale, i));
+      }
+    }
+  }
+
+  void commit() {
+    {
+      const h5::Lock lock;
+      h5::checked(H5Fflush(file_, H5F_SCOPE_LOCAL));
+      file_.close();
+    }
+    saving_.workspace.finish_flushing();
+    output_.flush();
+    saving_.workspace.advance(0);
+    output_.commit();
+  }
+
+ private:
+  struct Written {
+    Shape shape;
+    std::vector<std::string> axes;
+  };
+
+  h5::Id create(const std::string& name, const Tensor& values,
+                const std::optional<Chunking>& chunking, const Codecs& codecs,
+                const Details& details) const {
+    const h5::Lock lock;
+    const h5::Id creation(H5Pcreate(H5P_DATASET_CREATE));
+    if (chunking) {
+      h5::checked(H5Pset_chunk(creation, values.ndim(), h5::sizes_of(chunking->chunk).data()));
+    } else {
+      h5::checked(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+      h5::checked(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    }
+    if (!codecs.empty()) {
+      h5::checked(H5Pset_shuffle(creation));
+      h5::checked(H5Pset_deflate(creation, codecs.back().level));
+    }
+    h5::Id dataset(H5Dcreate2(file_, name.c_str(), h5::type_of(values.dtype()),
+                              h5::space_of(values.shape()), names_, creation, H5P_DEFAULT));
+    Attributes attributes = details.attributes;
+    if (is_placeholder(details)) {
+      const Json text = Json::parse(attributes.extract(kPlaceholderAttribute).mapped());
+      h5::checked(H5DSset_scale(dataset, text.get<std::string>().c_str()));
+    }
+    h5::write_attributes(dataset, attributes, values.dtype());
+    return dataset;
+  }
+
+  // The library has made room for the values, and never touches that.
+  void write_whole(hid_t dataset, const Tensor& values) const {
+    const Index offset =
+        (h5::Lock(), static_cast<Index>(h5::checked(static_cast<Index>(H5Dget_offset(dataset)))));
+    output_.file().reserve(offset + values.size() * itemsize(values.dtype()));
+    ValueStream(values, saving_.workspace, {nullptr, offset, nullptr, &output_.file()}).next();
+    saving_.workspace.finish_writing();
+  }
+
+  void write_chunks(hid_t dataset, const Tensor& values, const Chunking& chunking,
+                    const Codecs& codecs) const {
+    const auto put = [&](Index number, std::string_view bytes) {
+      Indices start = unflatten(number, chunking.grid);
+      for (std::size_t i = 0; i < start.size(); ++i) start[i] *= chunking.chunk[i];
+      const h5::Lock lock;
+      h5::checked(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, h5::sizes_of(start).data(), bytes.size(),
+                                 bytes.data()));
+    };
+    encode_pieces(chunking.in_order(values, 0), saving_.workspace,
+                  {codecs, chunking.chunk_bytes, chunking.chunk_bytes, false, put});
+  }
+
+  std::string scale_for(std::string group, const std::string& axis, Index size) const {
+    while (!group.empty()) {
+      group.resize(group.find_last_of('/', group.size() - 2) + 1);
+      const auto found = written_.find(group + axis);
+      if (found != written_.end() && found->second.shape == Shape{size} &&
+          found->second.axes == std::vector{axis}) {
+        return found->first;
+      }
+    }
+    return "";
+  }
+
+  const SaveOptions& options_;
+  Saving& saving_;
+  OutputFile output_;
+  h5::Id file_;
+  h5::Id names_;  // How links are made.
+  std::map<std::string, Written> written_;
+};
+
+}  // namespace
+
+Index check_hdf5(const std::string& /*path*/, const Archive& archive, const SaveOptions& options) {
+  hdf5_codec(options);
+  groups_above(archive);
+  check_ranks(archive, options);
+  Index bytes = 0;
+  for (const std::string& name : archive.names()) {
+    const Description array = archive.member(name).describe();
+    const std::optional<Chunking> chunking = chunking_for(array, options);
+    bytes = checked_add("its size", bytes, chunking ? chunking->bytes : array.bytes);
+    if (array.shape.size() > H5S_MAX_RANK) {
+      fail("{} has {} axes, and HDF5 allows {}; reshape it", in_quotes_shortened(name),
+           array.shape.size(), H5S_MAX_RANK);
+    }
+    const h5::Lock lock;
+    h5::type_of(array.dtype.value_or(uint8));
+  }
+  return bytes;
+}
+
+SavedFiles write_hdf5(const std::string& path, const Archive& archive, const SaveOptions& options) {
+  Saving saving(path, options, check_hdf5(path, archive, options));
+  Hdf5Writer writer(path, options, saving);
+  const std::map<std::string, Attributes> groups = groups_above(archive);
+  saving.losses.compare(archive, groups);
+  for (const auto& [name, attributes] : groups) writer.add_group(name, attributes);
+  for (const std::string& name : archive.names()) writer.add_dataset(name, archive.member(name));
+  writer.name_axes();
+  SavedFiles saved{{path}, {}, {}, std::move(saving.losses.phrases)};
+  writer.commit();
+  return saved;
+}
+
+}  // namespace plica::io

@@ -1,0 +1,107 @@
+"""TIFF, beside tifffile."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import plica
+import pytest
+import tifffile
+from chunked import TYPES, same, values
+
+pytestmark = pytest.mark.usefixtures("in_new_folder")
+
+
+@pytest.mark.parametrize("compress", [None, True, "zstd"])
+@pytest.mark.parametrize("dtype", TYPES[1:])
+def test_every_type_goes_both_ways(dtype, compress):
+    a = values((2, 5, 7, 9), dtype)
+    tifffile.imwrite("in.tif", a, byteorder=">" if compress and dtype[0] != "c" else "<")
+    plica.save("out.tif", plica.open("in.tif").T, compress=compress)
+    same(tifffile.imread("out.tif"), a.T)
+
+
+@pytest.mark.parametrize("shape", [(), (5,), (1, 6, 1), (6, 7, 3), (2, 6, 7, 4), (2, 701, 500)])
+def test_any_shape_is_kept(shape):
+    a = values(shape)
+    plica.save("a.tif", a, compress=True)
+    same(tifffile.imread("a.tif"), a)
+    same(plica.load("a.tif"), a)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "options"),
+    [
+        ((5, 40, 50), "u2", {"tile": (16, 32), "compression": "zlib", "predictor": 2}),
+        ((5, 40, 50), "f4", {"rowsperstrip": 7, "compression": "zstd", "predictor": 3}),
+        ((5, 40, 50), "i2", {"compression": "lzw", "bigtiff": True, "metadata": None}),
+        (
+            (2, 3, 40, 50),
+            "u1",
+            {"photometric": "rgb", "planarconfig": "separate", "tile": (16, 16)},
+        ),
+        ((40, 50, 3), "u1", {"compression": "jpeg"}),
+        ((40, 51), "?", {"rowsperstrip": 9}),
+        ((40, 51), "u2", {"bitspersample": 12}),
+        ((2, 5, 3, 8, 9), "u2", {"imagej": True}),
+        ((2, 5, 8, 9), "f4", {"imagej": True, "truncate": True, "byteorder": ">"}),
+        ((5, 8, 9, 3), "u1", {"imagej": True, "truncate": True}),
+        ((2, 5, 8, 9), "u2", {"truncate": True}),
+        ((2, 5, 8, 9), "u2", {"ome": True, "metadata": {"axes": "ZTYX"}}),
+    ],
+)
+def test_it_reads_what_tifffile_does(shape, dtype, options):
+    tifffile.imwrite("a.tif", values(shape, dtype), **options)
+    wanted = tifffile.imread("a.tif")
+    assert wanted.shape == shape
+    same(plica.load("a.tif"), wanted)
+    same(plica.open("a.tif")[::-1, 1::2], wanted[::-1, 1::2])
+
+
+def test_an_imagej_stack_keeps_its_axes_and_scale():
+    metadata = {"axes": "TZYX", "spacing": 0.5, "unit": "um"}
+    a = values((2, 5, 8, 9))
+    tifffile.imwrite("a.tif", a, imagej=True, metadata=metadata, resolution=(4, 2))
+    plica.save("a.zarr", plica.open("a.tif"))
+    plica.save("b.tif", plica.open("a.zarr")[:, 1:])
+    with tifffile.TiffFile("b.tif") as file:
+        assert (file.series[0].axes, file.pages[0].resolution) == ("TZYX", (4, 2))
+        assert (file.imagej_metadata["spacing"], file.imagej_metadata["unit"]) == (0.5, "um")
+        same(file.asarray(), a[:, 1:])
+    plica.save("c.tif", plica.open("a.tif").T)
+    with tifffile.TiffFile("c.tif") as file:
+        assert file.series[0].axes == "XYZT"
+
+
+def test_pages_of_several_shapes_are_members_and_thumbnails_are_not():
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(values((2, 8, 9)))
+        file.write(values((2, 2)), subfiletype=1)
+        file.write(values((5, 6)))
+    archive = plica.load("a.tif")
+    assert {name: x.shape for name, x in archive.items()} == {"0": (2, 8, 9), "1": (5, 6)}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"metadata": None}, {"compression": "zlib"}, {"imagej": True, "truncate": True}]
+)
+def test_a_truncated_stack_is_not_taken_for_a_shorter_one(options, capfd):
+    tifffile.imwrite("a.tif", values((6, 80, 90)), **options)
+    os.truncate("a.tif", os.path.getsize("a.tif") // 2)
+    with pytest.raises(ValueError, match=r"damaged|truncated"):
+        plica.load("a.tif")
+    assert capfd.readouterr().err == ""
+
+
+def test_a_folder_of_slices_is_in_the_order_of_their_numbers():
+    a = values((12, 8, 9))
+    Path("scan").mkdir()
+    for i, plane in enumerate(a):
+        tifffile.imwrite(f"scan/z{i}.TIF", plane)
+    Path("scan/._z1.TIF").write_bytes(b"a twin")
+    Path("scan/notes.txt").touch()
+    same(plica.load("scan"), a)
+    tifffile.imwrite("scan/z12.TIF", values((8, 8)))
+    same(plica.open("scan")[3:5].T, a[3:5].T)
+    with pytest.raises(ValueError, match=r'slice "z12.TIF": it holds uint16 \(8, 8\)'):
+        plica.load("scan")
