@@ -6,13 +6,14 @@ from pathlib import Path
 
 import api
 import plica
+import plica.dask
 
 TITLES = {"cpp": "C++", "python": "Python"}
 
 
 def current(build: Path) -> dict[str, list[api.Entry]]:
     package = api.python(build / "python/plica", [*plica.__all__, "open"])
-    for module in (plica.fft, plica.linalg, plica.random):
+    for module in (plica.dask, plica.fft, plica.linalg, plica.random):
         package += api.submodule(Path(str(module.__file__)), module.__all__)
     return {"cpp": api.cpp(), "python": package}
 

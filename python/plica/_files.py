@@ -178,8 +178,8 @@ def save(
 
     It works in `memory` bytes, whatever the size, and the old file stays whole until the new one
     is. `shard_size` splits safetensors into files of so many bytes. Both sizes may be text, such as
-    "5MB" or "1.5GiB". `compress` is True, False or a codec, such as "zstd" or "gzip:9". `chunks` and
-    `shards` are shapes. Attributes and the names of axes go along with what was opened, and a
+    "5MB" or "1.5GiB". `compress` is True, False or a codec, such as "zstd" or "gzip:9". `chunks`
+    and `shards` are shapes. Attributes and the names of axes go along with what was opened, and a
     warning names any that cannot.
     An `Archive` keeps its metadata and its orders, unless others are given. `progress` is called
     now and then with the bytes that are done and all of them.

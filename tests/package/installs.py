@@ -15,6 +15,7 @@ import numpy as np, plica
 a = np.arange(4 * 300 * 400 * 3).astype(np.uint8).reshape(4, 300, 400, 3)
 plica.save("planar.npy", plica.asarray(a).flip(2).pad(1).permute(0, 3, 1, 2))
 assert np.array_equal(np.load("planar.npy"), np.pad(a[:, :, ::-1], 1).transpose(0, 3, 1, 2))
+plica.save("scan.h5", {"volume": a}, compress=True)
 print(plica.__file__)
 print(open("/proc/self/maps").read())
 """
@@ -75,7 +76,9 @@ def test_the_main_job_runs_in_a_fresh_environment(kind, run, tmp_path):
     location, *maps = run("env/bin/python", "-I", "-c", MAIN_JOB).splitlines()
     assert location.startswith(str(tmp_path))
     assert json.loads(run("env/bin/plica", "info", "planar.npy", "--json"))["shape"][1] == 5
+    run("env/bin/plica", "convert", "scan.h5", "scan.zarr", "--permute", "3,0,1,2")
+    assert json.loads(run("env/bin/plica", "info", "scan.zarr/volume", "--json"))["shape"][0] == 3
     if kind == "wheel":
-        names = ["libhwy", "libfmt", "libsleef", "libzip"]
+        names = ["libhwy", "libfmt", "libsleef", "libzip", "libhdf5", "libtiff", "libblosc"]
         bundled = [line for line in maps if any(name in line for name in names)]
         assert all(str(tmp_path) in line for line in bundled)

@@ -105,3 +105,22 @@ def test_a_folder_of_slices_is_in_the_order_of_their_numbers():
     same(plica.open("scan")[3:5].T, a[3:5].T)
     with pytest.raises(ValueError, match=r'slice "z12.TIF": it holds uint16 \(8, 8\)'):
         plica.load("scan")
+
+
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True, "tile": (16, 16)}])
+def test_a_mutated_file_is_read_or_refused(options):
+    tifffile.imwrite("a.tif", values((2, 2, 5, 6)), metadata={"axes": "TZYX"}, **options)
+    good, rng, refused = Path("a.tif").read_bytes(), np.random.default_rng(0), 0
+    for _ in range(300):
+        data = bytearray(good)
+        for at in rng.integers(8, min(len(data), 900), 2):
+            data[at] = rng.choice(list(b'\0\1\2\x10 09="{]\n'))
+        Path("b.tif").write_bytes(data)
+        try:
+            opened = plica.open("b.tif")
+            for x in [opened] if isinstance(opened, plica.Tensor) else opened.values():
+                assert x.size > 10000 or np.asarray(x).shape == x.shape
+        except (ValueError, TypeError, OverflowError) as error:
+            assert '"b.tif"' in str(error)  # noqa: PT017
+            refused += 1
+    assert 0 < refused < 300

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -303,3 +304,37 @@ def test_what_cannot_travel_is_reported():
     zarr.create_array("a.zarr", data=np.arange(3), dimension_names=["t"], attributes={"unit": "K"})
     with pytest.warns(UserWarning, match='left out the attribute "unit"; the names of the axes'):
         plica.save("a.npy", plica.open("a.zarr"))
+
+
+def mutated(value, rng):
+    """The JSON value with one part replaced by another of any kind."""
+    if isinstance(value, dict | list) and value and rng.random() < 0.85:
+        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        return (
+            {**value, key: mutated(value[key], rng)}
+            if isinstance(value, dict)
+            else [mutated(each, rng) if i == key else each for i, each in enumerate(value)]
+        )
+    others = [None, True, -1, 0, 1, 3, 2**31, 2**63, 1.5, "", "bytes", "<f4", [], [0], [[]], {}]
+    return rng.choice([*others, [value], [value, value], {"name": value}])
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_mutated_metadata_is_read_or_refused(version):
+    options = {"shards": (4, 6), "filters": codecs.TransposeCodec(order=(1, 0))}
+    options = options | {"dimension_names": ["y", "x"]} if version == 3 else {}
+    array = zarr.create_array(
+        "a.zarr", shape=(5, 6), dtype="c8", chunks=(2, 3), zarr_format=version, **options
+    )
+    array[:2] = 1
+    path = Path("a.zarr", "zarr.json" if version == 3 else ".zarray")
+    good, rng, refused = json.loads(path.read_text()), random.Random(version), 0
+    for _ in range(400):
+        path.write_text(json.dumps(mutated(good, rng)))
+        try:
+            x = plica.open("a.zarr")
+            assert np.asarray(x[(slice(6),) * x.ndim]).size <= 36
+        except (ValueError, TypeError, OverflowError) as error:
+            assert '"a.zarr"' in str(error)  # noqa: PT017
+            refused += 1
+    assert 100 < refused < 400
