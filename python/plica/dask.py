@@ -68,9 +68,13 @@ def convert(
         blocks = _blocks(x, shards or chunks, tasks)
         documents = dask.compute(*(write(reading, block, store, options) for block in blocks))[0]
         shutil.rmtree(store / "parts")
+        # Those describe the first block.
+        axes = [name or f"dim_{i}" for i, name in enumerate(_core._axes_of(x))]
         for name, document in documents.items():
             if name != ".zattrs":
                 document["shape"] = list(x.shape)
+            if axes and name != ".zarray":
+                document["_ARRAY_DIMENSIONS" if name == ".zattrs" else "dimension_names"] = axes
             (store / name).write_text(json.dumps(document, indent=2))
 
     _core._build_zarr(target, fill)

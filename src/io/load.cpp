@@ -77,9 +77,11 @@ Archive read_by_content(const io::Opened& opened, io::StatedType stated, const R
   }
   const bool is_safetensors = io::is_safetensors(head);
   const bool is_legacy = io::is_legacy_pytorch(head);
+  if (file && !io::is_zip(head) && !is_legacy && !is_safetensors) {
+    if (io::is_tiff(head)) return io::read_tiff(file, request);
+    if (io::is_hdf5(*file)) return io::read_hdf5(file, request);
+  }
   if (!io::is_zip(head) && !is_legacy && !is_safetensors && !io::is_shard_index(head)) {
-    if (file && io::is_tiff(head)) return io::read_tiff(file, request);
-    if (file && io::is_hdf5(*file)) return io::read_hdf5(file, request);
     fail("{}", io::describe_foreign(file ? head : input->read(kMoreOfPipe)));
   }
   if (!file) fail("this is an archive, which cannot come from a pipe; save it to a file first");

@@ -204,7 +204,7 @@ std::string detail::left_out_note(const SavedFiles& files) {
 void detail::build_zarr(const std::string& path,
                         const std::function<void(const std::string&)>& fill) {
   io::naming_the_file("save", path, [&] {
-    io::check_replaceable(path);
+    io::check_replaceable(path, true);
     OutputFolder store(without_slash(path));
     fill(store.path());
     store.flush();

@@ -53,7 +53,7 @@ def test_every_command_reads_a_pytorch_checkpoint(command, convert, tmp_path, ki
 
 def test_a_models_folder_is_an_input(command, convert, tmp_path):
     (tmp_path / "gpt").mkdir()
-    assert "no model.safetensors" in command("info", "gpt", status=1)
+    assert "slices, model.safetensors" in command("info", "gpt", status=1)
     command("convert", "m.safetensors", "gpt/model.safetensors", "--shard-size", "100")
     assert_holds(convert("gpt", ""), MODEL)
 
@@ -174,4 +174,4 @@ def test_errors_name_the_cause_and_write_nothing(command, tmp_path, line, status
 
 def test_metadata_for_npy_is_refused(command):
     line = "convert m.safetensors b.npy --keep norm --metadata a=b"
-    assert "npy has none" in command(*line.split(), status=2)
+    assert "a lone array has none" in command(*line.split(), status=2)

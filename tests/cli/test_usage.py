@@ -57,7 +57,7 @@ def test_explain_follows_the_output_order(command):
         ("convert a.npy b.npy --cast float", 2, "float32"),
         ("convert a.npy b.npy --cast int8@wrap", 2, "only saturate"),
         ("convert a.npy b.npy --scale 1/0", 2, "not finite"),
-        ("convert a.npy b.mat", 1, "end the name in .npy, .npz or .safetensors"),
+        ("convert a.npy b.mat", 1, "end the name in .npy, .npz, .safetensors"),
         ("convert a.npy b.npy --order K", 2, "--order"),
         ("info a.npy --dtype half", 2, "--dtype"),
         ("convert absent.npy b.npy", 1, 'open "absent.npy": cannot open it'),

@@ -240,10 +240,10 @@ TEST_F(Npy, AGroupThatCannotBeKeptPassesOnNoRights) {
 
 TEST_F(Npy, TheEndingOfAnotherFormatIsRefused) {
   for (const char* const name :
-       {"x.mat", "x.MAT", "x.zarr", "x.nii.gz", "x.npy.gz", "x.tif", "x.nc", "x.h5", "x.7z",
-        "x.pkl", "x.parquet", "x.safetensor", "x.NPZ", "x.npz.index.json"}) {
-    EXPECT_FAILS(save(folder / name, ones({1})), ValueError, "in .npy, .npz or .safetensors");
-    EXPECT_FAILS(save(folder / name, Archive()), ValueError, "in .npy, .npz or .safetensors");
+       {"x.mat", "x.MAT", "x.nii.gz", "x.npy.gz", "x.ome.tif", "x.nc", "x.7z", "x.pkl", "x.parquet",
+        "x.safetensor", "x.NPZ", "x.npz.index.json"}) {
+    EXPECT_FAILS(save(folder / name, ones({1})), ValueError, "in .npy, .npz, .safetensors");
+    EXPECT_FAILS(save(folder / name, Archive()), ValueError, "in .npy, .npz, .safetensors");
   }
   EXPECT_EQ(files(), 0);
   for (const char* const name : {"x", "x.NPY", "x.npy.tmp", "step_0.5", "x.v2", "tmp.k3Xb9QzLwe"}) {

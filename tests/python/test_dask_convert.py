@@ -28,6 +28,12 @@ def test_tasks_write_whole_chunks(options):
     assert list(names) == ["x", "z", "y"]
 
 
+def test_names_are_those_of_the_whole_array():
+    zarr.create_array("a.zarr", data=values((4, 3, 5)), dimension_names=list("tzy"))
+    plica.dask.convert("a.zarr", "b.zarr", lambda x: (x + 1).permute(1, 0, 2), chunks=(1, 1, 5))
+    assert zarr.open_array("b.zarr").metadata.dimension_names == ("z", "t", "y")
+
+
 def test_a_failure_leaves_the_old_store():
     plica.save("a.zarr", np.arange(8), chunks=(2,))
     plica.save("b.zarr", np.arange(3))

@@ -166,6 +166,23 @@ def test_xarray_opens_a_converted_netcdf_file(target):
     xarray.testing.assert_identical(xarray.open_zarr(target, consolidated=False), wanted)
     plica.save("again.zarr", plica.open(target))
     xarray.testing.assert_identical(xarray.open_zarr("again.zarr", consolidated=False), wanted)
+    plica.save("again.h5", plica.open(target))
+    with xarray.open_dataset("again.h5", engine="h5netcdf") as converted:
+        xarray.testing.assert_identical(converted, wanted)
+
+
+def test_a_variable_may_have_the_name_of_a_dimension():
+    dataset = xarray.Dataset({"x": (("t", "x"), values((2, 3)))})
+    dataset.to_netcdf("a.nc", engine="h5netcdf")
+    plica.save("a.zarr", plica.open("a.nc"))
+    same(plica.load("a.zarr")["x"], values((2, 3)))
+
+
+def test_text_in_another_encoding_is_reported_and_not_garbled():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", data=[1]).attrs["unit"] = np.bytes_(b"\xb5m")
+    with pytest.warns(UserWarning, match='the attribute "unit" of "x"'):
+        plica.save("b.h5", plica.open("a.h5"))
 
 
 def test_classic_netcdf_is_named():

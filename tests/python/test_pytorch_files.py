@@ -332,7 +332,7 @@ def test_shards_load_through_their_index_and_their_folder():
         assert_holds(archive, {"a": np.arange(2), "b": np.arange(3)})
     plica.save("model/model.safetensors", archive)
     assert plica.load("model").format == "safetensors"
-    with pytest.raises(OSError, match=r"no model\.safetensors"):
+    with pytest.raises(OSError, match=r"slices, model\.safetensors"):
         plica.load(".")
 
 

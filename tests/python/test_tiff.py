@@ -73,6 +73,25 @@ def test_an_imagej_stack_keeps_its_axes_and_scale():
         assert file.series[0].axes == "XYZT"
 
 
+def test_each_array_that_tifffile_wrote_is_whole():
+    arrays = [values(shape, seed=i) for i, shape in enumerate([(8, 9), (5, 8, 9), (6, 8, 9)])]
+    with tifffile.TiffWriter("a.tif") as file:
+        for i, array in enumerate(arrays):
+            file.write(array, truncate=i == 1)
+    for got, wanted in zip(plica.load("a.tif").values(), arrays, strict=True):
+        same(got, wanted)
+    with tifffile.TiffWriter("b.tif") as file:
+        for plane in arrays[1]:
+            file.write(plane)
+    same(plica.load("b.tif"), arrays[1])
+
+
+def test_tags_that_stay_behind_are_reported():
+    tifffile.imwrite("a.tif", values((8, 9)), extratags=[(42113, "s", 0, "-1", True)])
+    with pytest.warns(UserWarning, match="GDAL_NODATA"):
+        plica.save("b.tif", plica.open("a.tif"))
+
+
 def test_pages_of_several_shapes_are_members_and_thumbnails_are_not():
     with tifffile.TiffWriter("a.tif") as file:
         file.write(values((2, 8, 9)))
@@ -97,7 +116,8 @@ def test_a_folder_of_slices_is_in_the_order_of_their_numbers():
     a = values((12, 8, 9))
     Path("scan").mkdir()
     for i, plane in enumerate(a):
-        tifffile.imwrite(f"scan/z{i}.TIF", plane)
+        text = "ImageJ=1.53\nimages=12\nslices=12\n"
+        tifffile.imwrite(f"scan/z{i}.TIF", plane, description=text, metadata=None)
     Path("scan/._z1.TIF").write_bytes(b"a twin")
     Path("scan/notes.txt").touch()
     same(plica.load("scan"), a)

@@ -1,5 +1,6 @@
 """Zarr, beside zarr-python and TensorStore."""
 
+import itertools
 import json
 import os
 import random
@@ -286,6 +287,8 @@ def test_bad_options_are_refused(path, options, message):
         (lambda x: x.T.astype("f4").permute(1, 0, 2), "y x z", True),
         (lambda x: x.T * 2 + x.T, "x y z", False),
         (lambda x: x.reshape(4, 16), "z dim_1", True),
+        (lambda x: x.reshape(2, 16, 2), "", True),
+        (lambda x: plica.roll(x, 1, axis=0), "", True),
         (lambda x: x + x.T, "", False),
         (lambda x: x.sum(0), "", False),
     ],
@@ -298,6 +301,35 @@ def test_names_follow_their_axes(step, axes, attributes):
     array = zarr.open_array("b.zarr")
     assert list(array.metadata.dimension_names or []) == axes.split()
     assert dict(array.attrs) == ({"unit": "K"} if attributes else {})
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3, 2), (1, 3, 1, 2), (3, 1, 1, 1), (4, 5, 6, 1)])
+def test_names_follow_short_axes_through_any_permutation(shape):
+    zarr.create_array("a.zarr", data=values(shape), dimension_names=list("tzyx"))
+    x = plica.open("a.zarr")
+    for order in itertools.permutations(range(4)):
+        wanted = tuple("tzyx"[i] for i in order)
+        plica.save("b.zarr", {"view": x.permute(order), "cast": x.permute(order).astype("f4")})
+        view, cast = (zarr.open("b.zarr")[key].metadata.dimension_names for key in ["view", "cast"])
+        assert view == wanted
+        assert all(name in (wanted[i], f"dim_{i}") for i, name in enumerate(cast))
+
+
+def test_a_reshape_that_mixes_axes_names_none():
+    zarr.create_array("a.zarr", data=values((4, 5, 6)), dimension_names=list("zyx"))
+    plica.save("b.zarr", plica.open("a.zarr").reshape(6, 5, 4))
+    assert zarr.open_array("b.zarr").metadata.dimension_names is None
+
+
+def test_replacing_a_store_removes_nothing_of_another_kind():
+    plica.save("a.zarr", {"a": np.arange(3), "b": np.arange(3)})
+    with pytest.raises(FileExistsError, match="a whole group"):
+        plica.save("a.zarr", plica.open("a.zarr/a"))
+    Path("a.zarr/notes.xml").touch()
+    with pytest.raises(FileExistsError, match=r'would remove "notes\.xml"'):
+        plica.save("a.zarr", plica.open("a.zarr"))
+    with pytest.warns(UserWarning, match=r'left out "notes\.xml"'):
+        plica.save("b.zarr", plica.open("a.zarr"))
 
 
 def test_what_cannot_travel_is_reported():

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "io/stored.h"
+
 namespace plica::io {
 
 bool is_zarr(const std::string& path) {
@@ -26,13 +28,21 @@ bool is_tiff(std::string_view head) {
   return start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv;
 }
 
-void check_replaceable(const std::string& path) {
+void check_replaceable(const std::string& path, bool by_lone_array) {
   namespace fs = std::filesystem;
+  const auto refuse = [](const std::string& cause) {
+    throw OSError(cause + "; move it, or choose another name", EEXIST);
+  };
   std::error_code ignored;
-  if (!fs::exists(path, ignored) || is_zarr(path)) return;
-  if (fs::is_directory(path, ignored) && fs::is_empty(path, ignored)) return;
-  throw OSError("something that is no Zarr store has that name; move it, or choose another",
-                EEXIST);
+  if (!fs::exists(path, ignored) ||
+      (fs::is_directory(path, ignored) && fs::is_empty(path, ignored)))
+    return;
+  if (!is_zarr(path)) refuse("something that is no Zarr store has that name");
+  const Archive old = read_zarr(path, {{}, Access::kOpen});
+  if (const std::vector<std::string>& others = Stored::origin_of(old)->unread; !others.empty())
+    refuse("replacing that store would remove " + others[0]);
+  if (by_lone_array && !old.is_one_array() && old.size() > 0)
+    refuse("one array would replace a whole group");
 }
 
 }  // namespace plica::io

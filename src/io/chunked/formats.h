@@ -16,8 +16,8 @@ bool is_zarr(const std::string& path);
 // The signature may follow a block of the user's.
 bool is_hdf5(const OpenedFile& file);
 bool is_tiff(std::string_view head);
-// Throws unless a Zarr store may take that name.
-void check_replaceable(const std::string& path);
+// Throws unless a Zarr store may take that name, without removing anything that is of another kind.
+void check_replaceable(const std::string& path, bool by_lone_array);
 
 Archive read_zarr(const std::string& path, const Request& request);
 Archive read_hdf5(const std::shared_ptr<const OpenedFile>& file, const Request& request);

@@ -89,7 +89,7 @@ class ChunkedMember final : public Stored {
               : filled_bytes(size, [&](std::byte* to) { read_all(*file, to, request_.progress); });
     Operand values = Internals::operand(request_.operation(), bytes);
     values.dtype = array_->dtype;
-    values.layout = array_->layout;
+    values.layout = opens ? array_->opened_layout() : array_->layout;
     return Internals::tensor(std::move(values), opens);
   }
 
@@ -122,6 +122,15 @@ void StoredArray::decode(const Indices& place, std::byte* into) const {
   if (is_swapped) swap_bytes(bytes, dtype);
   if (dtype != bool_) return;
   for (std::byte& each : bytes) each = std::byte{each != std::byte{0}};
+}
+
+Layout StoredArray::opened_layout() const {
+  const Shape sizes = layout.shape();
+  Strides strides = layout.top().strides();
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] == 1) strides[i] = checked_add("its size", layout.numel(), Index{1} + i);
+  }
+  return {sizes, strides};
 }
 
 std::string StoredArray::chunk_name(const Indices& place) const {

@@ -25,6 +25,9 @@ class StoredArray : public ChunkedArray {
 
   void decode(const Indices& place, std::byte* into) const final;
 
+  // Each axis of size 1 has a stride of its own here, by which its name can follow it.
+  Layout opened_layout() const;
+
   const DType dtype;
   Layout layout;  // How users see its row-major elements.
   Details details;

@@ -16,41 +16,47 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// The axis of `base` along which that axis of a view over the same elements runs.
-std::optional<std::size_t> axis_under(const View& base, Index size, Index stride) {
-  const Shape sizes = base.shape();
-  const Strides strides = base.strides();
-  for (std::size_t i = 0; i < sizes.size() && stride != 0; ++i) {
-    if (sizes[i] > 1 && stride % strides[i] == 0 && (size - 1) * (stride / strides[i]) < sizes[i])
-      return i;
-  }
-  return std::nullopt;
+// Whether the axis of a view runs along axis `i` of the one under it. A short one keeps its stride.
+bool runs_along(const View::Axis& axis, const View::Axis& base) {
+  const Index stride = std::abs(axis.stride);
+  if (axis.size < 2) return stride == base.stride;
+  return base.size > 1 && stride > 0 && stride % base.stride == 0 &&
+         (axis.size - 1) * (stride / base.stride) < base.size;
+}
+
+// Whether steps along it leave the index on the other alone, as those after a reshape may not.
+bool leaves_alone(const View::Axis& axis, const View::Axis& base) {
+  const Index stride = std::abs(axis.stride);
+  return axis.size < 2 || base.size < 2 || stride % (base.stride * base.size) == 0 ||
+         (axis.size - 1) * stride < base.stride;
+}
+
+std::vector<View::Axis> axes_of(const View& view) {
+  std::vector<View::Axis> axes;
+  for (int i = 0; i < view.ndim(); ++i) axes.push_back({view.shape()[i], view.strides()[i], {}});
+  return axes;
 }
 
 Names names_through(const View& view, const View& base, const Names& names) {
-  if (names.empty()) return {};
-  const Shape sizes = view.shape();
-  std::vector<std::vector<std::size_t>> over(names.size());
-  Names result(sizes.size());
-  std::vector<std::size_t> short_axes;
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const Index size = sizes[i];
-    if (size < 2) {
-      short_axes.push_back(i);
-    } else if (const auto axis = axis_under(base, size, std::abs(view.strides()[i]))) {
-      over[*axis].push_back(i);
+  if (names.empty() || (view.shape() == base.shape() && view.strides() == base.strides()))
+    return names;
+  const std::vector<View::Axis> axes = axes_of(view);
+  const std::vector<View::Axis> below = axes_of(base);
+  Names result(axes.size());
+  std::vector<int> claims(axes.size(), 0);
+  for (std::size_t k = 0; k < below.size(); ++k) {
+    std::vector<std::size_t> along[2];  // The long axes, and the short ones.
+    bool is_cut = false;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      if (runs_along(axes[i], below[k])) {
+        along[axes[i].size < 2].push_back(i);
+      } else {
+        is_cut |= !leaves_alone(axes[i], below[k]);
+      }
     }
+    const std::vector<std::size_t>& found = along[along[0].empty()];
+    if (!is_cut && found.size() == 1) result[found[0]] = claims[found[0]]++ == 0 ? names[k] : "";
   }
-  std::vector<std::size_t> unused;
-  for (std::size_t axis = 0; axis < names.size(); ++axis) {
-    if (over[axis].size() == 1) result[over[axis][0]] = names[axis];
-    if (over[axis].empty()) unused.push_back(axis);
-  }
-  // The strides of short axes say nothing, so those take the names that are left, in order.
-  if (unused.size() > short_axes.size())
-    std::erase_if(unused, [&](std::size_t axis) { return base.shape()[axis] > 1; });
-  for (std::size_t i = 0; i < unused.size() && unused.size() == short_axes.size(); ++i)
-    result[short_axes[i]] = names[unused[i]];
   return result;
 }
 
@@ -75,7 +81,7 @@ class DetailsFinder {
   Found of(const Source& source) {
     if (const ChunkedFile* const file = ChunkedFile::of(source.memory.file)) {
       const auto& array = dynamic_cast<const StoredArray&>(*file->array());
-      return {array.details, {array.layout.top(), array.dtype}};
+      return {array.details, {array.opened_layout().top(), array.dtype}};
     }
     const Node* const node = source.pending.get();
     if (node == nullptr || !node->below.has_file) return {};
@@ -84,6 +90,14 @@ class DetailsFinder {
   }
 
   Found of(const Node& node) {
+    if (node.only_moves() && node.operands[0].dtype == node.dtype) {
+      Details details = of(node.operands[0]);
+      const Shape shape = node.operands[0].layout.shape();
+      const bool is_copy =
+          node.operands.size() == 1 && node.with_operands(node.operands, node.size);
+      if (!is_copy) details.axes.clear();
+      return {details, {View(shape), node.dtype}};
+    }
     if (!node.with_operands(node.operands, node.size)) return {};
     const Base base{View(node.operands[0].layout.shape()), node.dtype};
     if (dynamic_cast<const Conversion*>(&node) != nullptr) return {of(node.operands[0]), base};
@@ -129,10 +143,25 @@ std::vector<std::string> complete_axes(const Details& details) {
   return names;
 }
 
+void set_aside_broken_text(Details& details) {
+  std::erase_if(details.attributes, [&](const auto& attribute) {
+    if (attribute.second.find("\uFFFD") == std::string::npos) return false;
+    details.unread.push_back(attribute.first);
+    return true;
+  });
+}
+
+std::string variable_name(const std::string& path) {
+  constexpr std::string_view kNoCoordinate = "_nc4_non_coord_";
+  const std::size_t last = path.rfind('/') + 1;
+  if (!std::string_view(path).substr(last).starts_with(kNoCoordinate)) return path;
+  return path.substr(0, last) + path.substr(last + kNoCoordinate.size());
+}
+
 bool is_placeholder(const Details& details) {
   const auto found = details.attributes.find(kPlaceholderAttribute);
   return found != details.attributes.end() &&
-         found->second.starts_with("\"This is a netCDF dimension but not a netCDF variable");
+         found->second.starts_with('"' + std::string(kPlaceholderText));
 }
 
 std::map<std::string, Attributes> groups_above(const Archive& archive) {

@@ -11,7 +11,7 @@ namespace plica::io {
 
 // What still holds of the opened array under a tensor. An axis keeps its name through views that
 // neither split nor merge it, and through work that goes element by element. Attributes stay
-// through views and casts.
+// through casts and all that only moves elements.
 Details details_of(const Tensor& tensor);
 
 // The names to write: none, or one for each axis.
@@ -19,7 +19,14 @@ std::vector<std::string> complete_axes(const Details& details);
 
 // netCDF stores a dimension that has no variable as an array that only this attribute tells apart.
 inline constexpr const char* kPlaceholderAttribute = "NAME";
+inline constexpr const char* kPlaceholderText =
+    "This is a netCDF dimension but not a netCDF variable.";
 bool is_placeholder(const Details& details);
+// Without netCDF's prefix for a variable that has a dimension's name, but is not its coordinate.
+std::string variable_name(const std::string& path);
+
+// Text that was not UTF-8 has lost characters, so such attributes count as unread.
+void set_aside_broken_text(Details& details);
 
 // The attributes of each group above any member, by its path. The root's path is "", and its
 // attributes include the metadata. Throws unless all names can be paths.

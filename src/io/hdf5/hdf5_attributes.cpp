@@ -162,6 +162,7 @@ Details attributes_of(hid_t object) {
           details.unread.push_back(name);
         }
       });
+  set_aside_broken_text(details);
   if (text_attribute(object, "CLASS") == "DIMENSION_SCALE") {
     details.attributes.erase("CLASS");
     if (!is_placeholder(details)) details.attributes.erase(kPlaceholderAttribute);

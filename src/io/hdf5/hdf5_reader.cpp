@@ -12,12 +12,8 @@
 namespace plica::io {
 namespace {
 
-// netCDF's prefix for a variable that has the name of a dimension, but is not its coordinate.
-constexpr std::string_view kNoCoordinate = "_nc4_non_coord_";
-
 std::string last_part(const std::string& path) {
-  const std::string name = path.substr(path.rfind('/') + 1);
-  return name.substr(name.starts_with(kNoCoordinate) ? kNoCoordinate.size() : 0);
+  return variable_name(path.substr(path.rfind('/') + 1));
 }
 
 // `get` fills a buffer of a size, and returns the length that it needs.

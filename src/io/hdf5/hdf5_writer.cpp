@@ -1,5 +1,7 @@
 #include <hdf5_hl.h>
 
+#include <algorithm>
+
 #include "base/shapes.h"
 #include "base/text.h"
 #include "io/chunked/attributes.h"
@@ -65,23 +67,22 @@ class Hdf5Writer {
     chunking ? write_chunks(dataset, values, *chunking, codecs) : write_whole(dataset, values);
   }
 
-  // An axis gets as its scale the nearest array of its name and size, or else a label.
-  void name_axes() const {
+  // An axis gets as its scale the nearest array of its name and size. netCDF wants scales for all
+  // axes or none, so the others get placeholders, or labels if none has a scale.
+  void name_axes() {
     const h5::Lock lock;
-    for (const auto& [name, array] : written_) {
+    for (const auto& [name, array] : std::map(written_)) {
       const h5::Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
-      for (std::size_t i = 0; i < array.axes.size(); ++i) {
-        const std::string& axis = array.axes[i];
-        if (axis.empty()) continue;
-        const std::string path = scale_for(name, axis, array.shape[i]);
-        if (path.empty()) {
-          h5::checked(H5DSset_label(dataset, i, axis.c_str()));
-          continue;
+      const std::vector<std::string> axes = complete_axes({.axes = array.axes});
+      bool has_scale = false;
+      for (std::size_t i = 0; i < axes.size(); ++i)
+        has_scale |= !scale_for(name, axes[i], array.shape[i]).empty();
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        if (has_scale) {
+          attach_scale(dataset, name, i, axes[i], array.shape[i]);
+        } else if (!array.axes[i].empty()) {
+          h5::checked(H5DSset_label(dataset, i, axes[i].c_str()));
         }
-        const h5::Id scale(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
-        if (h5::checked(H5DSis_scale(scale)) == 0)
-          h5::checked(H5DSset_scale(scale, H5Aexists(scale, "NAME") > 0 ? nullptr : axis.c_str()));
-        if (path != name) h5::checked(H5DSattach_scale(dataset, scale, i));
       }
     }
   }
@@ -150,6 +151,30 @@ class Hdf5Writer {
     };
     encode_pieces(chunking.in_order(values, 0), saving_.workspace,
                   {codecs, chunking.chunk_bytes, chunking.chunk_bytes, false, put});
+  }
+
+  void attach_scale(hid_t dataset, const std::string& name, unsigned number, std::string axis,
+                    Index size) {
+    const std::string group = name.substr(0, name.rfind('/') + 1);
+    std::string path = scale_for(name, axis, size);
+    while (path.empty()) {
+      std::ranges::replace(axis, '/', '_');
+      if (h5::checked(H5Lexists(file_, (group + axis).c_str(), H5P_DEFAULT)) == 0) {
+        const h5::Id placeholder(H5Dcreate2(file_, (group + axis).c_str(), h5::type_of(float32),
+                                            h5::space_of({size}), names_, H5P_DEFAULT,
+                                            H5P_DEFAULT));
+        h5::checked(H5DSset_scale(placeholder, kPlaceholderText));
+        written_[group + axis] = {{size}, {axis}};
+      } else {
+        saving_.losses.add("the name of the axis " + in_quotes_shortened(axis), name);
+        axis += fmt::format("_{}", size);
+      }
+      path = scale_for(name, axis, size);
+    }
+    const h5::Id scale(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
+    if (h5::checked(H5DSis_scale(scale)) == 0)
+      h5::checked(H5DSset_scale(scale, H5Aexists(scale, "NAME") > 0 ? nullptr : axis.c_str()));
+    if (path != name) h5::checked(H5DSattach_scale(dataset, scale, number));
   }
 
   std::string scale_for(std::string group, const std::string& axis, Index size) const {

@@ -83,6 +83,12 @@ void fail_call() {
   if (const std::size_t at = cause.find(kCode); at != std::string::npos)
     fail_os("libhdf5 cannot use it",
             static_cast<int>(std::strtol(&cause[at + kCode.size()], nullptr, 10)));
+  if (cause.find("version") != std::string::npos) {
+    fail(
+        "it is damaged, or newer than this libhdf5 {}.{} ({}); in h5py, write it with "
+        "libver=\"v110\"",
+        H5_VERS_MAJOR, H5_VERS_MINOR, in_quotes(cause));
+  }
   fail("it is damaged or unusual: libhdf5 says {}", in_quotes(cause));
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/chunked/attributes.h"
 #include "io/chunked/formats.h"
+#include "io/chunked/travel.h"
 #include "io/input.h"
 #include "io/stored.h"
 #include "io/tiff/description.h"
@@ -16,6 +17,12 @@ namespace {
 
 // Where all pages lie in one piece, it is read in strips of up to this size.
 constexpr Index kStripOfOnePiece = Index{256} << 10;
+
+// Tags that give the values a meaning, and do not travel.
+constexpr std::pair<std::uint32_t, const char*> kNotableTags[] = {
+    {33550, "ModelPixelScale"},   {33922, "ModelTiepoint"},   {34264, "ModelTransformation"},
+    {34675, "InterColorProfile"}, {34735, "GeoKeyDirectory"}, {42112, "GDAL_METADATA"},
+    {42113, "GDAL_NODATA"},       {50839, "IJMetadata"}};
 
 // What the pages of one stack have in common.
 struct PageKind {
@@ -101,9 +108,29 @@ PageStack stack_from(const TiffHandle& tiff, const PageKind& kind) {
     stack.tags.attributes[kResolutionUnit] =
         json_text(tiff.tag<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT).value_or(RESUNIT_INCH));
   }
+  for (int i = 0; i < TIFFGetTagListCount(tiff.get()); ++i) {
+    for (const auto& [number, name] : kNotableTags) {
+      if (TIFFGetTagListEntry(tiff.get(), i) == number) stack.tags.unread.emplace_back(name);
+    }
+  }
+  if (tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION).value_or(1) != ORIENTATION_TOPLEFT)
+    stack.tags.unread.emplace_back("Orientation");
   if (kind.photometric == PHOTOMETRIC_PALETTE) stack.tags.unread.emplace_back("ColorMap");
   if (kind.photometric == PHOTOMETRIC_MINISWHITE) stack.tags.unread.emplace_back("MinIsWhite");
   return stack;
+}
+
+// tifffile describes each array that it writes on its first page. Single pages still are one stack.
+bool begins_another(const PageStack& stack, const TiffHandle& tiff) {
+  const std::string text = tiff.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION).value_or("");
+  if (!text.starts_with('{')) return false;
+  const auto shown = stack.kind.shown();
+  const auto shape_in = [&](const std::string& description) {
+    return StackDescription(description, shown.first, shown.second).shape;
+  };
+  const std::optional<Shape> own = shape_in(text);
+  return own &&
+         (own != shown.first || shape_in(stack.description).value_or(shown.first) != shown.first);
 }
 
 // Thumbnails and the levels of a pyramid are left out, unless the file begins with one.
@@ -119,7 +146,10 @@ std::vector<PageStack> stacks_in(const File& file, std::vector<std::string>& unr
       unread = {"the pages of reduced size"};
     } else {
       const auto [place, is_new] = places.try_emplace(kind, stacks.size());
-      if (is_new) stacks.push_back(stack_from(tiff, kind));
+      if (is_new || begins_another(stacks[place->second], tiff)) {
+        place->second = stacks.size();
+        stacks.push_back(stack_from(tiff, kind));
+      }
       stacks[place->second].directories.push_back(TIFFCurrentDirOffset(tiff.get()));
     }
     if (TIFFLastDirectory(tiff.get()) != 0) return stacks;
@@ -254,6 +284,7 @@ std::shared_ptr<const StoredArray> array_of(const std::shared_ptr<const OpenedFi
   Details details = std::move(said.details);
   details.attributes.merge(stack.tags.attributes);
   details.unread = stack.tags.unread;
+  set_aside_broken_text(details);
   if (kind.compression != COMPRESSION_NONE) details.codecs = {codec};
   details.chunks = {stack.kind.rows, kind.columns};
   const auto array = std::make_shared<TiffArray>(file, name, std::move(stack), pages);
@@ -287,7 +318,15 @@ std::shared_ptr<const StoredArray> only_stack_in(const std::shared_ptr<const Ope
   std::vector<std::string> unread;
   std::vector<PageStack> stacks = stacks_in(*file, unread);
   if (stacks.size() > 1) fail("it has pages of {} kinds, so it is no slice", stacks.size());
-  return array_of(file, "", std::move(stacks[0]));
+  // A slice may have kept the description of the stack that it was cut from.
+  PageStack& stack = stacks[0];
+  const Index page = description_of(stack.kind.dtype(), stack.kind.shown().first).bytes;
+  if (stack.directories.size() == 1 && stack.description.starts_with("ImageJ=") &&
+      (stack.kind.compression != COMPRESSION_NONE ||
+       (file->opened_size() - stack.first_strip) / 2 < page)) {
+    stack.description.clear();
+  }
+  return array_of(file, "", std::move(stack));
 }
 
 }  // namespace plica::io

@@ -75,8 +75,12 @@ void begin_page(TiffHandle& tiff, const Pages& pages, DType dtype,
 }
 
 // Takes the attributes that have tags of their own.
-std::map<std::uint32_t, double> resolution_in(Attributes& attributes) {
+std::map<std::uint32_t, double> resolution_in(Details& details) {
+  Attributes& attributes = details.attributes;
   std::map<std::uint32_t, double> tags;
+  // They would be wrong for other axes than a picture's.
+  const std::string letters = joined(details.axes, "", std::identity());
+  if (!letters.empty() && !letters.ends_with("YX") && !letters.ends_with("YXS")) return tags;
   const auto take = [&](std::uint32_t number, const char* name, double most) {
     const Json value = attributes.contains(name) ? parse_json(attributes[name], name) : Json();
     if (!value.is_number() || !std::isfinite(value.get<double>()) || value <= 0 || value > most)
@@ -106,7 +110,7 @@ SavedFiles write_tiff(const std::string& path, const Archive& archive, const Sav
   saving.losses.compare(archive, {});
   auto begun = saving.begin("", archive.member(""));
   const Tensor& values = begun.first;
-  const std::map<std::uint32_t, double> resolution = resolution_in(begun.second.attributes);
+  const std::map<std::uint32_t, double> resolution = resolution_in(begun.second);
   const std::string description =
       description_for(array.shape, values.dtype(), pages.is_colour, begun.second);
 

@@ -185,7 +185,11 @@ class StoreWalker {
 
   void visit(const std::string& name, int depth) {
     const std::string path = store_->path() + '/' + name;
-    if (!is_zarr(path)) return;
+    if (!is_zarr(path)) {
+      origin_.unread.push_back(
+          fmt::format("{}, which is no part of Zarr", in_quotes_shortened(name)));
+      return;
+    }
     if (depth > kDeepestGroup) fail("its groups nest more than {} deep, the limit", kDeepestGroup);
     if (std::ssize(members_) + std::ssize(origin_.groups) >= kMostMembers)
       fail("it has more than {} members, the limit", kMostMembers);
@@ -198,7 +202,9 @@ class StoreWalker {
     if (!visited_.insert(identity_of(path)).second)
       fail("links lead to the group {} twice; remove one", in_quotes_shortened(name));
     for (const std::string& child : store_->names_in(name)) {
-      if (!is_hidden_name(child)) visit(name.empty() ? child : name + '/' + child, depth + 1);
+      if (child != "zarr.json" && !is_hidden_name(child) &&
+          (child[0] != '.' || is_zarr(path + '/' + child)))
+        visit(name.empty() ? child : name + '/' + child, depth + 1);
     }
   }
 

@@ -92,7 +92,7 @@ Index check_zarr(const std::string& path, const Archive& archive, const SaveOpti
     fail("the version of Zarr is {}; give 2 or 3", options.zarr_format);
   if (options.zarr_format == 2 && options.shards) fail("Zarr 2 has no shards; write version 3");
   zarr_codec(options);
-  check_replaceable(path);
+  check_replaceable(path, is_lone_array(archive));
   if (!is_lone_array(archive)) groups_above(archive);
   check_ranks(archive, options);
   Index bytes = 0;
@@ -121,8 +121,9 @@ SavedFiles write_zarr(const std::string& path, const Archive& archive, const Sav
     const auto [values, details] = saving.begin(name, member);
     const Chunking chunking(member.describe(), options);
     const ZarrMetadata array = metadata_for(values, chunking, details, options);
-    write_documents(store, name, array.files());
-    if (values.size() > 0) write_chunks(store, name, array, chunking, values, saving.workspace);
+    const std::string place = variable_name(name);
+    write_documents(store, place, array.files());
+    if (values.size() > 0) write_chunks(store, place, array, chunking, values, saving.workspace);
   }
   store.flush();
   saving.workspace.advance(0);
