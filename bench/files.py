@@ -1,4 +1,4 @@
-"""Times the command from file to file, after checking it. Usage: files.py PLICA FOLDER"""
+"""Times and checks the command from file to file. Usage: files.py PLICA FOLDER [SUITE]"""
 
 import os
 import statistics
@@ -13,6 +13,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 ROUNDS = 5
+COPY = 'cp --reflink=never "$0" "$1" && sync "$1"'
 GPT2_STEPS = "--select h.*.{attn,mlp}.c_*.weight --permute 1,0 --select * --cast bfloat16"
 # It prints its own time, which leaves out the imports.
 GPT2_SCRIPT = """
@@ -25,6 +26,16 @@ for name, x in tensors.items():
     x = x.T if re.fullmatch(r"h.*(attn|mlp).c_.*weight", name) else x
     tensors[name] = x.to(torch.bfloat16).contiguous()
 save_file(tensors, sys.argv[2], {"format": "pt"})
+if len(sys.argv) > 3:
+    os.fsync(os.open(sys.argv[2], os.O_RDONLY))
+print(time.perf_counter() - start)
+"""
+PICKLE_SCRIPT = """
+import os, sys, time, torch
+from safetensors.torch import save_file
+
+start = time.perf_counter()
+save_file(torch.load(sys.argv[1]), sys.argv[2], {"format": "pt"})
 if len(sys.argv) > 3:
     os.fsync(os.open(sys.argv[2], os.O_RDONLY))
 print(time.perf_counter() - start)
@@ -78,13 +89,33 @@ def gpt2(plica: str, folder: Path) -> None:
         sys.exit("plica's checkpoint differs from PyTorch's")
 
 
+def pickled(plica: str, folder: Path) -> None:
+    import torch
+    from safetensors.torch import load_file
+
+    source, output = folder / "pytorch_model.bin", folder / "out.safetensors"
+    weights = {f"layer.{i}.weight": torch.randn(2048, 2048) for i in range(64)}
+    torch.save(weights, source)
+    script: Line = [sys.executable, "-c", PICKLE_SCRIPT, source, output]
+    lines: dict[str, Line] = {
+        "plica": [plica, "convert", source, output],
+        "PyTorch": script,
+        "PyTorch, flushed": [*script, "flush"],
+        "cp and sync": ["sh", "-c", COPY, source, output],
+    }
+    race("1 GiB from .bin to safetensors", lines, output, lambda: None)
+    ours = load_file(output)
+    if ours.keys() != weights.keys() or not all(ours[key].equal(weights[key]) for key in ours):
+        sys.exit("plica's checkpoint differs from PyTorch's")
+
+
 def transpose(plica: str, folder: Path) -> None:
     source, output = folder / "in.npy", folder / "out.npy"
     rows, columns = 25013, 30011
     np.save(source, np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns))
     lines: dict[str, Line] = {
         "plica": [plica, "convert", source, output, "--permute", "1,0", "--memory", "256MiB"],
-        "cp and sync": ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', source, output],
+        "cp and sync": ["sh", "-c", COPY, source, output],
     }
 
     def forget_source() -> None:
@@ -100,6 +131,8 @@ def transpose(plica: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for suite in [gpt2, transpose]:
+    for suite in [gpt2, pickled, transpose]:
+        if sys.argv[3:] not in ([], [suite.__name__]):
+            continue
         with tempfile.TemporaryDirectory(dir=sys.argv[2]) as temporary:
             suite(sys.argv[1], Path(temporary))

@@ -58,7 +58,7 @@ def convert(
     if shards is not None:
         whole = [max(-(-size // n), 1) * n for n, size in zip(chunks, x.shape, strict=True)]
         shards = [size if n == -1 else n for n, size in zip(shards, whole, strict=True)]
-    options = {"chunks": chunks, "shards": shards, "compress": compress}
+    options: dict[str, Any] = {"chunks": chunks, "shards": shards, "compress": compress}
     options |= {"zarr_format": zarr_format, "memory": memory}
 
     def fill(folder: bytes) -> None:

@@ -16,7 +16,7 @@ namespace {
 // Loading reports progress after about this many bytes.
 constexpr Index kLoadedAtOnce = Index{128} << 20;
 
-const Shape& valid_chunks(const Shape& shape, const Shape& chunk, DType dtype) {
+Shape valid_chunks(const Shape& shape, const Shape& chunk, DType dtype) {
   description_of(dtype, shape);
   if (chunk.size() != shape.size() || std::ranges::any_of(chunk, [](Index n) { return n < 1; }))
     fail("it is damaged: the shape is {}, and the chunks {}", to_string(shape), to_string(chunk));

@@ -33,6 +33,7 @@ bool leaves_alone(const View::Axis& axis, const View::Axis& base) {
 
 std::vector<View::Axis> axes_of(const View& view) {
   std::vector<View::Axis> axes;
+  axes.reserve(view.ndim());
   for (int i = 0; i < view.ndim(); ++i) axes.push_back({view.shape()[i], view.strides()[i], {}});
   return axes;
 }

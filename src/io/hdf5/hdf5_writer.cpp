@@ -24,7 +24,7 @@ std::optional<Chunking> chunking_for(const Description& array, SaveOptions optio
   const bool has_chunks = options.chunks && options.chunks->size() == array.shape.size();
   for (std::size_t i = 0; has_chunks && array.bytes > 0 && i < array.shape.size(); ++i)
     (*options.chunks)[i] = std::min((*options.chunks)[i], array.shape[i]);
-  const Chunking chunking(array, options);
+  Chunking chunking(array, options);
   if (array.shape.empty() || array.bytes == 0 || (!has_chunks && !options.compress))
     return std::nullopt;
   return chunking;

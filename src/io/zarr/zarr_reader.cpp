@@ -15,6 +15,8 @@
 namespace plica::io {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr Index kIndexEntryBytes = 16;
 constexpr Index kMostChunksInShard = Index{1} << 22;
 constexpr std::size_t kMostKeptIndexBytes = std::size_t{16} << 20;
@@ -202,9 +204,9 @@ class StoreWalker {
     if (!visited_.insert(identity_of(path)).second)
       fail("links lead to the group {} twice; remove one", in_quotes_shortened(name));
     for (const std::string& child : store_->names_in(name)) {
-      if (child != "zarr.json" && !is_hidden_name(child) &&
-          (child[0] != '.' || is_zarr(path + '/' + child)))
-        visit(name.empty() ? child : name + '/' + child, depth + 1);
+      const bool is_hidden =
+          child[0] == '.' && (is_hidden_name(child) || !is_zarr(fs::path(path) / child));
+      if (child != "zarr.json" && !is_hidden) visit(fs::path(name) / child, depth + 1);
     }
   }
 

@@ -26,7 +26,7 @@ namespace {
 using detail::Selection;
 
 // One view of memory that a write to `target` leaves as it is.
-Operand apart_from(const Operand& target, Operand value) {
+Operand apart_from(const Operand& target, const Operand& value) {
   const bool lies_apart = value.is_strided() && memory_of(*value.source) &&
                           !footprint_of(value).overlaps(footprint_of(target));
   return lies_apart ? value : strided_copy(value);
