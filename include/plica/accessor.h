@@ -143,7 +143,7 @@ Mdspan to_mdspan(const Tensor& tensor) {
   } else {
     first = tensor.mutable_data<T>();
   }
-  const Strides given = tensor.strides().value();
+  const Strides given = tensor.layout().top().strides();
   const auto size = [&](std::size_t axis) { return tensor.dim(static_cast<Index>(axis)); };
   const auto matters = [&](std::size_t axis) { return size(axis) > 1 && tensor.size() > 0; };
   for (std::size_t axis = 0; axis < kRank; ++axis) {

@@ -37,7 +37,7 @@ int main() try {
 #else
   std::cout << t.shape() << "  " << t.dtype() << ' ' << t[0] << '\n';
 #endif
-} catch (const plica::Error& error) {
+} catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
 }

@@ -66,7 +66,7 @@ void scatter_points(const char* operation, const Tensor& view, int first,
   const Operand target = Internals::operand(operation, view);
   const Writing writing(target);
   materialize(*target.source);
-  value = apart_from(target, std::move(value));
+  value = apart_from(target, value);
   prepare_write(target);
   const View& given = value.layout.top();
   cpu::Scatter work{{places.data<Index>(), static_cast<std::size_t>(places.size())},
