@@ -20,6 +20,8 @@ constexpr double kWriteStart = 16384;
 constexpr double kMemoryStart = 256;
 // A read of chunks should have enough of them for all threads.
 constexpr double kChunkedStart = 1 << 20;
+// Decoding a chunk and writing it to a temporary file costs about this many times its bytes.
+constexpr double kSpillCost = 3;
 // A large block grows only if its cost falls to this.
 constexpr double kWorthGrowing = 0.95;
 
@@ -30,9 +32,10 @@ double volume_of(const Shape& sizes) {
   });
 }
 
-// None if the block does not fit. Each part counts as if it filled as much of it as it can.
+// None if the block does not fit. Each part counts as if it filled as much of it as it can. With
+// `spills`, chunks are read from their temporary file, and else decoded for each block.
 std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, int itemsize,
-                              std::span<const Buffer> slots, BlockNeeds needs) {
+                              std::span<const Buffer> slots, BlockNeeds needs, bool spills) {
   const Index longest = needs.longest_with_gaps();
   const Staging written(sizes, region.box.maps[plan::kDestination], itemsize, longest);
   const auto cost = [](const Staging& staging, double start) {
@@ -56,8 +59,14 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
         continue;
       }
       const ChunkedFile* const chunked = ChunkedFile::of(slots[read.slot].file);
-      total += chunked != nullptr ? chunked->decoded_for(within, map.strides) + kChunkedStart
-                                  : cost(staging, kReadStart);
+      if (chunked == nullptr) {
+        total += cost(staging, kReadStart);
+      } else if (spills) {
+        total += cost(Staging(within, map, read.itemsize), kWriteStart) +
+                 kSpillCost * static_cast<double>(staging.bytes());
+      } else {
+        total += chunked->decoded_for(within, map.strides) + kChunkedStart;
+      }
       staged += round_up(staging.bytes(), kCacheLine);
     }
   }
@@ -65,17 +74,16 @@ std::optional<double> cost_of(const Shape& sizes, const plan::Region& region, in
   return total / volume_of(sizes);
 }
 
-}  // namespace
-
 // It doubles the axis that gains most, for as long as one fits.
-BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
-                         BlockNeeds needs) {
+BlockChoice grow_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
+                       BlockNeeds needs, bool spills) {
   const Shape& whole = region.box.sizes;
   const auto is_large = [&](const Shape& sizes) {
     return volume_of(sizes) * itemsize >= kEnoughBytes;
   };
   if (!is_large(whole)) {
-    if (const auto cost = cost_of(whole, region, itemsize, slots, needs)) return {whole, *cost};
+    if (const auto cost = cost_of(whole, region, itemsize, slots, needs, spills))
+      return {whole, *cost};
   }
   BlockChoice block{Shape(whole.size(), 1), std::numeric_limits<double>::max()};
   for (std::size_t axis = 0; needs.primitive != nullptr && axis < whole.size(); ++axis) {
@@ -87,13 +95,24 @@ BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<con
       if (block.sizes[axis] == whole[axis]) continue;
       Shape wider = block.sizes;
       wider[axis] += std::min(wider[axis], whole[axis] - wider[axis]);
-      const std::optional<double> cost = cost_of(wider, region, itemsize, slots, needs);
+      const std::optional<double> cost = cost_of(wider, region, itemsize, slots, needs, spills);
       if (cost && (!best || *cost < best->cost)) best = {wider, *cost};
       if (needs.in_order) break;
     }
     if (!best || (is_large(block.sizes) && best->cost > kWorthGrowing * block.cost)) return block;
     block = std::move(*best);
   }
+}
+
+}  // namespace
+
+BlockChoice choose_block(const plan::Region& region, int itemsize, std::span<const Buffer> slots,
+                         BlockNeeds needs) {
+  BlockChoice direct = grow_block(region, itemsize, slots, needs, false);
+  const auto is_chunked = [](const Buffer& slot) { return ChunkedFile::of(slot.file) != nullptr; };
+  if (std::ranges::none_of(slots, is_chunked)) return direct;
+  BlockChoice spilled = grow_block(region, itemsize, slots, needs, true);
+  return spilled.cost < direct.cost ? spilled : direct;
 }
 
 }  // namespace plica
