@@ -215,7 +215,10 @@ class Benchmark {
     const Index written = result.size() * itemsize(dtype);
 
     // A copy reads as much as it writes, so this one moves as many bytes as the chain must.
-    const Index bytes = (written + std::max(written, workload.value("read_bytes", written))) / 2;
+    const auto touched = [&](const char* key) {
+      return std::max(written, workload.value(key, written));
+    };
+    const Index bytes = (touched("read_bytes") + touched("written_bytes")) / 2;
     const std::vector<double> times = device_ == Device()
                                           ? race_on_cpu(steps, source, result, bytes)
                                           : race_on_device(steps, source, result, bytes);

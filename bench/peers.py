@@ -14,7 +14,6 @@ from typing import Any
 # PyTorch's threads spin for 200 ms after their work, on the cores that the next contender needs.
 os.environ.setdefault("KMP_BLOCKTIME", "10")
 
-import chart
 import copy_limit
 import cv2
 import einops
@@ -105,9 +104,9 @@ def all_ways(a: Any, ops: list[Any]) -> Runs:
 
 
 def peers(wanted: str) -> None:
-    """The chains of workloads.json. All of them together also redraw the manual's chart."""
+    """The chains of workloads.json."""
     here = Path(__file__).parent
-    table, speeds = Table("ms", ["NumPy", "PyTorch", "JAX"], ["Copy limit"], ["default/plica"]), {}
+    table = Table("ms", ["NumPy", "PyTorch", "JAX"], ["Copy limit"], ["default/plica"])
     for workload in json.loads((here / "workloads.json").read_text()):
         if wanted in (name := workload["name"]):
             runs = all_ways(source_of(workload), workload["ops"])
@@ -115,10 +114,7 @@ def peers(wanted: str) -> None:
             times = race(name, runs, 5)
             times["Copy limit"] = min(race(name, copy_limit.copies(size), 5).values())
             table.add(name, times)
-            speeds[name] = {library: size / 1e9 / seconds for library, seconds in times.items()}
     table.close()
-    if not wanted:
-        chart.draw(speeds, here.parent / "docs/speed.svg")
 
 
 def fused(wanted: str) -> None:

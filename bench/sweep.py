@@ -1,7 +1,7 @@
 """Prints seeded random layout chains, in the format of workloads.json.
 
-A chain may also have "into", the view of a larger array that it is written to, and "read_bytes",
-the cache lines that its stepped slice has to read.
+A chain may also have "into", the view of a larger array that it is written to, and "read_bytes" or
+"written_bytes", the cache lines that a stepped slice has to touch.
 """
 
 import argparse
@@ -53,7 +53,7 @@ def random_slice(rng: random.Random, shape: list[int]) -> tuple[list[int], list[
     return larger, triples
 
 
-def bytes_read(shape: list[int], triples: list[list[int]], itemsize: int) -> int:
+def bytes_touched(shape: list[int], triples: list[list[int]], itemsize: int) -> int:
     """The cache lines that a slice of row-major memory touches, judged by its first elements."""
     positions, stride, share = np.zeros(1, np.int64), itemsize, 1.0
     for size, triple in zip(reversed(shape), reversed(triples), strict=True):
@@ -104,11 +104,22 @@ def random_chain(rng: random.Random, low: float, high: float, destinations: bool
         chain["shape"], triples = random_slice(rng, shape)
         steps.insert(0, ["slice", triples])
         if any(step > 1 for _, _, step in triples):
-            chain["read_bytes"] = bytes_read(chain["shape"], triples, itemsize)
+            chain["read_bytes"] = bytes_touched(chain["shape"], triples, itemsize)
     if rng.random() < 0.2 and destinations:
         larger, triples = random_slice(rng, result)
         chain["into"] = {"shape": larger, "ops": [["slice", triples]]}
+        if any(step > 1 for _, _, step in triples):
+            chain["written_bytes"] = bytes_touched(larger, triples, itemsize)
     return chain
+
+
+def random_permutation(rng: random.Random, rank: int, size: float) -> dict[str, Any]:
+    """A transposition of float32 that has about `size` bytes."""
+    weights = [rng.uniform(0.6, 1.4) for _ in range(rank)]
+    shape = [round((size / 4) ** (weight / sum(weights))) for weight in weights]
+    while (order := rng.sample(range(rank), rank)) == list(range(rank)):
+        pass
+    return {"dtype": "float32", "shape": shape, "ops": [["permute", order]]}
 
 
 def sweep(seed: int, count: int, low: float, high: float, destinations: bool) -> list[Any]:
@@ -126,7 +137,11 @@ if __name__ == "__main__":
     parser.add_argument("seed", type=int, nargs="?", default=random.randrange(10**6))
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--megabytes", type=float, nargs=2, default=[32, 128])
+    parser.add_argument("--permutations", type=int, default=30, help="of ranks 2 to 6, at 200 MB")
     options = parser.parse_args()
     low, high = (size * 1e6 for size in options.megabytes)
     chains = sweep(options.seed, options.count, low, high, True)
+    for i in range(options.permutations):
+        chain = random_permutation(random.Random(f"{options.seed} p{i}"), 2 + i % 5, 200e6)
+        chains.append({"name": f"{options.seed}-p{i:02}", **chain})
     print("[\n" + ",\n".join(map(json.dumps, chains)) + "\n]")

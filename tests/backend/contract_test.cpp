@@ -89,19 +89,19 @@ class Input {
 // Assigns `value` to the cells of a new array that `destination` picks, and compares all the
 // memory.
 void check_assign(Random& random, const Tensor& value, const std::vector<Scalar>& expected,
-                  const Shape& shape, const Chain* destination) {
+                  const Shape& shape, const Operation* destination) {
   const Index size = itemsize(value.dtype());
   Surrounded memory(random, value.device(), shape, value.dtype());
   std::vector<std::byte> wanted(memory.all().size(), kUntouched);
-  const Cells cells =
-      (destination != nullptr ? destination->oracle : Oracle::numbered(shape)).cells();
+  const Oracle all = Oracle::numbered(shape);
+  const Cells cells = (destination != nullptr ? destination->on_oracle(all) : all).cells();
   ASSERT_EQ(cells.size(), expected.size());
   for (std::size_t i = 0; i < cells.size(); ++i) {
     std::memcpy(&wanted[memory.start() + cells[i] * size], expected[i].data(), size);
   }
 
   const Tensor whole = memory.tensor();
-  (destination != nullptr ? destination->apply(whole) : whole).assign(value);
+  (destination != nullptr ? destination->on_tensor(whole) : whole).assign(value);
   memory.fetch();
   const Index wrong = std::ranges::mismatch(wanted, memory.all()).in1 - wanted.begin();
   ASSERT_EQ(wrong, std::ssize(wanted))
@@ -212,8 +212,49 @@ TEST_P(Contract, AnyWritableLayoutCanBeTheDestination) {
     const auto move = [&](const auto& x) { return x.permute(axes).roll({shift}, {0}).reshape(to); };
     const Input input(random, device(), from, random.pick(kOneOfEachSize));
     SCOPED_TRACE(destination.text + " from " + to_string(from) + " permuted " + to_string(axes));
+    const Operation into{destination.text, [&](const Oracle&) { return destination.oracle; },
+                         [&](const Tensor& x) { return destination.apply(x); }};
     check_assign(random, move(input.tensor), expected_values(input, move(Oracle::numbered(from))),
-                 shape, &destination);
+                 shape, &into);
+  });
+}
+
+// Several axes then share a vector on each side, whose loads and stores must leave out the gaps.
+TEST_P(Contract, ShortAxesPermuteBetweenSteppedArrays) {
+  for_each_seed(400, 10, [&](Random& random) {
+    const auto widened = [&](Shape shape) {
+      Strides steps;
+      for (Index& size : shape) {
+        steps.push_back(random.one_in(5) ? random.between(2, 3) : 1);
+        size = (size - 1) * steps.back() + 1;
+      }
+      return std::pair(shape, steps);
+    };
+    const auto stepped = [](const auto& x, const Shape& shape, const Strides& steps) {
+      Ranges bounds;
+      std::vector<Subscript> slices;
+      for (const Index size : shape) bounds.push_back({0, size});
+      for (const Index step : steps) slices.emplace_back(Slice{.step = step});
+      if constexpr (std::is_same_v<decltype(x), const Tensor&>) {
+        return x.index(slices);
+      } else {
+        return x.slice(bounds, steps);
+      }
+    };
+    const Shape shape = random.shape(5, Cells{2, 3, 3, 4, 5, 7, 8, 13, 17, 40, 70}, 4000);
+    if (shape.empty()) return;
+    const Axes axes = random.permutation(std::ssize(shape));
+    const Axes flipped = {random.between(0, std::ssize(shape) - 1)};
+    const auto from = widened(shape);
+    const auto move = [&](const auto& x) {
+      return stepped(x, from.first, from.second).flip(flipped).permute(axes);
+    };
+    const Oracle moved = move(Oracle::numbered(from.first));
+    const auto to = widened(moved.shape);
+    const auto pick = [&](const auto& x) { return stepped(x, to.first, to.second); };
+    const Operation destination{"step", pick, pick};
+    const Input input(random, device(), from.first, random.pick(kOneOfEachSize));
+    check_assign(random, move(input.tensor), expected_values(input, moved), to.first, &destination);
   });
 }
 

@@ -6,26 +6,28 @@
 #include <atomic>
 #include <cstddef>
 
+#include "backend/cpu/move/drain.h"
 #include "backend/cpu/move/lookahead.h"
 #include "backend/cpu/move/move.h"
 #include "plan/operations.h"
 
 namespace plica::cpu {
 
+// Moves report this often, so that a lookahead fetches only a few lines at once.
+inline constexpr Index kReportBytes = 512;
+
 // What ties a tile's moves to the tiles before and after it.
 struct Flow {
   bool is_fetching() const { return !ahead.is_idle() || !second.is_idle(); }
-  void progress(Index amount) {
+  [[gnu::always_inline]] void progress(Index amount) {
     ahead.progress(amount);
     second.progress(amount);
+    behind.progress(amount);
   }
 
   Lookahead ahead;
-  Lookahead second;  // Of another read. Moves do not advance it.
-  // A streamed row can leave its last, partial cache line to the row that continues it in the next
-  // tile. The bytes wait in the line before the row's source.
-  bool takes_over = false;
-  bool hands_on = false;
+  Lookahead second;  // Of another read, or of what a move is about to load.
+  Drain behind;
   // A chain fetches ahead if it reads and writes at least this many tensors.
   int fewest_fetched = 1;
   // Set once the one result of a reduction is known, so that its other tasks can stop.
@@ -36,6 +38,9 @@ struct Flow {
 // bytes, and reads only between bytes that the move needs.
 using MoveKernel = void (*)(const Move& move, const std::byte* from, std::byte* to, Flow& flow);
 MoveKernel move_kernel(const Move& move, bool streams);
+bool has_butterflies();
+MoveKernel butterfly_kernel(const Move& move, bool streams);
+Drain::Kernel drain_kernel();
 // Whether the move is a transpose whose kernel loads and stores whole cache lines.
 bool transposes_whole_lines(const Move& move);
 

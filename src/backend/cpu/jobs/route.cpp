@@ -17,7 +17,7 @@ constexpr Index kDirectRowBytes = 4096;
 // A program writes rows this long straight from its last register.
 constexpr Index kComputedRowBytes = 1024;
 // A destination with shorter rows has too few whole cache lines to be worth a staging buffer.
-constexpr Index kStagedRowBytes = 128;
+constexpr Index kStagedRowBytes = 256;
 // Rows of scratch memory that lie a multiple of this apart would share too few sets of the cache.
 constexpr Index kAliasingPitch = 256;
 // Addresses this far apart fall into one set of a first-level cache, which holds about 8 lines.
@@ -65,7 +65,8 @@ void add_staging_buffer(const plan::Region& region, const Shape& tile, Index ite
     staged.strides[i] = pitch = tile[i] > 1 ? spread(pitch) : pitch;
     pitch *= tile[i];
   }
-  route.scratch_bytes += pitch;
+  route.twin = route.streams_staged ? pitch : 0;
+  route.scratch_bytes += pitch + route.twin;
   route.buffers.push_back(staged);
   route.is_staged = true;
 }
@@ -107,7 +108,10 @@ bool needs_packing(const plan::Region& region, const Shape& tile, const Strides&
     for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = std::min(sizes[i], part.box.sizes[i]);
     const Strides& source = part.box.maps[plan::kFirstRead].strides;
     const Move direct = move_between(sizes, source, target, itemsize);
-    const Index read = direct.element * std::max<Index>(std::ssize(direct.to_rows), 1);
+    // A window that is over half full is as good as a row of more than a line.
+    const Index read = direct.family == Family::kButterfly
+                           ? 2 * direct.cell_bytes / std::ssize(direct.from_rows)
+                           : direct.element * std::max<Index>(std::ssize(direct.to_rows), 1);
     const bool evicts =
         leg.element < kCacheLine && read <= kCacheLine && crowds_cache(sizes, source);
     const double without = cost_per_byte(direct) * (evicts ? kEvictionFactor : 1);

@@ -12,8 +12,7 @@ namespace plica::cpu {
 
 // A tile can pass through two buffers in scratch memory:
 // - The packing buffer has it in the order of its source. Parts fill it along whole cache lines,
-// and
-//   leave one dense block to be transposed, whatever gaps, steps and borders the source has.
+//   and leave one dense block to be transposed, whatever gaps, steps and borders the source has.
 // - The staging buffer has it in the order of the destination, to be written with streaming stores.
 struct Route {
   std::vector<AffineMap> buffers;  // In bytes of scratch memory.
@@ -24,6 +23,7 @@ struct Route {
   bool streams_rows = false;
   // The axis along which the staged rows of one tile continue those of the tile before, if any.
   std::optional<std::size_t> continued_axis;
+  Index twin = 0;  // From a staging buffer that is streamed to the one that takes turns with it.
   Index scratch_bytes = 0;
 };
 

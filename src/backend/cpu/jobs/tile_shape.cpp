@@ -15,7 +15,13 @@ namespace {
 
 // Reads get runs this many times as long as writes: the prefetcher needs long runs, while streaming
 // stores need only whole lines. On Zen 3, values from 4 to 16 differ by less than the noise.
-constexpr Index kReadLead = 8;
+constexpr double kReadLead = 8;
+// A large copy tries these too, and takes the tile whose runs waste the least.
+constexpr double kOtherLeads[] = {32, 4, 2, 1, 0.5, 0.25};
+// The bytes that could be copied in the time that a run loses at its ends, as fitted on Zen 5.
+constexpr double kReadRunCost = 128;
+constexpr double kWrittenRunCost = 32;
+constexpr double kPartialLinesCost = 400;
 constexpr Index kFewestTiles = 4;
 
 // One operand's axes in the order of its memory.
@@ -38,13 +44,49 @@ void cover_run(const Side& side, Index bytes, const Shape& sizes, Shape& tile) {
     if (run >= bytes) return;
     Index width = ceil_div(bytes, run);
     const Index period = kCacheLine / std::gcd(run, kCacheLine);
-    if (period <= 2 * width) width = round_up(width, period);
-    // A short remainder would be a tile of its own.
-    if (width + width / 4 >= sizes[axis]) width = sizes[axis];
-    tile[axis] = std::max(tile[axis], width);
+    const Index unit = period <= 2 * width ? period : 1;
+    width = round_up(width, unit);
+    if (width < sizes[axis]) {
+      // As many tiles as come nearest, of equal widths.
+      const Index count = (sizes[axis] + width / 2) / width;
+      width = round_up(ceil_div(sizes[axis], count), unit);
+    }
+    tile[axis] = std::max(tile[axis], std::min(width, sizes[axis]));
     run *= tile[axis];
     if (tile[axis] < sizes[axis]) return;
   }
+}
+
+// The bytes of memory that a tile has in a row, under the first map of `box`.
+Index run_of(const Shape& tile, const Box& box, Index itemsize) {
+  Index run = itemsize;
+  for (const Index axis : axes_by_stride(box, 0)) {
+    const Index stride = std::abs(box.maps[0].strides[axis]);
+    if (stride - run >= kCacheLine) break;
+    run += (tile[axis] - 1) * stride;
+    if (tile[axis] < box.sizes[axis]) break;
+  }
+  return run;
+}
+
+// What the ends of a copy's runs add to the time of its bytes.
+double waste_of(const Shape& tile, const plan::Region& region, const Box& source, Index itemsize) {
+  const Box& box = region.box;
+  const Strides& strides = box.maps[plan::kDestination].strides;
+  // A row hands its partial line on until the axis ends along which the tiles follow each other.
+  Shape row = tile;
+  bool is_aligned = true;
+  for (const Index axis : axes_by_stride(box, plan::kDestination)) {
+    const bool is_continued = row == tile;
+    if (is_continued) row[axis] = box.sizes[axis];
+    if (row != tile)
+      is_aligned &= strides[axis] * (is_continued ? tile[axis] : 1) % kCacheLine == 0;
+  }
+  const auto run = [&](const Shape& block, const Box& side) {
+    return static_cast<double>(run_of(block, side, itemsize));
+  };
+  return kReadRunCost / run(tile, source) + kWrittenRunCost / run(tile, box) +
+         (is_aligned ? 0 : kPartialLinesCost / run(row, box));
 }
 
 const plan::Part& main_part(const plan::Region& region) {
@@ -100,20 +142,31 @@ Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning
                               std::max(shared, region.box.volume() / kFewestTiles));
   const Side destination = side_of(region.box, plan::kDestination, largest.program.written());
 
-  Shape tile(sizes.size(), 1);
-  const auto try_run = [&](const Side& side, Index bytes) {
-    Shape wider = tile;
-    cover_run(side, bytes, sizes, wider);
-    if (product(wider) <= most) tile = wider;
+  const auto grown = [&](double lead) {
+    Shape tile(sizes.size(), 1);
+    const auto try_run = [&](const Side& side, Index bytes) {
+      Shape wider = tile;
+      cover_run(side, bytes, sizes, wider);
+      if (product(wider) <= most) tile = wider;
+    };
+    for (Index bytes = 2; bytes <= tuning.longest_run * static_cast<Index>(kReadLead); bytes *= 2) {
+      const auto written = static_cast<Index>(static_cast<double>(bytes) / lead);
+      try_run(destination, std::min(written, tuning.longest_run));
+      for (const Side& source : sources) try_run(source, std::min(bytes, tuning.longest_run));
+    }
+    for (Index bytes = 2; bytes <= tuning.smallest_tile; bytes *= 2) {
+      if (product(tile) * widest < tuning.smallest_tile) try_run(destination, bytes);
+    }
+    return tile;
   };
-  for (Index bytes = 2; bytes <= tuning.longest_run * kReadLead; bytes *= 2) {
-    try_run(destination, std::min(bytes / kReadLead, tuning.longest_run));
-    for (const Side& source : sources) try_run(source, std::min(bytes, tuning.longest_run));
+  Shape best = grown(kReadLead);
+  if (!largest.program.steps.empty() || region.box.volume() * widest < tuning.streaming_from)
+    return best;
+  const auto waste = [&](const Shape& tile) { return waste_of(tile, region, main.source, widest); };
+  for (const double lead : kOtherLeads) {
+    if (const Shape tile = grown(lead); waste(tile) < waste(best)) best = tile;
   }
-  for (Index bytes = 2; bytes <= tuning.smallest_tile; bytes *= 2) {
-    if (product(tile) * widest < tuning.smallest_tile) try_run(destination, bytes);
-  }
-  return tile;
+  return best;
 }
 
 }  // namespace plica::cpu

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/cpu/jobs/tile_shape.h"
+#include "backend/cpu/move/load_order.h"
 #include "backend/cpu/move/run_move.h"
 #include "base/checked.h"
 #include "base/shapes.h"
@@ -14,8 +15,9 @@
 namespace plica::cpu {
 namespace {
 
-// A transpose that streams directly is faster without prefetches if it reads rows this long.
-constexpr Index kFollowedBytes = 1024;
+// A processor drops many of the prefetches for the next tile. So a move asks for each line once
+// more, this many lines before it loads it. On Zen 5, from 64 to 128 are as good.
+constexpr Index kLoadLead = 96;
 
 // Every shape in which a block meets the tiles: along each axis as its first, middle or last tile.
 std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Shape& tile) {
@@ -61,6 +63,14 @@ TiledRegion::TiledRegion(const plan::Region& region, Stores stores, const Tuning
   }
   for (std::size_t buffer = 0; buffer < route_.buffers.size(); ++buffer)
     legs_.push_back(prepare_legs(buffer));
+  progress_ = progress_of(main.part);
+  if (stores == Stores::kStreamed && !route_.streams_staged && !route_.streams_rows)
+    stored_lines_ = lines_of(tile_, region.box.maps[plan::kDestination].strides, itemsize_, false);
+}
+
+Index TiledRegion::progress_of(const plan::Part& part) const {
+  return part.program.steps.empty() ? itemsize_ * static_cast<Index>(1 + moved_legs())
+                                    : part.program.cost();
 }
 
 std::vector<TiledRegion::Leg> TiledRegion::prepare_legs(std::size_t buffer) const {
@@ -80,7 +90,6 @@ TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shap
   box.maps[plan::kDestination].strides = target_strides_;
   for (AffineMap& map : box.maps) map.offset = 0;
   Piece piece{sizes, {}};
-  bool is_followed = false;
   if (!part.program.steps.empty()) {
     piece.work.emplace<Computation>(part.program, box, route_.streams_rows);
   } else {
@@ -88,13 +97,12 @@ TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shap
                                               ? prepare_stream(box, itemsize_)
                                               : prepare_move(box, itemsize_));
     move.streams = stores_ == Stores::kDirect && writes_whole_lines(move);
-    // The hardware fetches long rows by itself, if they are read without a pause.
-    is_followed = route_.streams_rows ||
-                  (move.streams && std::ssize(move.to_rows) * move.element >= kFollowedBytes);
+    if (move.streams) move.panel = panel_for(move);
   }
-  if (stores_ != Stores::kCached && !is_followed &&
-      product(sizes) >= product(tile_) / kMinorShare) {
+  if (stores_ != Stores::kCached && product(sizes) >= product(tile_) / kMinorShare) {
     piece.fetches = fetches_for(box, part.program);
+    const auto* const move = std::get_if<Move>(&piece.work);
+    if (move != nullptr && !piece.fetches.empty()) piece.loads = lines_in_load_order(*move);
   }
   return piece;
 }
@@ -137,8 +145,9 @@ TiledRegion::Meeting TiledRegion::meet(std::size_t p, const Indices& tile) const
   return meeting;
 }
 
-// Fetches for the part that reads the most. Each move of a tile reports its bytes.
-void TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots, Flow& flow) const {
+// Fetches for the part that reads the most, while so many elements of the tile before are made.
+void TiledRegion::look_at(const Indices& tile, Index elements, std::span<const Buffer> slots,
+                          Flow& flow) const {
   std::size_t most = 0;
   for (std::size_t p = 0; p < pieces_.size(); ++p) {
     const Meeting meeting = meet(p, tile);
@@ -147,13 +156,11 @@ void TiledRegion::look_at(const Indices& tile, std::span<const Buffer> slots, Fl
     if (fetches[0].lines.size() <= most) continue;
     most = fetches[0].lines.size();
     const plan::Part& part = region_.parts[p];
-    const Index each =
-        part.program.steps.empty() ? itemsize_ * (1 + std::ssize(legs_)) : part.program.cost();
     for (const Fetch& fetch : fetches) {
       (&fetch == fetches.data() ? flow.ahead : flow.second) = {
           slots[part.program.reads[fetch.read].slot].host() +
               part.box.maps[plan::kFirstRead + fetch.read].at(meeting.within),
-          fetch.lines, product(meeting.piece->sizes) * each};
+          fetch.lines, elements * progress_of(part)};
     }
   }
 }
@@ -172,40 +179,73 @@ void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const B
     const Index offset = part.box.maps[plan::kFirstRead + i].at(meeting.within);
     values.push_back(slots[part.program.reads[i].slot].host() + offset);
   }
-  if (const auto* const move = std::get_if<Move>(&piece.work))
-    return run_move(*move, values[0], target, flow);
+  if (const auto* const move = std::get_if<Move>(&piece.work)) {
+    if (piece.loads.empty() || !flow.second.is_idle())
+      return run_move(*move, values[0], target, flow);
+    const Index bytes = product(piece.sizes) * itemsize_;
+    flow.second = {values[0], piece.loads, bytes};
+    flow.second.progress(kLoadLead * flow.second.pace());
+    run_move(*move, values[0], target, flow);
+    flow.second = {};
+    return;
+  }
   std::get<Computation>(piece.work).run(values, target, scratch, last, flow);
+}
+
+std::byte* TiledRegion::destination_of(const Indices& tile, std::byte* output) const {
+  const AffineMap& map = region_.box.maps[plan::kDestination];
+  output += map.offset;
+  for (std::size_t i = 0; i < tile.size(); ++i) output += tile[i] * tile_[i] * map.strides[i];
+  return output;
 }
 
 void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* output,
                       std::byte* scratch, Flow& flow) const {
   Indices next = unflatten(tiles.begin, counts_);
-  Indices corner = next;
   Shape sizes = next;
   Computation::Last last;
+  Drain::Rows staged;
   const bool looks_ahead = looks_ahead_ && !flow.is_fetching();
   for (Index left = tiles.size(); left > 0; --left) {
     const Indices tile = next;
-    next_index(next, counts_);
-    for (std::size_t i = 0; i < tile.size(); ++i) {
-      corner[i] = tile[i] * tile_[i];
-      sizes[i] = std::min(tile_[i], region_.box.sizes[i] - corner[i]);
-    }
+    const bool has_next = next_index(next, counts_);
+    for (std::size_t i = 0; i < tile.size(); ++i)
+      sizes[i] = std::min(tile_[i], region_.box.sizes[i] - tile[i] * tile_[i]);
+    const Index elements = product(sizes);
     if (looks_ahead) flow.ahead = flow.second = {};
-    if (looks_ahead && left > 1) look_at(next, slots, flow);
-    flow.takes_over = flow.hands_on;
-    flow.hands_on = route_.continued_axis && left > 1 && next[*route_.continued_axis] > 0;
-    std::byte* const destination = output + region_.box.maps[plan::kDestination].at(corner);
-    const auto place = [&](std::size_t i) {
-      return i < legs_.size() ? scratch + route_.buffers[i].offset : destination;
+    // A thread's next share usually goes on where this one ends.
+    if (looks_ahead && has_next) {
+      look_at(next, elements, slots, flow);
+      if (flow.second.is_idle() && !stored_lines_.empty())
+        flow.second = {destination_of(next, output), stored_lines_, elements * progress_};
+    }
+    if (!staged.left.empty()) flow.behind = Drain(staged, elements * progress_);
+
+    std::byte* const destination = destination_of(tile, output);
+    const auto place = [&](std::size_t i, Index turn) {
+      if (i == legs_.size()) return destination;
+      return scratch + route_.buffers[i].offset + (i == moved_legs() ? turn % 2 * route_.twin : 0);
     };
-    for (std::size_t p = 0; p < pieces_.size(); ++p) {
-      run_part(p, tile, slots, place(0), scratch + route_.scratch_bytes, last, flow);
-    }
-    for (std::size_t i = 0; i < legs_.size(); ++i) {
-      run_move(std::ranges::find(legs_[i], sizes, &Leg::sizes)->move, place(i), place(i + 1), flow);
-    }
+    const auto leg = [&](std::size_t i) -> const Move& {
+      return std::ranges::find(legs_[i], sizes, &Leg::sizes)->move;
+    };
+    for (std::size_t p = 0; p < pieces_.size(); ++p)
+      run_part(p, tile, slots, place(0, left), scratch + route_.scratch_bytes, last, flow);
+    for (std::size_t i = 0; i < moved_legs(); ++i)
+      run_move(leg(i), place(i, left), place(i + 1, left), flow);
+    if (!route_.streams_staged) continue;
+
+    flow.behind.finish();
+    const Move& rows = leg(moved_legs());
+    const bool hands_on = route_.continued_axis && left > 1 && next[*route_.continued_axis] > 0;
+    staged = {.left = rows.offset_table,
+              .from = place(moved_legs(), left),
+              .to = destination,
+              .bytes = rows.element,
+              .takes_over = staged.heir != nullptr,
+              .heir = hands_on ? place(moved_legs(), left - 1) : nullptr};
   }
+  if (!staged.left.empty()) Drain(staged, 1).finish();
 }
 
 void TiledRegion::find_accesses(Range tiles, int output, std::vector<Access>& accesses) const {

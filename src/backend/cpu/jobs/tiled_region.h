@@ -53,6 +53,7 @@ class TiledRegion {
     Shape sizes;
     std::variant<Move, Computation> work;
     std::vector<Fetch> fetches = {};
+    std::vector<Index> loads = {};  // The same lines, in the order of a move's loads.
   };
 
   // Where a part meets a tile.
@@ -68,11 +69,17 @@ class TiledRegion {
     Move move;
   };
 
+  // The leg that streams from the staging buffer is left to a drain.
+  std::size_t moved_legs() const { return legs_.size() - (route_.streams_staged ? 1 : 0); }
+  // What the kernels report for each element of a part.
+  Index progress_of(const plan::Part& part) const;
   const Piece& largest_piece(std::size_t part) const;
   std::vector<Leg> prepare_legs(std::size_t buffer) const;
   Piece prepare_piece(const plan::Part& part, const Shape& sizes) const;
   Meeting meet(std::size_t part, const Indices& tile) const;
-  void look_at(const Indices& tile, std::span<const Buffer> slots, Flow& flow) const;
+  std::byte* destination_of(const Indices& tile, std::byte* output) const;
+  void look_at(const Indices& tile, Index elements, std::span<const Buffer> slots,
+               Flow& flow) const;
   void run_part(std::size_t part, const Indices& tile, std::span<const Buffer> slots,
                 std::byte* target, std::byte* scratch, Computation::Last& last, Flow& flow) const;
 
@@ -85,7 +92,10 @@ class TiledRegion {
   Strides target_strides_;  // Those of the first buffer, or else of the destination.
   Stores stores_;
   bool looks_ahead_ = false;
+  Index progress_ = 0;  // That of the main part.
   Index computing_bytes_ = 0;
+  // Those of a tile of a large destination that cannot be streamed, which have to be read first.
+  std::vector<Index> stored_lines_;
   std::vector<std::vector<Piece>> pieces_;
   std::vector<std::vector<Leg>> legs_;
 };

@@ -13,11 +13,16 @@ namespace {
 // The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
 // faster than one or eight, and 16 are too many.
 constexpr Index kStreams = 4;
+// Along shorter runs it mostly fetches what lies beyond them, so a copy takes many in turns.
+constexpr Index kFollowedBytes = 2048;
+constexpr Index kShortStreams = 64;
 // More lines than this would not stay in the cache until they are used.
 constexpr Index kMostLines = 8192;
 
-// None if they are too many to be worth it.
-std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize) {
+}  // namespace
+
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize,
+                            bool is_copied) {
   Box box{sizes, {{0, strides}}};
   box.order_by(0);
   box.fuse();
@@ -38,14 +43,13 @@ std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index it
 
   std::vector<Index> lines;
   lines.reserve(ascending.size());
-  const Index length = ceil_div(std::ssize(ascending), kStreams);
+  const Index length =
+      ceil_div(std::ssize(ascending), is_copied && run < kFollowedBytes ? kShortStreams : kStreams);
   for (Index i = 0; i < length; ++i) {
     for (Index at = i; at < std::ssize(ascending); at += length) lines.push_back(ascending[at]);
   }
   return lines;
 }
-
-}  // namespace
 
 // A read that is repeated over the box stays in the cache anyway. One that crosses the
 // destination's rows goes first, because the hardware cannot follow it.
@@ -60,8 +64,8 @@ std::vector<Fetch> fetches_for(const Box& box, const plan::Program& program,
       if (axes.empty() || is_repeated || (skip && skip(i)) ||
           (axes[0] + 1 < std::ssize(box.sizes)) != crossing)
         continue;
-      std::vector<Index> lines =
-          lines_of(box.sizes, box.maps[map].strides, program.reads[i].itemsize);
+      std::vector<Index> lines = lines_of(box.sizes, box.maps[map].strides,
+                                          program.reads[i].itemsize, program.steps.empty());
       if (!lines.empty()) fetches.push_back({i, std::move(lines)});
     }
   }

@@ -13,7 +13,12 @@
 
 namespace plica::cpu {
 
-// A byte of each cache line that a box reads of one operand, in a good order for fetching them.
+// A byte of each cache line of a block, in a good order for fetching them. None if they are too
+// many.
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize,
+                            bool is_copied);
+
+// Those that a box reads of one operand.
 struct Fetch {
   std::size_t read;
   std::vector<Index> lines;
@@ -31,21 +36,30 @@ class Lookahead {
   Lookahead(const std::byte* base, std::span<const Index> lines, Index bytes)
       : base_(base),
         next_(lines.data()),
-        end_(lines.data() + lines.size()),
-        pace_(bytes / std::max<Index>(std::ssize(lines), 1)) {}
+        end_(lines.data() + (std::ssize(lines) < kGroup ? 0 : lines.size())),
+        pace_(bytes * kGroup / std::max<Index>(std::ssize(lines), 1)) {}
 
   bool is_idle() const { return next_ == end_; }
   // The progress for each line.
-  Index pace() const { return pace_; }
+  Index pace() const { return pace_ / kGroup; }
 
+  // It stores nothing in its loop, as stores queue behind those that stream.
   [[gnu::always_inline]] void progress(Index bytes) {
-    for (credit_ += bytes; next_ != end_ && credit_ >= pace_; credit_ -= pace_) {
-      __builtin_prefetch(base_ + *next_++, 0, kSecondLevel);
+    if (is_idle()) return;
+    Index credit = credit_ + bytes;
+    const Index* next = next_;
+    for (; credit >= pace_ && next != end_; credit -= pace_, next += kGroup) {
+      next = std::min(next, end_ - kGroup);
+#pragma GCC unroll 8
+      for (Index i = 0; i < kGroup; ++i) __builtin_prefetch(base_ + next[i], 0, kSecondLevel);
     }
+    credit_ = credit;
+    next_ = next;
   }
 
  private:
   static constexpr int kSecondLevel = 2;
+  static constexpr Index kGroup = 8;  // In lines.
 
   const std::byte* base_ = nullptr;
   const Index* next_ = nullptr;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "backend/cpu/kernels.h"
 #include "backend/cpu/move/move_builders.h"
 #include "base/checked.h"
 #include "base/shapes.h"
@@ -71,6 +72,16 @@ Index widest_element(Box& box, Index itemsize) {
 
 }  // namespace
 
+const char* purpose_of(const Box& box, Index element) {
+  const Index stride = box.maps[kFrom].strides.back();
+  const bool short_axis = box.sizes.back() * element <= 2 * kBlock;
+  if (box.maps[kTo].strides.back() != element) return "scatter";
+  if (stride == -element) return "reversal";
+  if (stride == 0) return "broadcast";
+  if (std::abs(stride) <= kCacheLine && !short_axis) return "de-interleave";
+  return short_axis ? "interleave" : "transpose";
+}
+
 Move prepare_move(Box box, Index itemsize) {
   const Index element = widest_element(box, itemsize);
   Move best = rows_move(box, element);
@@ -81,6 +92,10 @@ Move prepare_move(Box box, Index itemsize) {
     consider(transpose_move(box, element));
     consider(fill_move(box, element));
     consider(stepped_move(box, element));
+  }
+  if (has_butterflies()) {
+    consider(butterfly_move(box, element, cost_per_byte(best)));
+    return best;
   }
   // Shuffles take long to prepare, and seldom beat a whole block per store.
   const bool fast =
@@ -130,6 +145,7 @@ std::string describe(const Move& move) {
     case Family::kTranspose:
       return fmt::format("{} of {} x {} elements of {} B", move.purpose, move.from_rows.size(),
                          move.to_rows.size(), move.element);
+    case Family::kButterfly:
     case Family::kShuffle:
       return fmt::format("{} of {} B elements, by byte shuffles", move.purpose, move.element);
   }

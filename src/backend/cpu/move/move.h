@@ -54,6 +54,18 @@ struct ShuffleMask {
 // The masks of a cell share their input, so they alternate while it is in the first-level cache.
 inline constexpr std::size_t kShuffleBatch = 32;
 
+// How the windows of a cell's source become those of its destination, in stages that each make two
+// vectors from the bytes of two.
+struct Butterfly {
+  static constexpr Index kWindow = 64;
+  static constexpr Index kMostWays = 16;  // More vectors would not fit the registers.
+
+  Index ways = 0;
+  std::uint64_t loaded = 0;  // The bytes of a window that belong to the move.
+  std::uint64_t stored = 0;
+  std::vector<std::array<std::uint8_t, kWindow>> indices = {};  // Two for each stage.
+};
+
 enum class Family : std::uint8_t {
   // Copies `element` bytes.
   kRows,
@@ -68,6 +80,10 @@ enum class Family : std::uint8_t {
   kTranspose,
   // Makes a block with each of `masks`: reversal, interleaving, 3-byte pixels and short strides.
   kShuffle,
+  // Does the same with whole vectors, and steps in the destination too. `butterfly` takes the
+  // windows
+  // at `from_rows` to those at `to_rows`.
+  kButterfly,
 };
 
 // The kernel of `family` moves one cell for each entry of `offset_table`, inside the `loops`.
@@ -84,6 +100,9 @@ struct Move {
   std::vector<Index> from_rows;
   std::vector<Index> to_rows;
   std::vector<ShuffleMask> masks;
+  Butterfly butterfly;
+  // A transpose finishes so many rows of its destination before it goes on to others.
+  Index panel = 0;
   bool shares_loads = false;  // All masks take their bytes from the same blocks.
   bool streams = false;  // It writes whole lines, and is to bypass the cache if they are aligned.
   const char* purpose = "";
@@ -102,6 +121,9 @@ Move prepare_stream(Box box, Index itemsize);
 
 // Whether the move's kernel stores only whole cache lines, given a target that starts one.
 bool writes_whole_lines(const Move& move);
+
+// The panel with which such a move is to stream.
+Index panel_for(const Move& move);
 
 // The bytes that a block has in a row, and the number of its outer axes, which break that row.
 struct Row {

@@ -32,9 +32,13 @@ MoveKernel select_move_kernel(const Move& move, bool streams) {
       return transpose_kernel(move, streams);
     case Family::kShuffle:
       return shuffle_kernel(move);
+    case Family::kButterfly:
+      return butterfly_kernel(move, streams);
   }
   return nullptr;
 }
+
+Drain::Kernel select_drain_kernel() { return drain_rows; }
 
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
 
@@ -45,12 +49,14 @@ HWY_AFTER_NAMESPACE();
 namespace plica::cpu {
 
 HWY_EXPORT(select_move_kernel);
+HWY_EXPORT(select_drain_kernel);
 HWY_EXPORT(has_line_squares);
 HWY_EXPORT(target_name);
 
 MoveKernel move_kernel(const Move& move, bool streams) {
   return HWY_DYNAMIC_DISPATCH(select_move_kernel)(move, streams);
 }
+Drain::Kernel drain_kernel() { return HWY_DYNAMIC_DISPATCH(select_drain_kernel)(); }
 bool transposes_whole_lines(const Move& move) {
   return HWY_DYNAMIC_DISPATCH(has_line_squares)(move);
 }

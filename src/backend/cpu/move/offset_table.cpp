@@ -63,6 +63,14 @@ Shape block_of(const Box& box, const Shape& cell, Index element) {
 
 }  // namespace
 
+void add_axis(std::vector<Index>& offsets, Index size, Index stride) {
+  const std::size_t inner = offsets.size();
+  offsets.reserve(inner * size);
+  for (Index i = 1; i < size; ++i) {
+    for (std::size_t j = 0; j < inner; ++j) offsets.push_back(offsets[j] + i * stride);
+  }
+}
+
 Move move_over(Family family, const Box& box, const Shape& cell, Index element) {
   Move move;
   move.family = family;

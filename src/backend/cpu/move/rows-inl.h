@@ -19,8 +19,6 @@ namespace plica::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Often enough that a lookahead fetches only a few lines at once.
-inline constexpr Index kReportBytes = 512;
 // A line that a streamed row shares is fetched this many rows before it is written.
 inline constexpr Index kSharedLineLead = 8;
 
@@ -87,7 +85,6 @@ HWY_INLINE void copy_short(const std::byte* from, std::byte* to, Index bytes) {
 template <class Body>
 HWY_INLINE void for_each_cell(const Move& move, const std::byte* from, std::byte* to, Flow& flow,
                               Index bytes, Body body) {
-  Lookahead ahead = flow.ahead;
   const Index batch = bytes < kReportBytes ? kReportBytes / bytes : 1;
   const Offsets* const end = move.offset_table.data() + move.offset_table.size();
   for (const Offsets* cell = move.offset_table.data(); cell != end;) {
@@ -95,9 +92,8 @@ HWY_INLINE void for_each_cell(const Move& move, const std::byte* from, std::byte
     _Pragma("GCC unroll 4") for (const Offsets* const stop = cell + count; cell != stop; ++cell) {
       body(from + cell->from, to + cell->to);
     }
-    ahead.progress(count * bytes);
+    flow.progress(count * bytes);
   }
-  flow.ahead = ahead;
 }
 
 template <Index kBytes>
@@ -159,43 +155,72 @@ HWY_INLINE Index place_in_line(const std::byte* address) {
   return static_cast<Index>(reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
 }
 
+HWY_INLINE void stream_line(const std::byte* from, std::byte* to) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::size_t k = 0; k < kCacheLine; k += hn::Lanes(d))
+    hn::Stream(hn::LoadU(d, lanes(from + k)), d, lanes(to + k));
+}
+
 // A line that a row shares with other memory gets plain stores, which cost as much as reading it
 // and hold up the streaming stores behind them.
-inline void stream_rows(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
-  const hn::ScalableTag<std::uint8_t> d;
-  Lookahead ahead = flow.ahead;
-  const bool takes_over = flow.takes_over;
-  const bool hands_on = flow.hands_on;
-  const Index bytes = move.element;
-  const Offsets* const end = move.offset_table.data() + move.offset_table.size();
-  for (const Offsets* cell = move.offset_table.data(); cell != end; ++cell) {
-    if (end - cell > kSharedLineLead) {
-      const std::byte* const later = to + cell[kSharedLineLead].to;
-      if (!takes_over && place_in_line(later) != 0) __builtin_prefetch(later, 1);
-      if (!hands_on && place_in_line(later + bytes) != 0) __builtin_prefetch(later + bytes, 1);
-    }
+template <class Report>
+HWY_INLINE void stream_some(Drain::Rows& rows, Index lines, Report report) {
+  const std::byte* const from = rows.from;
+  std::byte* const to = rows.to;
+  std::byte* const heir = rows.heir;
+  const bool takes_over = rows.takes_over;
+  const Index bytes = rows.bytes;
+  const Offsets* cell = rows.left.data();
+  const Offsets* const end = cell + rows.left.size();
+  Index i = rows.done;
+  for (; cell != end && lines > 0; ++cell, i = 0) {
     const std::byte* const source = from + cell->from;
     std::byte* const target = to + cell->to;
-    Index i = -place_in_line(target);
-    if (i < 0 && !takes_over) {
-      i = std::min(i + kCacheLine, bytes);
-      copy_short(source, target, i);
-    }
-    for (; i + kCacheLine <= bytes; i += kCacheLine) {
-      for (std::size_t k = 0; k < kCacheLine; k += hn::Lanes(d)) {
-        hn::Stream(hn::LoadU(d, lanes(source + i + k)), d, lanes(target + i + k));
+    if (i == 0) {
+      if (end - cell > kSharedLineLead) {
+        const std::byte* const later = to + cell[kSharedLineLead].to;
+        if (!takes_over && place_in_line(later) != 0) __builtin_prefetch(later, 1);
+        if (!heir && place_in_line(later + bytes) != 0) __builtin_prefetch(later + bytes, 1);
       }
-      ahead.progress(kCacheLine);
+      i = -place_in_line(target);
+      if (i < 0 && !takes_over) {
+        i = std::min(i + kCacheLine, bytes);
+        copy_short(source, target, i);
+        --lines;
+      }
     }
+    const Index count = std::min((bytes - i) / kCacheLine, lines);
+    for (const Index stop = i + count * kCacheLine; i < stop; i += kCacheLine) {
+      stream_line(source + i, target + i);
+      report();
+    }
+    lines -= count;
+    if (i + kCacheLine <= bytes) break;
     if (i == bytes) continue;
-    if (hands_on) {
-      copy_bytes<kCacheLine>(source + bytes - kCacheLine,
-                             const_cast<std::byte*>(source) - kCacheLine);
+    if (heir != nullptr) {
+      copy_bytes<kCacheLine>(source + bytes - kCacheLine, heir + cell->from - kCacheLine);
     } else {
       copy_short(source + i, target + i, bytes - i);
     }
   }
+  rows.left = {cell, end};
+  rows.done = i;
+}
+
+inline void drain_rows(Drain::Rows& rows, Index lines) {
+  stream_some(rows, lines, [] {});
+}
+
+inline void stream_rows(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  Lookahead ahead = flow.ahead;
+  Lookahead second = flow.second;
+  Drain::Rows rows{move.offset_table, from, to, move.element};
+  stream_some(rows, std::numeric_limits<Index>::max(), [&] {
+    ahead.progress(kCacheLine);
+    second.progress(kCacheLine);
+  });
   flow.ahead = ahead;
+  flow.second = second;
 }
 
 template <Index kElement>

@@ -76,29 +76,25 @@ HWY_INLINE void apply_mask(const ShuffleMask& mask, const std::byte* from, std::
 
 template <int kBlocks>
 void shared_shuffle(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
-  Lookahead ahead = flow.ahead;
-  const std::size_t most = ahead.is_idle() ? move.offset_table.size() : kShuffleBatch / 2;
+  const std::size_t most = flow.ahead.is_idle() ? move.offset_table.size() : kShuffleBatch / 2;
   for (std::span<const Offsets> left = move.offset_table; !left.empty();) {
     const std::span<const Offsets> batch = left.first(std::min(left.size(), most));
     left = left.subspan(batch.size());
     apply_masks<kBlocks, kBlocks>(move.masks.data(), from, to, batch);
-    ahead.progress(std::ssize(batch) * move.cell_bytes);
+    flow.progress(std::ssize(batch) * move.cell_bytes);
   }
-  flow.ahead = ahead;
 }
 
 inline void shuffle(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
-  Lookahead ahead = flow.ahead;
   const Index bytes = move.cell_bytes / std::ssize(move.masks);
   for (std::span<const Offsets> left = move.offset_table; !left.empty();) {
     const std::span<const Offsets> batch = left.first(std::min(left.size(), kShuffleBatch));
     left = left.subspan(batch.size());
     for (const ShuffleMask& mask : move.masks) {
       apply_mask(mask, from, to, batch);
-      ahead.progress(std::ssize(batch) * bytes);
+      flow.progress(std::ssize(batch) * bytes);
     }
   }
-  flow.ahead = ahead;
 }
 
 template <int kBlocks = ShuffleMask::kMostShared>

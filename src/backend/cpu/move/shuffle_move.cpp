@@ -116,15 +116,6 @@ std::optional<Indices> blocks_of(const std::vector<Byte>& bytes) {
   return starts;
 }
 
-const char* purpose_of(const Box& box, Index element) {
-  const Index stride = box.maps[kFrom].strides.back();
-  const bool short_axis = box.sizes.back() * element <= 2 * kBlock;
-  if (stride == -element) return "reversal";
-  if (stride == 0) return "broadcast";
-  if (std::abs(stride) <= kLongestGap && !short_axis) return "de-interleave";
-  return short_axis ? "interleave" : "transpose";
-}
-
 }  // namespace
 
 std::optional<Move> shuffle_move(const Box& box, Index element) {

@@ -70,7 +70,7 @@ HWY_INLINE void transpose_squares(const std::byte* from, const Index* from_rows,
 // Transposes `kHeight` rows. A last, incomplete square moves back to overlap its neighbour.
 template <Index kElement, Index kHeight>
 HWY_INLINE void transpose_strip(const std::byte* from, const Index* from_rows, std::byte* to,
-                                const Index* to_rows, Index width, Lookahead& ahead) {
+                                const Index* to_rows, Index width, Flow& flow) {
   constexpr Index kSide = kBlock / kElement;
   constexpr Index kSquares = HWY_MAX_BYTES >= 2 * kBlock && kHeight > kSide ? 2 : 1;
   const auto column = [&](Index b) HWY_ATTR __attribute__((always_inline)) {
@@ -85,7 +85,7 @@ HWY_INLINE void transpose_strip(const std::byte* from, const Index* from_rows, s
     for (const Index end = left + count; left < end; left += kSide) {
       column(kSide == 1 ? left : std::min(left, width - kSide));
     }
-    ahead.progress(count * kHeight * kElement);
+    flow.progress(count * kHeight * kElement);
   }
 }
 
@@ -93,7 +93,7 @@ HWY_INLINE void transpose_strip(const std::byte* from, const Index* from_rows, s
 // cache, each line would be fetched again and again, so the rows are first copied side by side.
 template <Index kElement, Index kHeight>
 HWY_INLINE void transpose_packed_strip(const std::byte* from, const Index* from_rows, std::byte* to,
-                                       const Index* to_rows, Index width, Lookahead& ahead) {
+                                       const Index* to_rows, Index width, Flow& flow) {
   constexpr Index kPitch = 2 * kStripBytes<kElement> + kCacheLine;
   HWY_ALIGN std::byte packed[kHeight * kPitch];
   Index rows[kHeight];
@@ -101,7 +101,7 @@ HWY_INLINE void transpose_packed_strip(const std::byte* from, const Index* from_
     rows[k] = k * kPitch;
     copy_at_least<kCacheLine>(from + from_rows[k], packed + rows[k], width * kElement);
   }
-  transpose_strip<kElement, kHeight>(packed, rows, to, to_rows, width, ahead);
+  transpose_strip<kElement, kHeight>(packed, rows, to, to_rows, width, flow);
 }
 
 // The strips of a band write the same cache lines, and so run one right after the other.
@@ -113,7 +113,6 @@ void transpose(const Move& move, const std::byte* from, std::byte* to, Flow& flo
   const Index width = std::ssize(move.to_rows);
   const Index* const from_rows = move.from_rows.data();
   const Index* const to_rows = move.to_rows.data();
-  Lookahead ahead = flow.ahead;
   const auto run_band = [&](Offsets cell, Range band, Range columns) HWY_ATTR {
     for (Index top = band.begin; top < band.end; top += kHeight) {
       const Index a = std::min(top, height - kHeight);
@@ -122,7 +121,7 @@ void transpose(const Move& move, const std::byte* from, std::byte* to, Flow& flo
       (kPacks ? transpose_packed_strip<kElement, kHeight>
               : transpose_strip<kElement, kHeight>)(from + cell.from + columns.begin * kElement,
                                                     rows, to + cell.to + a * kElement,
-                                                    to_rows + columns.begin, columns.size(), ahead);
+                                                    to_rows + columns.begin, columns.size(), flow);
     }
   };
   for (const Offsets cell : move.offset_table) {
@@ -133,7 +132,6 @@ void transpose(const Move& move, const std::byte* from, std::byte* to, Flow& flo
       }
     }
   }
-  flow.ahead = ahead;
 }
 
 #if HWY_MAX_BYTES == 64
@@ -141,19 +139,23 @@ void transpose(const Move& move, const std::byte* from, std::byte* to, Flow& flo
 // not mind rows that share the sets of the cache.
 template <Index kElement, bool kStreams>
 HWY_INLINE void transpose_line_square(const std::byte* from, const Index* from_rows, std::byte* to,
-                                      const Index* to_rows) {
+                                      const Index* to_rows, Flow& flow) {
   constexpr Index kSide = kBlock / kElement;
+  // The largest squares pass through the stack, and report on the way.
+  constexpr bool kIsLarge = kElement <= 2;
   const hn::ScalableTag<std::uint8_t> bytes;
   const LanesOf<kElement, decltype(bytes)> d;
   hn::Vec<decltype(d)> groups[4][kSide];
-  _Pragma("GCC unroll 4") for (auto& rows : groups) {
+  const auto load_group = [&](Index g) HWY_ATTR __attribute__((always_inline)) {
+    hn::Vec<decltype(d)> rows[kSide];
     _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) {
       rows[k] = hn::BitCast(d, hn::LoadU(bytes, lanes(from + *from_rows++)));
     }
     transpose_blocks<kSide>(d, rows);
-  }
+    _Pragma("GCC unroll 16") for (Index k = 0; k < kSide; ++k) groups[g][k] = rows[k];
+  };
   // Block `j` of group `g` becomes block `g` of row `j * kSide + k`.
-  _Pragma("GCC unroll 4") for (Index k = 0; k < kSide; ++k) {
+  const auto store_rows = [&](Index k) HWY_ATTR __attribute__((always_inline)) {
     const auto store = [&](auto line, Index row) HWY_ATTR {
       if constexpr (kStreams) {
         hn::Stream(hn::BitCast(bytes, line), bytes, lanes(to + to_rows[row]));
@@ -172,6 +174,20 @@ HWY_INLINE void transpose_line_square(const std::byte* from, const Index* from_r
               hn::ConcatLowerLower(d, groups[3][k], groups[1][k]), k);
     store_two(hn::ConcatUpperUpper(d, groups[2][k], groups[0][k]),
               hn::ConcatUpperUpper(d, groups[3][k], groups[1][k]), 2 * kSide + k);
+  };
+  if constexpr (kIsLarge) {
+    _Pragma("GCC unroll 1") for (Index g = 0; g < 4; ++g) {
+      load_group(g);
+      flow.progress(kSide * kCacheLine / 2);
+    }
+    _Pragma("GCC unroll 1") for (Index k = 0; k < kSide; k += 4) {
+      _Pragma("GCC unroll 4") for (Index i = 0; i < 4; ++i) store_rows(k + i);
+      flow.progress(8 * kCacheLine);
+    }
+  } else {
+    _Pragma("GCC unroll 4") for (Index g = 0; g < 4; ++g) load_group(g);
+    _Pragma("GCC unroll 4") for (Index k = 0; k < kSide; ++k) store_rows(k);
+    flow.progress(4 * kSide * kCacheLine);
   }
 }
 
@@ -182,25 +198,24 @@ void transpose_lines(const Move& move, const std::byte* from, std::byte* to, Flo
   const Index width = std::ssize(move.to_rows);
   const Index* const from_rows = move.from_rows.data();
   const Index* const to_rows = move.to_rows.data();
-  Lookahead ahead = flow.ahead;
+  const Index panel = move.panel;
   for (const Offsets cell : move.offset_table) {
-    for (Index top = 0; top < height; top += kSide) {
-      const Index a = std::min(top, height - kSide);
-      for (Index left = 0; left < width; left += kSide) {
-        const Index b = std::min(left, width - kSide);
-        transpose_line_square<kElement, kStreams>(from + cell.from + b * kElement, from_rows + a,
-                                                  to + cell.to + a * kElement, to_rows + b);
-        ahead.progress(kSide * kCacheLine);
+    for (Index first = 0; first < width; first += panel) {
+      for (Index top = 0; top < height; top += kSide) {
+        const Index a = std::min(top, height - kSide);
+        for (Index left = first; left < std::min(first + panel, width); left += kSide) {
+          const Index b = std::min(left, width - kSide);
+          transpose_line_square<kElement, kStreams>(from + cell.from + b * kElement, from_rows + a,
+                                                    to + cell.to + a * kElement, to_rows + b, flow);
+        }
       }
     }
   }
-  flow.ahead = ahead;
 }
 #endif
 
-// A square of bytes has twice as many rows as there are registers, and is slower than strips.
 inline bool has_line_squares(const Move& move) {
-  return HWY_MAX_BYTES == kCacheLine && move.family == Family::kTranspose && move.element > 1 &&
+  return HWY_MAX_BYTES == kCacheLine && move.family == Family::kTranspose &&
          std::min(std::ssize(move.from_rows), std::ssize(move.to_rows)) * move.element >=
              kCacheLine;
 }
@@ -211,10 +226,8 @@ MoveKernel transpose_kernel(const Move& move, [[maybe_unused]] bool streams) {
     if (move.element < kElement) return transpose_kernel<kElement / 2>(move, streams);
   }
 #if HWY_MAX_BYTES == 64
-  if constexpr (kElement > 1) {
-    if (has_line_squares(move))
-      return streams ? transpose_lines<kElement, true> : transpose_lines<kElement, false>;
-  }
+  if (has_line_squares(move))
+    return streams ? transpose_lines<kElement, true> : transpose_lines<kElement, false>;
 #endif
   // Strips write whole lines of the destination if that takes few rows of the source.
   constexpr Index kSide = kBlock / kElement;

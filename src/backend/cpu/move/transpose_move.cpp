@@ -2,6 +2,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "backend/cpu/kernels.h"
 #include "backend/cpu/move/move_builders.h"
 #include "base/checked.h"
 
@@ -14,15 +15,6 @@ struct Group {
   std::size_t taken = 0;
   Index count = 1;
 };
-
-// Extends `rows`, the offsets of a group's elements on the other side, by an outer axis.
-void add_rows(std::vector<Index>& rows, Index size, Index stride) {
-  const std::size_t inner = rows.size();
-  rows.reserve(inner * size);
-  for (Index i = 1; i < size; ++i) {
-    for (std::size_t j = 0; j < inner; ++j) rows.push_back(rows[j] + i * stride);
-  }
-}
 
 }  // namespace
 
@@ -57,14 +49,19 @@ std::optional<Move> transpose_move(Box box, Index element) {
     rows = {0};
     for (std::size_t i = 0; i < groups[side].taken; ++i) {
       const Index axis = groups[side].candidates[i];
-      add_rows(rows, box.sizes[axis], box.maps[1 - side].strides[axis]);
+      add_axis(rows, box.sizes[axis], box.maps[1 - side].strides[axis]);
     }
   }
   // Each block is loaded, shuffled once for each halving of the square, and stored. Where a side is
-  // no multiple of the square, some are moved twice.
-  const Index side = kBlock / element;
-  const Index blocks = round_up(groups[kTo].count, side) * ceil_div(groups[kFrom].count, side);
-  move.cell_cost = 0.5 * static_cast<double>(blocks * (5 + std::bit_width<std::uint64_t>(side)));
+  // no multiple of the square, some are moved twice. Squares of whole lines take four at once.
+  const bool has_lines = transposes_whole_lines(move);
+  const Index side = (has_lines ? kCacheLine : kBlock) / element;
+  const Index blocks =
+      round_up(groups[kTo].count, side) * round_up(groups[kFrom].count, side) * element / kBlock;
+  move.cell_cost =
+      (has_lines ? 0.2 : 0.5) *
+      static_cast<double>(blocks * (5 + std::bit_width<std::uint64_t>(kBlock / element)));
+  move.panel = groups[kFrom].count;
   move.purpose = groups[kTo].taken + groups[kFrom].taken > 2 ? "grouped transpose" : "transpose";
   return move;
 }
