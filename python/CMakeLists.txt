@@ -21,7 +21,7 @@ target_compile_options(_core PRIVATE $<$<CONFIG:Sanitize>:-O0>)
 plica_precompile(_core src/arguments.h)
 plica_unite(_core)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(_core PRIVATE plica::plica fmt::fmt)
+target_link_libraries(_core PRIVATE plica::plica dlpack::dlpack fmt::fmt)
 
 # Making the stubs imports the module, which a sanitized one does not allow.
 if(NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")

@@ -51,6 +51,7 @@ add_library(plica_internals STATIC EXCLUDE_FROM_ALL)
 target_include_directories(plica_internals INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(plica_internals PUBLIC plica_objects)
 
+plica_require(dlpack)
 plica_require(fmt)
 plica_require(hwy)
 plica_require(libdivide)
@@ -61,7 +62,7 @@ plica_require(sleef)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)  # libzip needs it too.
 target_link_libraries(plica_objects PUBLIC plica_headers
-  PRIVATE fmt::fmt hwy::hwy hwy::hwy_contrib libzip::zip nlohmann_json::nlohmann_json
+  PRIVATE dlpack::dlpack fmt::fmt hwy::hwy hwy::hwy_contrib libzip::zip nlohmann_json::nlohmann_json
   OpenCL::Headers libdivide::libdivide sleef::sleef
   ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:CUDAHeaders::CUDAHeaders>
   $<TARGET_NAME_IF_EXISTS:plica_formats>)

@@ -26,8 +26,8 @@ add_executable(plica_tests ${sources} support/checks.cpp support/guarded.cpp
 plica_set_warnings(plica_tests)
 plica_precompile(plica_tests <gmock/gmock.h> <plica/plica.h> <random>)
 plica_unite(plica_tests)
-target_link_libraries(plica_tests PRIVATE plica_folder hwy::hwy CUDAHeaders::CUDAHeaders
-  OpenCL::OpenCL GTest::gmock)
+target_link_libraries(plica_tests PRIVATE plica_folder dlpack::dlpack hwy::hwy
+  CUDAHeaders::CUDAHeaders OpenCL::OpenCL GTest::gmock)
 
 # It counts allocations by replacing operator new, so it is a program of its own.
 add_executable(plica_allocation_tests allocations.cpp)

@@ -20,13 +20,13 @@ namespace plica::python {
 namespace {
 
 namespace dlpack = detail::dlpack;
-using dlpack::Legacy, dlpack::Refusal, dlpack::Versioned;
+using dlpack::Refusal;
 using IntPair = std::pair<int, int>;
 
 // A consumer renames the capsule, which then no longer owns the array.
 template <class Managed>
 constexpr const char* kUsedName =
-    std::is_same_v<Managed, Versioned> ? "used_dltensor_versioned" : "used_dltensor";
+    std::is_same_v<Managed, DLManagedTensorVersioned> ? "used_dltensor_versioned" : "used_dltensor";
 template <class Managed>
 constexpr const char* kUnusedName = kUsedName<Managed> + std::size("used");
 
@@ -57,8 +57,9 @@ std::optional<Imported> consume(nb::handle capsule, bool writable) {
   const auto release = [](Managed* held) { release_in_python([&] { dlpack::Delete()(held); }); };
   Imported imported{
       dlpack::borrow(*managed, unchained(std::shared_ptr<Managed>(managed, release)), writable)};
-  if constexpr (std::is_same_v<Managed, Versioned>) {
-    if ((managed->flags & Versioned::kIsCopied) != 0) imported.not_shared = "it gave a copy";
+  if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
+    if ((managed->flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0)
+      imported.not_shared = "it gave a copy";
   }
   return imported;
 }
@@ -70,7 +71,7 @@ nb::object capsule_of(nb::handle object, DLPackRequest request) {
   }
   const int place = nb::hasattr(object, "__dlpack_device__")
                         ? nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]))
-                        : dlpack::kCpu;
+                        : kDLCPU;
   nb::dict old_options;
   if (dlpack::is_cuda(place)) old_options["stream"] = dlpack::kDefaultStream;
   nb::dict options;
@@ -79,7 +80,7 @@ nb::object capsule_of(nb::handle object, DLPackRequest request) {
   } else {
     options.update(old_options);
   }
-  options["max_version"] = IntPair(Versioned::kMajor, Versioned::kMinor);
+  options["max_version"] = IntPair(dlpack::kVersion.major, dlpack::kVersion.minor);
   if (!request.may_copy) options["copy"] = false;
   try {
     return object.attr("__dlpack__")(**options);
@@ -123,7 +124,7 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
     throw Refusal(fmt::format("__dlpack__: the tensor is on {}; move it with to() first",
                               self.device().name()));
   }
-  if (dlpack::place_of(target).first == dlpack::kOpenCl) {
+  if (dlpack::place_of(target).first == kDLOpenCL) {
     throw Refusal(fmt::format("__dlpack__: {}", why_not_shared(self)));
   }
   const std::intptr_t consumer = stream_number(stream, target);
@@ -148,13 +149,12 @@ nb::object export_dlpack(const Tensor& self, nb::handle stream, std::optional<In
   const Tensor exported = copies ? copy_on(target, self) : self;
   if (!versioned) {
     return capsule_for(
-        work_on(exported, [&] { return dlpack::lend<Legacy>(exported, true, consumer); }));
+        work_on(exported, [&] { return dlpack::lend_unversioned(exported, consumer); }));
   }
   // A write to a copy that nobody asked for would silently miss the tensor.
   const bool for_writing = copies ? copy == true : self.is_writable();
-  auto managed =
-      work_on(exported, [&] { return dlpack::lend<Versioned>(exported, for_writing, consumer); });
-  if (copies) managed->flags |= Versioned::kIsCopied;
+  auto managed = work_on(exported, [&] { return dlpack::lend(exported, for_writing, consumer); });
+  if (copies) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
   return capsule_for(std::move(managed));
 }
 
@@ -175,8 +175,10 @@ Imported import_dlpack(nb::handle object, DLPackRequest request) {
     throw Refusal(fmt::format("from_dlpack: __dlpack__ of {} gave no capsule", type));
   // JAX's arrays are immutable, although its capsules do not say so.
   const bool writable = !type.starts_with("jax");
-  if (std::optional<Imported> imported = consume<Versioned>(capsule, writable)) return *imported;
-  if (std::optional<Imported> imported = consume<Legacy>(capsule, writable)) return *imported;
+  if (std::optional<Imported> imported = consume<DLManagedTensorVersioned>(capsule, writable))
+    return *imported;
+  if (std::optional<Imported> imported = consume<DLManagedTensor>(capsule, writable))
+    return *imported;
   throw Refusal(fmt::format("from_dlpack: {} gave no unused capsule of DLPack", type));
 }
 

@@ -1,6 +1,5 @@
-// The Python tests check the versioned structure against NumPy. Debian's header predates it.
 #include <dlpack/dlpack.h>
-#include <plica/detail/dlpack.h>
+#include <plica/dlpack.h>
 
 #include <array>
 
@@ -9,7 +8,8 @@
 namespace plica::testing {
 namespace {
 
-namespace dlpack = detail::dlpack;
+constexpr std::uint64_t kReadOnly = DLPACK_FLAG_BITMASK_READ_ONLY;
+constexpr std::uint64_t kIsCopied = DLPACK_FLAG_BITMASK_IS_COPIED;
 
 struct Producer {
   DLManagedTensor* offer() {
@@ -53,24 +53,23 @@ TEST(DLPack, ARefusedArrayIsDeletedToo) {
 }
 
 TEST(DLPack, AnExportSaysWhetherItIsWritableAndACopy) {
-  using dlpack::Versioned;
   const auto flags = [](const Tensor& tensor, bool for_writing) {
     DLManagedTensorVersioned* const managed = to_dlpack(tensor, for_writing);
-    const std::uint64_t said = reinterpret_cast<const Versioned*>(managed)->flags;
+    const std::uint64_t said = managed->flags;
     EXPECT_EQ(values(from_dlpack(managed)), values(tensor));
     return said;
   };
   const Tensor turned = counting({2, 3}).transpose();
   EXPECT_EQ(flags(turned, true), 0U);
-  EXPECT_EQ(flags(turned, false), Versioned::kReadOnly);
-  EXPECT_EQ(flags(turned.reshape({6}), true), Versioned::kReadOnly | Versioned::kIsCopied);
-  EXPECT_EQ(flags(turned.to("opencl"), true), Versioned::kReadOnly | Versioned::kIsCopied);
-  EXPECT_EQ(flags(turned.flip({0}), true), Versioned::kReadOnly | Versioned::kIsCopied);
+  EXPECT_EQ(flags(turned, false), kReadOnly);
+  EXPECT_EQ(flags(turned.reshape({6}), true), kReadOnly | kIsCopied);
+  EXPECT_EQ(flags(turned.to("opencl"), true), kReadOnly | kIsCopied);
+  EXPECT_EQ(flags(turned.flip({0}), true), kReadOnly | kIsCopied);
   EXPECT_EQ(from_dlpack(to_dlpack(turned.flip({0}))).strides(), Strides({2, 1}));
   EXPECT_EQ(flags(turned.flip({0}).shrink({{0, 1}, {0, 2}}), true), 0U);
   const std::vector<Index> constant = {1, 2};
-  EXPECT_EQ(flags(asarray(constant), false), Versioned::kReadOnly);
-  EXPECT_EQ(flags(asarray(constant), true), Versioned::kReadOnly | Versioned::kIsCopied);
+  EXPECT_EQ(flags(asarray(constant), false), kReadOnly);
+  EXPECT_EQ(flags(asarray(constant), true), kReadOnly | kIsCopied);
   from_dlpack(to_dlpack(turned, true)).assign(7);
   EXPECT_EQ(values(turned), Cells(6, 7));
 }
