@@ -25,6 +25,11 @@ class Spy final : public WrappedDriver {
   std::string_view prelude() const override {
     return broken ? "#error no such thing\n" : WrappedDriver::prelude();
   }
+  Built build(const std::string& source, bool with_binary) override {
+    last_built = source.substr(prelude().size());
+    return WrappedDriver::build(source, with_binary);
+  }
+  std::unique_ptr<gpu::Kernel> load(std::string_view /*binary*/) override { return nullptr; }
   void* allocate(Index bytes) override {
     ++allocations;
     return WrappedDriver::allocate(bytes);
@@ -40,6 +45,7 @@ class Spy final : public WrappedDriver {
 
   std::optional<gpu::Hardware> limits;
   bool broken = false;
+  std::string last_built;
   Index allocations = 0;
   Index sent = 0;
 };
@@ -196,6 +202,27 @@ TEST_F(SpiedDevice, KernelsFitSmallGroupsAndLittleLocalMemory) {
   const std::string source = explain(turned, Order::C, true);
   EXPECT_LE(16 * std::stoi(source.substr(source.find("u128 local_words[") + 17)), 1024);
   EXPECT_EQ(values(turned), Oracle::numbered({200, 300}).permute({1, 0}).cells());
+}
+
+TEST_F(SpiedDevice, OnlyPointersThatNoWriteAliasesAreRestrict) {
+  const auto restricted = [&] {
+    const std::string source = std::exchange(spy->last_built, {});
+    int count = 0;
+    for (std::size_t at = 0; (at = source.find("RESTRICT", at + 1)) != std::string::npos;) ++count;
+    return source.empty() ? -1 : count;
+  };
+  const Tensor a = counting({4, 8}).to(device);
+  const Tensor b = a.copy();
+  const Tensor c = a.copy();
+  c.assign(a + b);
+  EXPECT_EQ(restricted(), 3);
+  a += b;
+  EXPECT_EQ(restricted(), 1);
+  EXPECT_EQ(values(a), values(c));
+  a[0].assign(-a[2]);
+  EXPECT_EQ(restricted(), 0);
+  b[0].assign(-a[2]);
+  EXPECT_EQ(restricted(), 2);
 }
 
 TEST(DiskCache, DamageCountsAsMissingAndOldEntriesGo) {

@@ -75,7 +75,8 @@ GpuExecutable::Calls GpuExecutable::calls_for(std::size_t pass,
   const Setting setting = setting_for(plan().passes[pass], slots);
   std::pair key(pass, std::string(1, static_cast<char>(setting.residue(setting.output))));
   for (const int slot : plan().passes[pass].inputs) {
-    key.second += static_cast<char>(setting.residue(slot));
+    const bool in_place = setting.may_alias(slot, setting.output);
+    key.second += static_cast<char>(setting.residue(slot) + (in_place ? kWidestWord : 0));
   }
   std::unique_lock lock(mutex_);
   if (const auto found = calls_.find(key); found != calls_.end()) return found->second;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 #include <sstream>
 
 #include "backend/gpu/codegen/library.h"
@@ -55,12 +56,21 @@ std::string Frame::parameters_of(int slot, Use use) {
     parameters_.push_back({"u64 " + name + "_low", {Argument::Kind::kConstant, slot, 0}});
     parameters_.push_back({"u64 " + name + "_high", {Argument::Kind::kConstant, slot, 8}});
   } else if (is_new) {
-    parameters_.push_back(
-        {fmt::format("GLOBAL {}u8* RESTRICT {}", use == Use::kRead ? "const " : "", name),
-         {Argument::Kind::kBuffer, slot, 0}});
+    parameters_.push_back({{}, {Argument::Kind::kBuffer, slot, 0}, use});
     parameters_.push_back({"i64 " + name + "_offset", {Argument::Kind::kOffset, slot, 0}});
   }
   return name;
+}
+
+// A pointer is RESTRICT unless another reaches its memory and one of the two writes.
+std::string Frame::pointer_to(int slot, Use use) const {
+  const bool is_aliased = std::ranges::any_of(slots_ | std::views::keys, [&](const auto& other) {
+    return other != std::pair(slot, use) && other.second != Use::kConstant &&
+           (use == Use::kWritten || other.second == Use::kWritten) &&
+           setting_.may_alias(slot, other.first);
+  });
+  return fmt::format("GLOBAL {}u8* {}{}", use == Use::kRead ? "const " : "",
+                     is_aliased ? "" : "RESTRICT ", slots_.at({slot, use}));
 }
 
 std::string Frame::declaration_of(const Routine::Memory& memory) {
@@ -129,10 +139,15 @@ Launch Frame::finish(Index groups) {
                 std::move(summary_)};
   std::string& source = launch.source;
   source += fmt::format("KERNEL({}) {}(", launch.group_size, kEntryPoint);
+  // Only now are all the pointers known.
+  for (Parameter& each : parameters_) {
+    if (each.argument.kind == Argument::Kind::kBuffer)
+      each.declaration = pointer_to(each.argument.slot, each.use);
+  }
   // The wide ones come first, so that none is padded.
   std::ranges::stable_sort(parameters_, std::greater(),
                            [](const Parameter& each) { return each.argument.bytes; });
-  for (const auto& [declaration, argument] : parameters_) {
+  for (const auto& [declaration, argument, use] : parameters_) {
     const bool first = launch.arguments.empty();
     const bool fits = source.size() - source.rfind('\n') + declaration.size() < kLineWidth;
     source.append(first ? "" : ",").append(first || !fits ? "\n    " : " ").append(declaration);

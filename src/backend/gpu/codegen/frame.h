@@ -34,8 +34,10 @@ class Frame : public Lines {
   struct Parameter {
     std::string declaration;
     Argument argument;
+    Routine::Memory::Use use = Routine::Memory::Use::kConstant;  // Of a pointer.
   };
 
+  std::string pointer_to(int slot, Routine::Memory::Use use) const;
   std::string parameters_of(int slot, Routine::Memory::Use use);
   std::string declaration_of(const Routine::Memory& memory);
 

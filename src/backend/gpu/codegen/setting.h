@@ -14,7 +14,7 @@ inline constexpr Index kWidestWord = 16;
 struct Setting {
   Hardware hardware;
   int output;
-  std::span<const Buffer> slots;  // Empty if they may be taken as aligned.
+  std::span<const Buffer> slots;  // Empty if they may be taken as aligned and apart.
   // Set for a pass that one group runs for its band. Its slots are then those of the bands.
   const plan::Bands* bands = nullptr;
 
@@ -28,6 +28,9 @@ struct Setting {
     if (slots.empty() || is_local(slot)) return 0;
     return slots[bands != nullptr ? bands->slots[slot].slot : slot].offset % kWidestWord;
   }
+
+  // Whether two slots of the plan may reach the same bytes, as in `t += 1`.
+  bool may_alias(int a, int b) const;
 
   // A power of two. Each of its work-items can have a word of local memory.
   int group_size() const;
