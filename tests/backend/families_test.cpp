@@ -66,6 +66,16 @@ TEST(Families, Tiles) {
                [](const Tensor& x) { return x.flip({0, 1}).transpose(); });
 }
 
+// Words of single bytes are too many for a work-item to hold at once.
+TEST(Families, TilesInBatches) {
+  const auto turned = [](const Tensor& x) { return x.permute({1, 0, 2}); };
+  check_family("words of 1 B", uint8, {67, 131, 3}, turned);
+  check_family("words of 1 B", uint8, {131, 67, 3},
+               [&](const Tensor& x) { return turned(x.flip({0, 1, 2})); });
+  check_family("words of 1 B", uint8, {7, 5, 9, 3, 7, 11},
+               [](const Tensor& x) { return x.flip({1}).permute({5, 3, 1, 4, 2, 0}); });
+}
+
 TEST(Families, PackedShortAxes) {
   const auto transposed = [](const Tensor& x) { return x.transpose(); };
   check_family("words of 16 B to 4 B", uint8, {4800, 3}, transposed);

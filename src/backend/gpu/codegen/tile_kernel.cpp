@@ -17,6 +17,9 @@ using plan::kFirstRead;
 
 // Each element of a cell takes an access to local memory, and longer cells crowd its banks.
 constexpr Index kLongestCell = 4;
+// A work-item loads this many words before it stores them in local memory. Each takes a register
+// however narrow it is, and there are 48 if five groups are to share a multiprocessor.
+constexpr Index kWordsInFlight = 16;
 
 struct Staged {
   Walk walk;
@@ -44,6 +47,7 @@ class TilePrinter {
     for (const std::size_t map : staged) {
       Walk walk(work, tile_, map, kWidestWord);
       const Skips skips = choose_skips(walk, written_);
+      walk.limit_batch(kWordsInFlight);
       std::string local = text_.local(skips.place(walk.size * walk.itemsize - 1) + 1);
       staged_.push_back({std::move(walk), skips, std::move(local)});
     }
@@ -95,12 +99,27 @@ class TilePrinter {
     return fmt::format("(int)((e + {}) / {} % {})", k, walk.pitches[axis], walk.reach[axis]);
   }
 
-  // Opens the block of the work-items that take part, in which `e` numbers the first element.
+  // Opens the block of the work-items that take part, in which `e` numbers the first element, and
+  // in it a loop for each axis that has several batches. Compilers would merge unrolled ones.
   void open_walk(const Walk& walk) {
     text_.line("if (ITEM < {}) {{", walk.items);
     text_.line("const u32 e = ITEM * {};", walk.per_word());
-    for (const Index axis : walk.axes)
-      text_.line("const int c{} = {};", axis, coordinate(walk, axis));
+    for (const Index axis : walk.axes) {
+      if (walk.is_looped(axis)) {
+        text_.line("#pragma unroll 1");
+        text_.line("for (int b{0} = 0; b{0} < {1}; b{0} += {2}) {{", axis, tile_[axis],
+                   walk.batch[axis]);
+      }
+      text_.line("const int c{} = {}{};", axis, coordinate(walk, axis),
+                 walk.is_looped(axis) ? fmt::format(" + b{}", axis) : "");
+    }
+  }
+
+  void close_walk(const Walk& walk) {
+    for (const Index axis : walk.axes) {
+      if (walk.is_looped(axis)) text_.close();
+    }
+    text_.close();
   }
 
   // Whether the word of that iteration lies within the tile and the box.
@@ -114,7 +133,7 @@ class TilePrinter {
       }
       if (limited && !walk.backwards[axis]) {
         inside += fmt::format(" && {} < left{} - c{}", iteration[axis], axis, axis);
-      } else if (iteration[axis] + walk.reach[axis] > tile_[axis]) {
+      } else if (walk.last_batch(axis) + iteration[axis] + walk.reach[axis] > tile_[axis]) {
         inside += fmt::format(" && c{} < {}", axis, tile_[axis] - iteration[axis]);
       }
     }
@@ -135,6 +154,7 @@ class TilePrinter {
     std::string sum = stream_name(map) + "_tile";
     if (map == walk.map) sum += fmt::format(" + (index)(e % {} * {})", walk.run, walk.itemsize);
     for (const Index axis : walk.axes) {
+      if (walk.is_looped(axis)) sum += fmt::format(" + b{} * {}", axis, step(walk, map, axis));
       if (map == walk.map && walk.pitches[axis] < walk.run) continue;
       sum += fmt::format(" + {} * {}", coordinate(walk, axis, k), step(walk, map, axis));
     }
@@ -192,8 +212,20 @@ class TilePrinter {
       text_.line("if ({}) words[{}] = {};", is_inside(walk, walk.iterations[i]), i,
                  stream.at(in_iteration(walk, walk.map, first, walk.iterations[i]), walk.word));
     }
-    const LocalPlace place = local_place(staged, fmt::format("e * {}", walk.itemsize), walk.items,
-                                         [&](Index item) { return item * walk.word; });
+    std::string dense = fmt::format("e * {}", walk.itemsize);
+    std::vector<Index> starts = {0};  // Of the batches.
+    for (const Index axis : walk.axes) {
+      if (!walk.is_looped(axis)) continue;
+      const Index pitch = walk.pitches[axis] * walk.itemsize;
+      dense += fmt::format(" + b{} * {}", axis, pitch);
+      for (const Index start : std::vector(starts)) {
+        for (Index b = walk.batch[axis]; b < tile_[axis]; b += walk.batch[axis])
+          starts.push_back(start + b * pitch);
+      }
+    }
+    const LocalPlace place =
+        local_place(staged, dense, walk.items * std::ssize(starts),
+                    [&](Index i) { return starts[i / walk.items] + i % walk.items * walk.word; });
     const Index piece = staged.skips.piece(walk.word);
     for (std::size_t i = 0; i < walk.iterations.size(); ++i) {
       Index shift = 0;
@@ -206,7 +238,7 @@ class TilePrinter {
       }
       text_.close();
     }
-    text_.close();
+    close_walk(walk);
   }
 
   // Whether a cell stays on the destination's first axis, so that its elements are evenly spaced.
@@ -276,7 +308,7 @@ class TilePrinter {
                  work_.program.written(), cell_, "results");
       text_.close();
     }
-    text_.close();
+    close_walk(written_);
   }
 
   const Work& work_;

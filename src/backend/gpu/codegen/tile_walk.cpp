@@ -26,7 +26,8 @@ Walk::Walk(const Work& work, const Shape& tile, std::size_t of_map, Index widest
       itemsize(work.itemsize(map)),
       sizes(tile),
       pitches(tile.size(), 0),
-      reach(tile.size(), 1) {
+      reach(tile.size(), 1),
+      batch(tile) {
   const Box& box = work.box;
   Strides others = box.maps[map].strides;
   for (const Index stride : others) backwards.push_back(stride < 0);
@@ -93,6 +94,16 @@ bool Walk::deal_out(Index group_size) {
     }
   }
   return true;
+}
+
+void Walk::limit_batch(Index most) {
+  for (const Index axis : axes) {
+    const Index count = ceil_div(sizes[axis], reach[axis]);
+    const Index taken = ceil_div(count, ceil_div(count, most));
+    batch[axis] = taken * reach[axis];
+    most /= taken;
+    std::erase_if(iterations, [&](const Indices& each) { return each[axis] >= batch[axis]; });
+  }
 }
 
 Indices Walk::coordinates(Index element) const {

@@ -24,6 +24,12 @@ class Walk {
   // element at an index of the box. It is affine in the index.
   Index dense(const Indices& index) const;
 
+  // Keeps at most that many iterations, a batch, which loops then repeat over the tile.
+  void limit_batch(Index most);
+  bool is_looped(Index axis) const { return batch[axis] < sizes[axis]; }
+  // The coordinate at which the last batch begins.
+  Index last_batch(Index axis) const { return (sizes[axis] - 1) / batch[axis] * batch[axis]; }
+
   std::size_t map;
   Index itemsize;
   Shape sizes;                  // The tile's.
@@ -36,6 +42,7 @@ class Walk {
   Index origin;     // The offset of the first tile's first element.
   Index items = 1;  // The work-items that take part.
   Shape reach;      // Their first words have coordinates below this.
+  Shape batch;      // The iterations have coordinates below this.
   std::vector<Indices> iterations;
 
  private:
