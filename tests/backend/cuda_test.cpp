@@ -1,5 +1,5 @@
-// A program with CUDA code of its own. CTest runs it on a fake driver, and tools/on_gpu on a real
-// one.
+// A program with CUDA code of its own. CTest runs it on a fake driver, and `./dev bench gpu` on a
+// real one.
 #include <cuda.h>
 
 #include <cstdlib>
@@ -8,6 +8,7 @@
 #include "backend/gpu/cuda/compiler.h"
 #include "runtime/environment.h"
 #include "support/targets.h"
+#include "support/wrapped_driver.h"
 
 namespace plica::testing {
 namespace {
@@ -77,6 +78,46 @@ TEST_F(OwnStream, WhatCannotBeSharedIsRefused) {
   EXPECT_FAILS(cuda::from_memory(static_cast<const char*>(data), device, int64, {1}).assign(1),
                ValueError, "read-only");
   EXPECT_FAILS(cuda::device_of(CU_STREAM_PER_THREAD), ValueError, "one of your own");
+}
+
+TEST(Nvrtc, TheSpillsOfAllFunctionsCount) {
+  const auto usage = gpu::cuda::usage_in(R"(ptxas info    : Function properties for run
+ptxas         .     40 bytes stack frame, 120 bytes spill stores, 80 bytes spill loads
+ptxas info    : Used 48 registers, used 0 barriers, 40 bytes cumulative stack size
+ptxas info    : Function properties for __internal_trig_reduction_slowpathd
+ptxas         .     0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads)");
+  EXPECT_TRUE(usage && usage->registers == 48 && usage->spilled_bytes == 200);
+  EXPECT_FALSE(gpu::cuda::usage_in("").has_value());
+}
+
+// The sine of a double calls a function, whose report says that nothing was spilled.
+TEST(Nvrtc, AKernelGetsTheRegistersThatItNeedsWhateverItCalls) {
+  const gpu::cuda::Compiler compiler(90, 13000);
+  const auto output = compiler.compile(std::string(gpu::cuda::prelude()) + R"(
+    KERNEL(256) run(volatile double* x) {
+      double held[40];
+      UNROLL for (int i = 0; i < 40; ++i) held[i] = x[ITEM + 256 * i];
+      x[ITEM] = sin(x[ITEM]);
+      UNROLL for (int i = 0; i < 40; ++i) x[ITEM + 256 * i] = held[i];
+    })");
+  EXPECT_TRUE(output.usage && output.usage->registers >= 80 && output.usage->spilled_bytes == 0);
+  // Only beside a real driver would its cache swallow the report.
+  EXPECT_THAT(compiler.identity(), HasSubstr("--no-cache"));
+}
+
+TEST(Nvrtc, TransposesOfNarrowTypesAndOddSizesLeaveRoomForFourGroups) {
+  const gpu::cuda::Compiler compiler(90, 13000);
+  const auto check = [&](DType dtype, const Shape& shape, const Axes& order) {
+    const std::string text =
+        explain(empty(shape, dtype, Order::C, nvrtc_device()).permute(order), Order::C, true);
+    const std::string source =
+        std::string(gpu::cuda::prelude()) + text.substr(text.find("// Pass 1"));
+    EXPECT_LE(compiler.compile(source).usage.value().registers, 64) << text;
+  };
+  check(uint8, {1001, 999}, {1, 0});
+  check(uint8, {1000, 999}, {1, 0});
+  check(int16, {1001, 999}, {1, 0});
+  check(uint8, {481, 641, 3}, {1, 0, 2});
 }
 
 TEST(Nvrtc, SaysWhyTheChosenLibraryDidNotOpen) {

@@ -21,9 +21,8 @@ class AlsoNvrtc final : public WrappedDriver {
   Built build(const std::string& source, bool /*with_binary*/) override {
     const std::string text = std::string(gpu::cuda::prelude()) + source.substr(prelude().size());
     for (const gpu::cuda::Compiler& compiler : compilers_) {
-      EXPECT_THAT(compiler.compile(text).log,
-                  ::testing::HasSubstr(" 0 bytes spill stores, 0 bytes spill loads"))
-          << compiler.identity() << text;
+      const auto usage = compiler.compile(text).usage;
+      EXPECT_TRUE(usage && usage->spilled_bytes == 0) << compiler.identity() << text;
     }
     return WrappedDriver::build(source, false);
   }

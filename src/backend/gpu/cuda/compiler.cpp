@@ -1,8 +1,11 @@
 #include "backend/gpu/cuda/compiler.h"
 
 #include <algorithm>
+#include <charconv>
 #include <functional>
 #include <memory>
+#include <numeric>
+#include <utility>
 
 #include "backend/gpu/cuda/nvrtc_search.h"
 #include "base/fail.h"
@@ -38,9 +41,27 @@ typedef signed char i8; typedef short i16; typedef int i32; typedef long long i6
 #define high_u64(a, b) __umul64hi(a, b)
 )";
 
+// Each number that stands right before `words`.
+std::vector<int> numbers_before(std::string_view words, std::string_view log) {
+  std::vector<int> numbers;
+  for (auto end = log.find(words); end != std::string_view::npos; end = log.find(words, end + 1)) {
+    const std::size_t begin = log.substr(0, end).find_last_not_of("0123456789") + 1;
+    if (begin < end) std::from_chars(&log[begin], &log[end], numbers.emplace_back());
+  }
+  return numbers;
+}
+
 }  // namespace
 
 std::string_view prelude() { return kPrelude; }
+
+// Each function has a line of spills, also those of NVIDIA's mathematics.
+std::optional<Usage> usage_in(std::string_view log) {
+  const std::vector<int> registers = numbers_before(" registers", log);
+  const std::vector<int> spills = numbers_before(" bytes spill ", log);
+  if (registers.empty() || spills.empty()) return std::nullopt;
+  return Usage{std::ranges::max(registers), std::reduce(spills.begin(), spills.end(), Index{0})};
+}
 
 Compiler::Compiler(int architecture, int driver_version) {
   const int major = driver_version / 1000;
@@ -84,6 +105,8 @@ std::string Compiler::open(SharedLibrary& library, int architecture, int driver_
   gives_ptx_ = nearest != architecture;
   options_ = {fmt::format("--gpu-architecture={}_{}", gives_ptx_ ? "compute" : "sm", nearest),
               "--std=c++17", "--fmad=false", "--disable-warnings", "--ptxas-options=--verbose"};
+  // A kernel from NVRTC's own cache comes without the assembler's log.
+  if (std::pair(major, minor) >= std::pair(12, 9)) options_.emplace_back("--no-cache");
   identity_ = fmt::format("NVRTC {}.{} {}\n", major, minor, joined(options_, " ", std::identity()));
   return {};
 }
@@ -99,7 +122,7 @@ Compiler::Output Compiler::compile(const std::string& source) const {
   Output output;
   for (const int resident : kResidentGroups) {
     output = compile_for(resident, source);
-    if (output.log.find(" 0 bytes spill stores, 0 bytes spill loads") != std::string::npos) break;
+    if (output.usage && output.usage->spilled_bytes == 0) break;
   }
   return output;
 }
@@ -127,7 +150,7 @@ Compiler::Output Compiler::compile_for(int resident, const std::string& source) 
   check(status);
   return {gives_ptx_ ? fetch(nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX)
                      : fetch(nvrtc_.nvrtcGetCUBINSize, nvrtc_.nvrtcGetCUBIN),
-          std::move(log)};
+          usage_in(log)};
 }
 
 }  // namespace plica::gpu::cuda

@@ -3,6 +3,7 @@
 
 #include <nvrtc.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,14 @@ std::string_view prelude();
 inline constexpr Hardware kHardware = {
     .group_size = 1024, .local_bytes = 49152, .argument_bytes = 4096};
 
+// What a kernel takes of a multiprocessor.
+struct Usage {
+  int registers;        // For each work-item.
+  Index spilled_bytes;  // Stored and loaded, by the entry point and by all that it calls.
+};
+// From the assembler's log. None if that has no report.
+std::optional<Usage> usage_in(std::string_view log);
+
 class Compiler {
  public:
   // The first NVRTC that serves a GPU of `architecture` (90 for sm_90) under a driver for CUDA
@@ -46,8 +55,8 @@ class Compiler {
   const std::string& identity() const { return identity_; }
 
   struct Output {
-    std::string binary;  // Machine code, or PTX for a GPU that is newer than this NVRTC.
-    std::string log;     // With the registers and the spills of machine code.
+    std::string binary;          // Machine code, or PTX for a GPU that is newer than this NVRTC.
+    std::optional<Usage> usage;  // Of machine code.
   };
   Output compile(const std::string& source) const;
 
