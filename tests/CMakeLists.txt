@@ -48,6 +48,12 @@ plica_set_warnings(fake_cuda)
 target_compile_features(fake_cuda PRIVATE cxx_std_20)
 target_link_libraries(fake_cuda PRIVATE CUDAHeaders::CUDAHeaders)
 
+add_library(frugal_opencl MODULE support/frugal_opencl.cpp)
+plica_set_warnings(frugal_opencl)
+target_compile_features(frugal_opencl PRIVATE cxx_std_20)
+target_link_libraries(frugal_opencl PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+target_link_options(frugal_opencl PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--no-as-needed>)
+
 add_library(plica_killer MODULE cli/killer.cpp)
 plica_set_warnings(plica_killer)
 target_link_libraries(plica_killer PRIVATE ${CMAKE_DL_LIBS})
@@ -66,6 +72,11 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     set_tests_properties(${suite}.UnderNvrtc PROPERTIES
       LABELS cuda COST 100 ENVIRONMENT PLICA_TEST_DEVICE=nvrtc)
   endforeach()
+
+  add_test(NAME Contract.WithoutSubnormals COMMAND plica_tests
+    --gtest_filter=*.Transcendental*/Device:*.EveryCast*/Device:*.Variances*/Device)
+  set_tests_properties(Contract.WithoutSubnormals PROPERTIES
+    ENVIRONMENT PLICA_OPENCL_LIBRARY=${CMAKE_CURRENT_BINARY_DIR}/libfrugal_opencl.so)
 
   # Oclgrind reports a fault and goes on. It is loaded ahead of all else, which a sanitizer forbids.
   # Without malloc's thread cache, a write to freed memory ends the process.

@@ -140,11 +140,15 @@ std::optional<Tensor> simple_power(Operands operands, DType type) {
 }
 
 // Whether rounding to `type` would make a part of the number infinite, or 0.
-bool is_lost(const Scalar& number, DType type) {
+bool is_lost(const Scalar& number, DType type, Device device) {
   if (is_whole(type) || real_type(type) == float64) return false;
   const auto given = number.as<std::complex<double>>();
   const auto held = number.to(type).as<std::complex<double>>();
-  const auto differ = [](double a, double b) { return a != b && (b == 0 || std::isinf(b)); };
+  const bool flushes = !Backend::of(device).facts().has_subnormals;
+  const auto differ = [&](double a, double b) {
+    if (flushes && std::abs(b) < std::numeric_limits<float>::min()) b = 0;
+    return a != b && (b == 0 || std::isinf(b));
+  };
   return differ(given.real(), held.real()) || differ(given.imag(), held.imag());
 }
 
@@ -158,7 +162,7 @@ std::optional<Tensor> keep_lost_number(Operation operation, Operands operands, D
   const char* const label = plan::definition(operation).name;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Scalar& number = operands[i].number();
-    if (operands[i].tensor() != nullptr || !is_lost(number, type)) continue;
+    if (operands[i].tensor() != nullptr || !is_lost(number, type, device)) continue;
     const Fuse scope;
     if (operation == nextafter) {
       if (i == 0) continue;
@@ -166,7 +170,7 @@ std::optional<Tensor> keep_lost_number(Operation operation, Operands operands, D
       return plica::nextafter(from, plica::copysign(INFINITY, number - from));
     }
     const DType wide =
-        type == float16 && !is_lost(number, float32) ? float32 : result_type(type, float64);
+        type == float16 && !is_lost(number, float32, device) ? float32 : result_type(type, float64);
     if (!device.supports(wide)) {
       fail<TypeError>("{}: {} cannot hold {}, and {} has no {}; use a number within its range",
                       label, name(type), to_string(number), device.name(), name(wide));

@@ -43,6 +43,8 @@ struct DeviceFacts {
   Index memory = 0;
   Index largest_buffer = 0;
   bool has_float64 = true;
+  // Without them, arithmetic on float32 takes them as 0. Those of float64 are always there.
+  bool has_subnormals = true;
   // Whether a buffer's base is an address, so that buffers with different bases may overlap.
   bool has_addresses = true;
 };

@@ -108,6 +108,7 @@ void check_accuracy(Device device, std::size_t stride) {
       const long double exact = kFunctions[f].exact(all[i]);
       // PoCL's exp overflows one argument early.
       if (device != Device() && exact > std::numeric_limits<T>::max() / 2) continue;
+      if (may_flush(device, all[i]) || may_flush(device, exact)) continue;
       const long double ulps = ulps_between(got[i], exact);
       if (ulps > worst.first) worst = {ulps, all[i]};
     }
@@ -202,6 +203,7 @@ void check_landmarks(Device device) {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const auto right = static_cast<T>(function.exact(all[i]));
       if (right != all[i] && (right != std::round(right) || std::fabs(right) > 2000)) continue;
+      if (may_flush(device, all[i])) continue;
       EXPECT_EQ(got[i], right) << label << " of " << to_string(Scalar(all[i])) << " as "
                                << name(dtype_of<T>);
     }

@@ -231,6 +231,8 @@ TEST_P(Contract, EveryCastMatchesItsDefinition) {
       const Input input(random, device(), {random.between(500, 600)}, kDTypes[from]);
       const Tensor result = input.tensor.astype(to).copy().cpu();
       for (Index i = 0; i < result.size(); ++i) {
+        const auto number = input.value(i).as<std::complex<double>>();
+        if (may_flush(device(), number.real()) || may_flush(device(), number.imag())) continue;
         // Compared as text, because the bits of a NaN are not defined.
         ASSERT_EQ(to_string(result.at({i})), to_string(converted(input.value(i), to)))
             << to_string(input.value(i));

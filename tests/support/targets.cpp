@@ -5,6 +5,9 @@
 #include <fmt/core.h>
 #include <hwy/targets.h>
 
+#include <cmath>
+#include <limits>
+
 #include "backend/cpu/kernels.h"
 #include "runtime/environment.h"
 #include "runtime/execute.h"
@@ -15,6 +18,11 @@ namespace plica::testing {
 Device test_device() {
   const std::string name = environment_text("PLICA_TEST_DEVICE").value_or("opencl");
   return name == "nvrtc" ? nvrtc_device() : Device(name);
+}
+
+bool may_flush(Device device, long double number) {
+  return !Backend::of(device).facts().has_subnormals && number != 0 &&
+         std::fabs(number) < std::numeric_limits<float>::min();
 }
 
 std::vector<Target> all_targets() {

@@ -19,6 +19,9 @@ namespace plica::testing {
 // such device.
 Device test_device();
 
+// Whether the number is subnormal as a float32, on a device that takes those as 0.
+bool may_flush(Device device, long double number);
+
 struct Target {
   std::string name;
   std::int64_t instruction_set;  // Highway's number, or 0 for the device.

@@ -20,7 +20,7 @@ class DeviceList {
  public:
   struct Found {
     std::vector<Backend*> backends;
-    std::string absence;  // Why there are none, and what to do.
+    std::string absence;  // Why there are none, or why one is left out, and what to do.
   };
 
   // Its devices are called `prefix:0` and so on. `title` is the interface's name in errors.

@@ -33,6 +33,11 @@ typedef char i8; typedef short i16; typedef int i32; typedef long i64;
 
 constexpr Index kLongestQueue = 8192;
 
+// The ways in which drivers say so, when a buffer is made or first written.
+constexpr cl_int kLackOfMemory[] = {CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES,
+                                    CL_OUT_OF_HOST_MEMORY, CL_INVALID_BUFFER_SIZE,
+                                    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST};
+
 struct ReleaseProgram {
   void operator()(cl_program program) const { api().clReleaseProgram(program); }
 };
@@ -176,8 +181,32 @@ std::unique_ptr<Kernel> OpenClDriver::load(std::string_view binary) {
   return std::make_unique<OpenClKernel>(program.get(), device_, handles_.queue);
 }
 
+cl_command_queue OpenClDriver::side_queue() {
+  cl_context context = handles().context;
+  const std::lock_guard lock(opening_);
+  if (side_queue_ == nullptr) {
+    cl_int status = CL_SUCCESS;
+    side_queue_ = api().clCreateCommandQueue(context, device_, 0, &status);
+    check(status, "clCreateCommandQueue");
+  }
+  return side_queue_;
+}
+
+// A driver may put off an allocation until its first use, when the pool could no longer make room
+// and other work would fail. So a byte is written now.
 void* OpenClDriver::allocate(Index bytes) {
-  return api().clCreateBuffer(handles().context, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
+  cl_command_queue queue = side_queue();
+  cl_int status = CL_SUCCESS;
+  cl_mem memory =
+      api().clCreateBuffer(handles_.context, CL_MEM_READ_WRITE, bytes, nullptr, &status);
+  if (status == CL_SUCCESS) {
+    const std::byte zero{};
+    status = api().clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr);
+    if (status == CL_SUCCESS) return memory;
+    api().clReleaseMemObject(memory);
+  }
+  if (std::ranges::count(kLackOfMemory, status) == 0) check(status, "an allocation");
+  return nullptr;
 }
 
 void OpenClDriver::free(void* memory) noexcept {

@@ -32,6 +32,8 @@ class OpenClDriver final : public Driver {
 
  private:
   std::string binary_of(cl_program program) const;
+  // For what must not wait for the queued work.
+  cl_command_queue side_queue();
 
   cl_device_id device_;
   Hardware hardware_;
@@ -40,6 +42,7 @@ class OpenClDriver final : public Driver {
   std::mutex opening_;
   std::atomic<bool> opened_;
   Handles handles_;
+  cl_command_queue side_queue_ = nullptr;
   std::atomic<Index> queued_ = 0;
 };
 

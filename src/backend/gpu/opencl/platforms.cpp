@@ -16,18 +16,42 @@ std::string kind_of(cl_device_type type) {
   return (type & CL_DEVICE_TYPE_ACCELERATOR) != 0 ? "accelerator" : "other";
 }
 
-bool can_run_kernels(cl_device_id device) {
-  const auto has = [&](cl_device_info fact) {
-    cl_bool answer = CL_FALSE;
-    api().clGetDeviceInfo(device, fact, sizeof(answer), &answer, nullptr);
-    return answer == CL_TRUE;
-  };
-  return has(CL_DEVICE_AVAILABLE) && has(CL_DEVICE_COMPILER_AVAILABLE) &&
-         has(CL_DEVICE_ENDIAN_LITTLE);
+// The first number of "OpenCL 1.2 ..." or "OpenCL C 1.2 ...", as 12.
+int version_in(std::string_view text) {
+  const std::size_t point = text.find('.');
+  if (point == 0 || point >= text.size() - 1) return 0;
+  return 10 * (text[point - 1] - '0') + (text[point + 1] - '0');
 }
 
+// What keeps plica's kernels from a device, or nothing.
+std::string obstacle_of(cl_device_id device) {
+  const auto text = [&](cl_device_info fact) {
+    return ask<std::string>(api().clGetDeviceInfo, device, fact);
+  };
+  const auto has = [&](cl_device_info fact) {
+    return ask<cl_bool>(api().clGetDeviceInfo, device, fact) == CL_TRUE;
+  };
+  // OpenCL 1.0 cannot be asked for the second.
+  for (const cl_device_info fact : {CL_DEVICE_VERSION, CL_DEVICE_OPENCL_C_VERSION}) {
+    if (version_in(text(fact)) < 12)
+      return fmt::format("has only \"{}\", and plica needs 1.2; update its driver", text(fact));
+  }
+  if (text(CL_DEVICE_PROFILE) == "EMBEDDED_PROFILE" &&
+      text(CL_DEVICE_EXTENSIONS).find("cles_khr_int64") == std::string::npos) {
+    return "has no 64-bit integers";
+  }
+  if (!has(CL_DEVICE_AVAILABLE)) return "is not available";
+  if (!has(CL_DEVICE_COMPILER_AVAILABLE)) return "has no compiler";
+  return has(CL_DEVICE_ENDIAN_LITTLE) ? "" : "is big-endian";
+}
+
+// Throws if the device cannot run plica's kernels.
 Backend* make_backend(cl_device_id device, std::size_t number, Handles handles) {
   const auto query = api().clGetDeviceInfo;
+  if (const std::string obstacle = obstacle_of(device); !obstacle.empty()) {
+    fail<DeviceError>("OpenCL's device {} {}", ask<std::string>(query, device, CL_DEVICE_NAME),
+                      obstacle);
+  }
   DeviceFacts facts{
       .name = fmt::format("opencl:{}", number),
       .kind = kind_of(ask<cl_device_type>(query, device, CL_DEVICE_TYPE)),
@@ -37,13 +61,15 @@ Backend* make_backend(cl_device_id device, std::size_t number, Handles handles) 
           static_cast<Index>(ask<cl_ulong>(query, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
       .has_float64 = ask<std::string>(query, device, CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") !=
                      std::string::npos,
+      .has_subnormals =
+          (ask<cl_device_fp_config>(query, device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0,
       .has_addresses = false};
   return new GpuBackend(std::move(facts), std::make_unique<OpenClDriver>(device, handles));
 }
 
-// A platform or a device that does not answer is left out, so that the others stay usable.
-std::vector<Backend*> find_backends() {
-  std::vector<Backend*> found;
+// A platform or a device that does not serve is left out, so that the others stay usable.
+DeviceList::Found find_backends() {
+  DeviceList::Found found = {{}, api().failure};
   cl_uint count = 0;
   if (!api().failure.empty() || api().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS)
     return found;
@@ -57,9 +83,9 @@ std::vector<Backend*> find_backends() {
     api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr);
     for (cl_device_id device : devices) {
       try {
-        if (can_run_kernels(device)) found.push_back(make_backend(device, found.size(), {}));
-      } catch (const DeviceError&) {
-        continue;
+        found.backends.push_back(make_backend(device, found.backends.size(), {}));
+      } catch (const DeviceError& error) {
+        found.absence = error.what();
       }
     }
   }
@@ -93,12 +119,13 @@ struct FinishesQueues {
 }();
 
 DeviceList::Found discover() {
-  std::vector<Backend*> backends = find_backends();
+  DeviceList::Found found = find_backends();
   std::atexit(finish_queues);
-  if (!backends.empty()) return {std::move(backends), {}};
-  if (!api().failure.empty()) return {{}, api().failure};
-  return {{},
-          "OpenCL has no platform with a device; install your GPU's driver, or PoCL for the CPU"};
+  if (found.backends.empty() && found.absence.empty()) {
+    found.absence =
+        "OpenCL has no platform with a device; install your GPU's driver, or PoCL for the CPU";
+  }
+  return found;
 }
 
 }  // namespace
