@@ -1,161 +1,157 @@
-"""Times plica on CUDA beside a device-to-device copy, PyTorch, CuPy and JAX, after checking it."""
+"""Runs every benchmark and both back ends' tests on a GPU, in under ten minutes.
+
+It runs in the kit that `./dev bench gpu` packs, and needs neither a network nor a compiler.
+"""
 
 import argparse
-import json
-import math
 import os
-import statistics
+import re
+import signal
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import NamedTuple
 
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-import cupy
-import jax
-import plica
-import torch
-from chains import STEPS, chain_in, like_numpy
-from fused_peers import TORCH, torch_kernel
-from fused_workloads import WORKLOADS
-from table import Table
-
-Runs = dict[str, Callable[[], Any]]
-
-
-def cupy_window(x: Any, axis: int, size: int, step: int) -> Any:
-    shape, strides = [*x.shape, size], [*x.strides, x.strides[axis]]
-    shape[axis], strides[axis] = (shape[axis] - size) // step + 1, strides[axis] * step
-    return cupy.lib.stride_tricks.as_strided(x, shape, strides)
+ROOT = Path(__file__).resolve().parents[1]
+# Each step's share of the time, in seconds. What one leaves goes to the next.
+SHARES = {
+    "chains": 90,
+    "fused": 50,
+    "programs": 60,
+    "contractions": 50,
+    "python": 100,
+    "cuda": 110,
+    "opencl": 110,
+}
+# Compiling kernels takes most of a test's time, so several processes share the tests.
+SHARDS = min(os.cpu_count() or 1, 12)
+ON_DEVICE = "*/Device:Families.*:Device.*:SpiedDevice.*"
+OWN_CODE = {"cuda": "OwnStream.*", "opencl": "OwnQueue.*"}
+PYTHON_TESTS = ["devices", "arithmetic", "elements", "expressions", "random", "selection"]
 
 
-STEPS["CuPy"] = like_numpy(cupy, cupy_window)
+class Job(NamedTuple):
+    command: list[str]
+    variables: dict[str, str]
 
 
-def race(runs: Runs, calls: int) -> dict[str, float]:
-    """The median seconds of a call, by the host's clock, among `calls` that are queued together."""
-    times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(6):
-        for name, run in runs.items():
-            start = time.perf_counter()
-            for _ in range(calls - 1):
-                run()
-            jax.block_until_ready(run())
-            torch.cuda.synchronize()
-            times[name].append((time.perf_counter() - start) / calls)
-    # In the first round, each fills its pool.
-    return {name: statistics.median(each[1:]) for name, each in times.items()}
-
-
-def device_copies(size: int) -> Runs:
-    """The driver's copy, and a kernel of PyTorch's that moves as much, which may be faster."""
-    source, target = (torch.ones(size // 4, dtype=torch.int32, device="cuda") for _ in range(2))
-    return {
-        "copy": lambda: target.copy_(source),
-        "copy kernel": lambda: torch.bitwise_not(source, out=target),
-    }
-
-
-def random_array(shape: tuple[int, ...], dtype: str) -> Any:
-    """Bytes of any value, and floats from 0.25 to 1.25, so that no divisor is near 0."""
-    if "int" in dtype:
-        return torch.randint(256, shape, dtype=torch.uint8, device="cuda").to(getattr(torch, dtype))
-    return torch.rand(shape, dtype=getattr(torch, dtype), device="cuda") + 0.25
-
-
-def report(table: Table, name: str, times: dict[str, float]) -> None:
-    table.add(name, times)
-    plica.empty_pool()
-    torch.cuda.empty_cache()
-    cupy.get_default_memory_pool().free_all_blocks()
-
-
-def new_table(title: str) -> Table:
-    print(title)
-    return Table("us", ["PyTorch"], references=["copy", "copy kernel"])
-
-
-def measure_chain(workload: dict[str, Any]) -> dict[str, float]:
-    x = random_array(workload["shape"], workload["dtype"])
-    t, c, j = plica.from_dlpack(x), cupy.from_dlpack(x), jax.numpy.from_dlpack(x)
-    ours, torchs, cupys, jaxs = (
-        chain_in(name, workload["ops"]) for name in ["plica", "PyTorch", "CuPy", "JAX"]
+def enter_kit() -> None:
+    os.chdir(ROOT)
+    libraries = [str(ROOT / "lib"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    os.environ.update(
+        LD_LIBRARY_PATH=":".join(libraries),
+        PYTHONPATH=str(ROOT / "python"),
+        PLICA_BUILD=str(ROOT / "bin"),
+        PYTHONUNBUFFERED="1",
+        XLA_PYTHON_CLIENT_PREALLOCATE="false",
     )
-    jitted = jax.jit(jaxs)
-    runs: Runs = {
-        "plica": lambda: ours(t).copy(),
-        "PyTorch": lambda: torchs(x).contiguous(),
-        "CuPy": lambda: cupy.ascontiguousarray(cupys(c)),
-        "JAX": lambda: jitted(j),
-    }
-    expected = runs["PyTorch"]()
-    for name, run in runs.items():
-        if not torch.equal(torch.from_dlpack(run()).view(torch.uint8), expected.view(torch.uint8)):
-            sys.exit(f"{name} gives another result for {workload['name']}")
-    return race(device_copies(expected.nbytes) | runs, 4)
 
 
-def chains(wanted: str) -> None:
-    table = new_table("Layout chains of about 1 GB, into new arrays")
-    for workload in json.loads((Path(__file__).parent / "gigabyte.json").read_text()):
-        if wanted in workload["name"]:
-            report(table, workload["name"], measure_chain(workload))
-    table.close()
-
-
-def measure_fused(name: str, scale: int) -> dict[str, float]:
-    """Inputs that are all square grow along both axes. Else the first grows along its first."""
-    inputs, function = WORKLOADS[name]
-    first = inputs[0][0]
-    larger = (scale * first[0], *first[1:])
-    if all(shape == first[::-1] for shape, _ in inputs):
-        larger = tuple(math.isqrt(scale) * size for size in first)
-    xs = [random_array(larger if shape == first else shape, dtype) for shape, dtype in inputs]
-    ts, cs, js = ([xp.from_dlpack(x) for x in xs] for xp in [plica, cupy, jax.numpy])
-    like_cupy = SimpleNamespace(
-        **vars(cupy) | {"astype": lambda x, dtype: x.astype(dtype), "permute_dims": cupy.transpose}
+def back_ends_of(kind: str, **variables: str) -> list[str]:
+    """Those that have a device whose kind matches the pattern."""
+    listed = subprocess.check_output(
+        ["bin/plica", "devices"], env=os.environ | variables, text=True
     )
-    jitted = jax.jit(lambda *arrays: function(jax.numpy, *arrays))
-    runs: Runs = {
-        "plica": lambda: function(plica, *ts).copy(),
-        "PyTorch": lambda: function(TORCH, *xs),
-        "CuPy": lambda: function(like_cupy, *cs),
-        "JAX": lambda: jitted(*js),
-    }
-    runs["its kernel"] = torch_kernel(name, xs) or runs["PyTorch"]
-    wide = SimpleNamespace(**vars(TORCH) | {"float32": torch.float64})
-    exact = function(wide, *(x.double() for x in xs))
-    for library, run in runs.items():
-        result = torch.from_dlpack(run())
-        tolerance = 1e-5 if library == "plica" else 1e-2
-        if result.shape != exact.shape or not result.double().allclose(exact, tolerance, tolerance):
-            sys.exit(f"{library} gives another result for {name}")
-    # A copy reads as much as it writes, so this one moves as many bytes as the workload must.
-    moved = sum(x.nbytes for x in xs) + result.nbytes
-    return race(device_copies(moved // 2) | runs, max(32 // scale, 4))
+    return sorted(set(re.findall(rf"^(cuda|opencl):\d+ +{kind}", listed, re.MULTILINE)))
 
 
-def fused(wanted: str) -> None:
-    for scale in [1, 16]:
-        table = new_table(f"Fused workloads at {scale} times their size")
-        for name in WORKLOADS:
-            if wanted in name:
-                report(table, name, measure_fused(name, scale))
-        table.close()
+def find_gpus() -> list[str]:
+    # Containers often have NVIDIA's library without the file that names it to the loader.
+    nvidia = {"OCL_ICD_VENDORS": "libnvidia-opencl.so.1"}
+    if "opencl" not in back_ends_of("gpu") and "opencl" in back_ends_of("gpu", **nvidia):
+        os.environ.update(nvidia)
+    return back_ends_of("gpu")
+
+
+def jobs_of(step: str, back_ends: list[str], options: argparse.Namespace) -> list[Job]:
+    """They run side by side. There are none if the step's device is missing."""
+    if step in OWN_CODE:
+        chosen = f"{'Device.*' if options.trial else ON_DEVICE}:{OWN_CODE[step]}"
+        command = ["bin/plica_tests", "--gtest_brief=1", f"--gtest_filter={chosen}"]
+        variables = {"PLICA_TEST_DEVICE": step, "GTEST_TOTAL_SHARDS": str(SHARDS)}
+        shards = range(SHARDS if step in back_ends else 0)
+        return [Job(command, variables | {"GTEST_SHARD_INDEX": str(i)}) for i in shards]
+    if step == "python":
+        files = [f"test_{name}.py" for name in PYTHON_TESTS[: 1 if options.trial else None]]
+        return [
+            Job([sys.executable, "-m", "pytest", f"tests/python/{file}"], {"PLICA_TEST_DEVICE": on})
+            for on in back_ends
+            for file in [*files, *(["exchange_cuda.py"] if on == "cuda" else [])]
+        ]
+    flags = {"--trial": options.trial, "--peers": options.peers, "--opencl": "opencl" in back_ends}
+    command = [sys.executable, "bench/gpu_suites.py", step, options.only]
+    command += [flag for flag, given in flags.items() if given]
+    return [Job(command, {})] if "cuda" in back_ends or options.trial else []
+
+
+def run(jobs: list[Job], deadline: float) -> str:
+    """Shows what the jobs print, ends those that outlast the deadline, and gives the verdict."""
+    if not jobs:
+        return "not run, for lack of its device"
+    with ExitStack() as stack:
+        logs = [stack.enter_context(tempfile.TemporaryFile("w+", errors="replace")) for _ in jobs]
+        processes = [
+            subprocess.Popen(
+                job.command,
+                env=os.environ | job.variables,
+                stdout=log if len(jobs) > 1 else None,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            for job, log in zip(jobs, logs, strict=True)
+        ]
+        try:
+            for process in processes:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(max(deadline - time.monotonic(), 0))
+        finally:
+            late = [process for process in processes if process.poll() is None]
+            for process in late:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        for log in logs:
+            log.seek(0)
+            print(re.sub(r"(?m)^(Running main|Note:|\[=====).*\n", "", log.read()), end="")
+    if any(process.returncode != 0 for process in processes if process not in late):
+        return "FAILED"
+    return "OUT OF TIME; run it alone" if late else "passed"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench gpu", description=__doc__)
+    parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(SHARES)}")
+    parser.add_argument("--only", default="", metavar="NAME", help="a part of workloads' names")
+    parser.add_argument("--peers", action="store_true", help="time CuPy and JAX too")
+    parser.add_argument("--trial", action="store_true", help="try it small, without a GPU")
+    parser.add_argument("--seconds", type=float, default=sum(SHARES.values()), help="for it all")
+    options = parser.parse_args()
+    steps = options.steps or list(SHARES)
+    if unknown := set(steps) - set(SHARES):
+        parser.error(f"there is no step {min(unknown)}; choose from {', '.join(SHARES)}")
+
+    deadline = time.monotonic()
+    enter_kit()
+    back_ends = (
+        [each for each in back_ends_of("") if each != "cuda"] if options.trial else find_gpus()
+    )
+    if not back_ends and not options.trial:
+        sys.exit(
+            "There is no GPU here. Take build/kit.tar.gz to a machine that has one, and run:\n"
+            "  tar -xzf kit.tar.gz && kit/dev bench gpu"
+        )
+    verdicts = []
+    for step in steps:
+        print(f"== {step}", flush=True)
+        start = time.monotonic()
+        deadline += options.seconds * SHARES[step] / sum(SHARES[each] for each in steps)
+        verdict = run(jobs_of(step, back_ends, options), deadline)
+        verdicts.append((step, time.monotonic() - start, verdict))
+    print("==", *(f"{step:14}{took:5.0f} s  {said}" for step, took, said in verdicts), sep="\n")
+    sys.exit(any(not said.startswith(("passed", "not run")) for *_, said in verdicts))
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in [chains, fused]}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=suites, help="both by default")
-    parser.add_argument("name", nargs="?", default="", help="a part of a workload's name")
-    options = parser.parse_args()
-    jax.config.update("jax_enable_x64", True)
-    versions = ", ".join(f"{each.__name__} {each.__version__}" for each in [torch, cupy, jax])
-    print(f"{plica.Device('cuda').model}, {versions}")
-    with plica.fuse():  # The operands are PyTorch's memory, and do not change.
-        for suite in [options.suite] if options.suite else suites:
-            suites[suite](options.name)
+    main()

@@ -1,4 +1,4 @@
-"""Sharing CUDA memory with the real PyTorch, CuPy and JAX. It needs a GPU; see tools/on_gpu."""
+"""Sharing CUDA memory with the real PyTorch, CuPy and JAX. `./dev bench gpu` runs it."""
 
 import multiprocessing
 
