@@ -191,13 +191,39 @@ def test_parameters_newer_types_and_lazy_flags_are_read(way):
     }
 
 
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+@pytest.mark.parametrize("way", WAYS)
+def test_numpy_arrays_are_members_and_its_scalars_are_metadata(way, protocol):
+    cube = np.arange(24.0).reshape(2, 3, 4)
+    arrays = {"c": cube, "f": cube.T, "k": cube.transpose(1, 2, 0), "big": cube.astype(">i2")}
+    arrays |= {"none": np.zeros((0, 2), "?"), "wave": np.complex64(1j), "step": cube[:, ::2]}
+    scalars = {"loss": np.float32(0.5), "n": np.uint64(2**64 - 1), "done": np.True_}
+    scalars |= {"type": np.dtype("f2"), "best": np.float64("inf")}
+    lacked = {"objects": np.array([{}]), "word": np.str_("a"), "pairs": np.zeros(2, "i4,f4")}
+    state = np.random.RandomState(0).get_state()
+    data = pickle.dumps(arrays | scalars | lacked | {"rng": state}, protocol)
+    for write in [write_zip, write_legacy]:
+        write("a.pt", data)
+        archive = WAYS[way]("a.pt")
+        for name, array in (arrays | {"rng.1": state[1]}).items():
+            wanted = np.asarray(array, array.dtype.newbyteorder("="))
+            np.testing.assert_array_equal(np.asarray(archive[name]), wanted, strict=True)
+        texts = ["0.5", str(2**64 - 1), "true", "float16", "Infinity"]
+        assert [archive.metadata[name] for name in scalars] == texts
+        for name in lacked:
+            with pytest.raises(TypeError, match=f'member "{name}".*of NumPy'):
+                archive[name]
+    write_legacy("b.pt", pickle.dumps(arrays | scalars | lacked, protocol))
+    assert "c" in plica.load("b.pt")
+
+
 @pytest.mark.parametrize("kind", ["zip", "legacy"])
 def test_any_other_name_is_refused_and_not_run(kind):
     for name, remedy in [
         ("os.mkdir", "state_dict()"),
         ("torch.nn.modules.linear.Linear", "state_dict()"),
         ("__torch__.Net", "torch.jit.load"),
-        ("numpy.core.multiarray.scalar", "plain numbers"),
+        ("numpy.random._pickle.__generator_ctor", "bit_generator.state"),
     ]:
         save("a.pt", {"w": np.ones(2, np.float32), "x": Call(name, "made")}, kind)
         with pytest.raises(ValueError, match=f'needs "{name}".*{re.escape(remedy)}'):

@@ -1,6 +1,7 @@
 #include "io/pytorch/flatten.h"
 
 #include <fmt/format.h>
+#include <plica/scalar.h>
 
 #include <algorithm>
 #include <bit>
@@ -18,17 +19,6 @@ using DottedName = std::optional<std::string>;
 
 std::string in_hex(std::string_view bytes) {
   return joined(bytes, "", [](unsigned char byte) { return fmt::format("{:02x}", byte); });
-}
-
-// Protocol 2 has bytes as text, with a character for each.
-std::string from_latin1(std::string_view text) {
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_pair = (text[i] & 0x80) != 0 && i + 1 < text.size();
-    bytes += is_pair ? static_cast<char>((text[i] & 3) << 6 | (text[i + 1] & 0x3F)) : text[i];
-    if (is_pair) ++i;
-  }
-  return bytes;
 }
 
 // Python 2's strings may hold any bytes.
@@ -69,7 +59,8 @@ std::string decimal_of(double number) {
 Callee callee_of(const Pickled& call) {
   const std::optional<Callee> callee = callee_named(call.callee());
   if (!callee) fail_pickle(fmt::format("it calls {}", call.callee()));
-  const bool may_have_state = callee == Callee::kDict || callee == Callee::kNamespace;
+  const bool may_have_state = callee == Callee::kDict || callee == Callee::kNamespace ||
+                              callee == Callee::kNumpyType || callee == Callee::kNumpyArray;
   if ((!call.entries().empty() && callee != Callee::kDict) ||
       (call.state().kind != Pickled::Kind::kNone && !may_have_state)) {
     fail_pickle(fmt::format("it changes the result of {}", call.callee()));
@@ -102,26 +93,39 @@ class Flattener {
 
  private:
   // A shared string, or the start of a dotted name, may be repeated any number of times.
-  std::string counted_text(std::string text) {
-    text_bytes_ += std::ssize(text);
+  void count_bytes(Index bytes) {
+    text_bytes_ += bytes;
     if (text_bytes_ > kLongestDirectory) {
       fail("its names and plain values have more than {} bytes, the limit; save only its tensors",
            kLongestDirectory);
     }
+  }
+  std::string counted_text(std::string text) {
+    count_bytes(std::ssize(text));
     return text;
   }
   PlainValue string(const std::string& text) {
     return {counted_text(is_utf8(text) ? text : in_hex(text)), false};
   }
 
+  // None for a type that has no plain values.
+  std::optional<PlainValue> plain_scalar(const TensorRecord& scalar) {
+    if (!scalar.dtype || kind(*scalar.dtype) == plica::Kind::Complex) return std::nullopt;
+    std::string bytes = *scalar.held;
+    if (scalar.is_held_swapped) std::ranges::reverse(bytes);
+    if (scalar.dtype == bool_) return PlainValue{counted_text(bytes[0] != 0 ? "true" : "false")};
+    const Scalar value(*scalar.dtype, bytes.data());
+    return PlainValue{counted_text(kind(value.dtype()) == plica::Kind::Float
+                                       ? decimal_of(value.as<double>())
+                                       : to_string(value))};
+  }
+
   std::optional<PlainValue> plain_call(const Pickled& call) {
     const Pickled::Items arguments = call.arguments();
     const Callee callee = callee_of(call);
-    if (callee == Callee::kBytes) {
-      if (!arguments.empty() && (arguments.size() != 2 || arguments[1]->text != "latin1"))
-        fail_pickle("bytes are not in Latin-1");
-      return string(arguments.empty() ? "" : in_hex(from_latin1(arguments[0]->text)));
-    }
+    if (callee == Callee::kBytes) return string(in_hex(bytes_in(call)));
+    if (callee == Callee::kNumpyType) return string(numpy_type_name(call));
+    if (callee == Callee::kNumpyScalar) return plain_scalar(numpy_record(callee, call));
     if (callee != Callee::kDevice) return std::nullopt;
     if (arguments.empty()) fail_pickle("a device has no name");
     return string(arguments[0]->text +
@@ -234,6 +238,13 @@ class Flattener {
 
   void add_object(const Pickled& call, const DottedName& name) {
     const Callee callee = callee_of(call);
+    if (callee == Callee::kNumpyScalar || callee == Callee::kNumpyArray ||
+        callee == Callee::kNumpyBuffer) {
+      const TensorRecord record = numpy_record(callee, call);
+      count_bytes(record.bytes.size());
+      result_.tensors.emplace_back(counted_text(name.value_or("tensor")), record);
+      return;
+    }
     if (callee != Callee::kDict && callee != Callee::kNamespace)
       return add_tensor(callee, call.arguments(), name.value_or("tensor"));
     for (const Pickled* const source : call.arguments()) add_first_entries(*source, name);

@@ -60,6 +60,7 @@ enum class Opcode : std::uint8_t {
   kStackGlobal = 0x93,
   kMemoize = 0x94,
   kFrame = 0x95,
+  kByteArray8 = 0x96,
 };
 
 [[noreturn]] void fail_many_values() {
@@ -108,7 +109,7 @@ class Unpickler {
  private:
   // They are valid until the next call.
   std::string_view take(Index count) {
-    if (count > kLongestDirectory - pickle_.bytes)
+    if (count < 0 || count > kLongestDirectory - pickle_.bytes)
       fail("its pickle has more than {} bytes, the limit; save it in shards", kLongestDirectory);
     if (count > std::ssize(buffer_) - used_) {
       buffer_ = read_(pickle_.bytes, std::max(count, kPickleReadAtOnce));
@@ -150,6 +151,9 @@ class Unpickler {
     // Protocol 2 spells it as Python 2 did.
     constexpr std::string_view kOld = "__builtin__.";
     if (name.starts_with(kOld)) name.replace(0, kOld.size(), "builtins.");
+    // NumPy 2 has renamed this module.
+    constexpr std::string_view kNew = "numpy._core.";
+    if (name.starts_with(kNew)) name.replace(0, kNew.size(), "numpy.core.");
     check_name_(name);
     push(Kind::kName).text = std::move(name);
   }
@@ -280,6 +284,8 @@ void Unpickler::perform(Opcode opcode) {
       return push_text(Kind::kBytes, 1);
     case Opcode::kBinBytes:
       return push_text(Kind::kBytes, 4);
+    case Opcode::kByteArray8:
+      return push_text(Kind::kBytes, 8);
 
     case Opcode::kEmptyTuple:
     case Opcode::kEmptyList:

@@ -75,6 +75,28 @@ void set_format(Metadata& metadata) {
   metadata[key] = std::exchange(entry->second, "pt");
 }
 
+TorchStorage storage_for(const std::string& name, const TensorRecord& record,
+                         const TorchStorages& storages) {
+  // NumPy's values have no key, and those of a type that plica lacks are never read.
+  if (record.held || !record.dtype) {
+    const auto read = [held = record.held](Range part, const Request& /*how*/) {
+      return filled_bytes(part.size(), [&](std::byte* to) {
+        held->copy(reinterpret_cast<char*>(to), part.size(), part.begin);
+      });
+    };
+    return {record.bytes.size(), read, record.is_held_swapped};
+  }
+  const auto storage = storages.find(record.storage.key);
+  if (storage == storages.end() || storage->second.bytes != record.storage.bytes) {
+    fail(
+        "the file is damaged: tensor {} needs the storage {} of {} bytes, which {}; download or "
+        "write it again",
+        in_quotes_shortened(name), in_quotes(record.storage.key), record.storage.bytes,
+        storage == storages.end() ? "is missing" : fmt::format("has {}", storage->second.bytes));
+  }
+  return storage->second;
+}
+
 Archive torch_archive(const std::shared_ptr<const OpenedFile>& file, const Pickle& pickle,
                       const TorchStorages& storages, const Request& request) {
   Flattened contents = flattened(pickle);
@@ -83,20 +105,13 @@ Archive torch_archive(const std::shared_ptr<const OpenedFile>& file, const Pickl
   set_format(archive.metadata);
   const auto shared = std::make_shared<const Request>(request);
   for (auto& [name, record] : contents.tensors) {
-    const auto storage = storages.find(record.storage.key);
-    if (storage == storages.end() || storage->second.bytes != record.storage.bytes) {
-      fail(
-          "the file is damaged: tensor {} needs the storage {} of {} bytes, which {}; download or "
-          "write it again",
-          in_quotes_shortened(name), in_quotes(record.storage.key), record.storage.bytes,
-          storage == storages.end() ? "is missing" : fmt::format("has {}", storage->second.bytes));
-    }
+    TorchStorage storage = storage_for(name, record, storages);
     if (archive.contains(name)) {
       fail("two of its tensors would be called {}; save it with other keys",
            in_quotes_shortened(name));
     }
     archive.set(name, Stored::member(std::make_shared<TorchMember>(file, name, std::move(record),
-                                                                   storage->second, shared)));
+                                                                   std::move(storage), shared)));
   }
   return archive;
 }

@@ -1,9 +1,12 @@
 #include "io/pytorch/records.h"
 
+#include <plica/layout.h>
+
 #include "base/checked.h"
 #include "base/fail.h"
 #include "base/shapes.h"
 #include "base/text.h"
+#include "io/npy/npy_header.h"
 
 namespace plica::io {
 namespace {
@@ -68,7 +71,81 @@ void place_in_storage(TensorRecord& tensor, Index offset, Index element) {
   tensor.bytes = {window.begin + offset * element, window.begin + end * element};
 }
 
+// Protocol 2 has bytes as text, with a character for each.
+std::string from_latin1(std::string_view text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool is_pair = (text[i] & 0x80) != 0 && i + 1 < text.size();
+    bytes += is_pair ? static_cast<char>((text[i] & 3) << 6 | (text[i + 1] & 0x3F)) : text[i];
+    if (is_pair) ++i;
+  }
+  return bytes;
+}
+
+// dtype(code, align, copy), with the state (version, byte order, ...).
+TensorRecord record_of_type(const Pickled& type) {
+  if (type.kind != Pickled::Kind::kCall || callee_named(type.callee()) != Callee::kNumpyType ||
+      type.arguments().empty() || type.state().items.size() < 2)
+    fail_pickle("a type of NumPy's is not described as one");
+  TensorRecord record{};
+  record.type_name = type.arguments()[0]->text.substr(0, kLongestWord);
+  record.is_held_swapped = type.state().items[1]->text == ">";
+  try {
+    record.dtype = numpy_type_in(record.type_name);
+  } catch (const TypeError&) {
+    record.type_name = in_quotes(record.type_name) + " of NumPy";
+  }
+  return record;
+}
+
 }  // namespace
+
+std::string bytes_in(const Pickled& value) {
+  if (value.kind == Pickled::Kind::kBytes || value.kind == Pickled::Kind::kText) return value.text;
+  if (value.kind != Pickled::Kind::kCall || callee_named(value.callee()) != Callee::kBytes)
+    fail_pickle("another value stands for bytes");
+  const Pickled::Items arguments = value.arguments();
+  if (!arguments.empty() && (arguments.size() != 2 || arguments[1]->text != "latin1"))
+    fail_pickle("bytes are not in Latin-1");
+  return arguments.empty() ? "" : from_latin1(arguments[0]->text);
+}
+
+std::string numpy_type_name(const Pickled& call) {
+  const TensorRecord record = record_of_type(call);
+  return record.dtype ? std::string(name(*record.dtype)) : call.arguments()[0]->text;
+}
+
+// A scalar has the arguments (type, bytes), and a buffer (bytes, type, shape, order). An array has
+// the state (version, shape, type, is_column_major, bytes).
+TensorRecord numpy_record(Callee callee, const Pickled& call) {
+  const bool is_array = callee == Callee::kNumpyArray;
+  const bool is_scalar = callee == Callee::kNumpyScalar;
+  const Pickled::Items fields = is_array ? call.state().items : call.arguments();
+  if (fields.size() < (is_array ? 5U : is_scalar ? 2U : 4U))
+    fail_pickle("an array of NumPy's lacks some of its parts");
+  TensorRecord record = record_of_type(*fields[is_array ? 2 : is_scalar ? 0 : 1]);
+  if (!record.dtype) return record;
+  if (!is_scalar) record.shape = sizes_in(*fields[is_array ? 1 : 2]);
+  const bool is_column_major = !is_scalar && (fields[3]->number != 0 || fields[3]->text == "F");
+  record.held = std::make_shared<const std::string>(bytes_in(*fields[is_array    ? 4
+                                                                     : is_scalar ? 1
+                                                                                 : 0]));
+  record.bytes = {0, std::ssize(*record.held)};
+  if (checked_mul("its shape", checked_numel("its shape", record.shape), itemsize(*record.dtype)) !=
+      record.bytes.size()) {
+    fail_pickle(fmt::format("an array of {} {} has {} bytes", name(*record.dtype),
+                            to_string(record.shape), record.bytes.size()));
+  }
+  record.strides = gapless_strides<Index>(record.shape, is_column_major ? Order::F : Order::C);
+  // With the order "K", the shape is as it lies in memory, and a permutation follows.
+  if (!is_array && !is_scalar && fields[3]->text == "K") {
+    const Axes order = fields.size() > 4 ? sizes_in(*fields[4]) : Axes();
+    const Layout layout = Layout(record.shape).permute(order);
+    record.shape = layout.shape();
+    record.strides = layout.top().strides();
+  }
+  return record;
+}
 
 // ("storage", type, key, device, elements), and in the legacy kind None or (key, offset, elements).
 StorageRecord storage_record(const Pickled& persistent) {
@@ -80,16 +157,16 @@ StorageRecord storage_record(const Pickled& persistent) {
   const std::string& key = fields[2]->text;
   if (!dtype || fields[2]->kind != Pickled::Kind::kText || key.size() > kLongestWord)
     fail_pickle("a storage lacks its type or its key");
-  const auto bytes_in = [element = itemsize(*dtype)](const Pickled* count) {
+  const auto bytes_of = [element = itemsize(*dtype)](const Pickled* count) {
     return checked_mul("its storage", size_in(*count), element);
   };
-  const Index bytes = bytes_in(fields[4]);
+  const Index bytes = bytes_of(fields[4]);
   if (fields.size() == 5 || fields[5]->kind == Pickled::Kind::kNone)
     return {key, *dtype, bytes, {0, bytes}};
   const Pickled::Items part = fields[5]->items;
-  if (part.size() != 3 || bytes_in(part[2]) > bytes - bytes_in(part[1]))
+  if (part.size() != 3 || bytes_of(part[2]) > bytes - bytes_of(part[1]))
     fail_pickle("a part of a storage does not lie within it");
-  return {key, *dtype, bytes, {bytes_in(part[1]), bytes_in(part[1]) + bytes_in(part[2])}};
+  return {key, *dtype, bytes, {bytes_of(part[1]), bytes_of(part[1]) + bytes_of(part[2])}};
 }
 
 // (storage, offset, shape, strides). Version 2 adds (requires_grad, hooks) and version 3 a type.

@@ -25,6 +25,10 @@ constexpr std::pair<std::string_view, Callee> kCallees[] = {
     {"torch.device", Callee::kDevice},
     {"_codecs.encode", Callee::kBytes},
     {"builtins.bytes", Callee::kBytes},
+    {"numpy.dtype", Callee::kNumpyType},
+    {"numpy.core.multiarray.scalar", Callee::kNumpyScalar},
+    {"numpy.core.multiarray._reconstruct", Callee::kNumpyArray},
+    {"numpy.core.numeric._frombuffer", Callee::kNumpyBuffer},
 };
 
 constexpr std::pair<std::string_view, DType> kStorageTypes[] = {
@@ -52,7 +56,7 @@ constexpr std::pair<std::string_view, std::string_view> kRemedies[] = {
     {"__torch__", "torch.jit.load(path).state_dict()"},
     {"torch._utils._rebuild_sparse", "its sparse tensors after to_dense()"},
     {"torch._utils._rebuild_qtensor", "its quantized tensors after dequantize()"},
-    {"numpy", "NumPy's arrays as tensors, and its scalars as plain numbers"},
+    {"numpy.random", "each generator's bit_generator.state in its place"},
     {"", "only tensors and plain values, such as a model's state_dict()"},
 };
 
@@ -94,9 +98,9 @@ bool is_foreign_dtype(std::string_view name) {
 }
 
 void check_torch_name(const std::string& name) {
-  // The class is an argument of the call that makes a tensor with attributes.
+  // The classes are arguments of the calls that make a tensor with attributes, and an array.
   if (callee_named(name) || storage_type_named(name) || torch_dtype_named(name) ||
-      is_foreign_dtype(name) || name == "torch.Tensor") {
+      is_foreign_dtype(name) || name == "torch.Tensor" || name == "numpy.ndarray") {
     return;
   }
   const auto* const remedy = std::ranges::find_if(

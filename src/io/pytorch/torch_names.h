@@ -22,6 +22,10 @@ enum class Callee : std::uint8_t {
   kList,
   kDevice,
   kBytes,
+  kNumpyType,
+  kNumpyScalar,
+  kNumpyArray,
+  kNumpyBuffer,
 };
 
 std::optional<Callee> callee_named(std::string_view name);
