@@ -46,11 +46,14 @@ Json json_of(const Scalar& value) {
 
 const char* letter_of(Order order) { return order == Order::C ? "C" : "F"; }
 
-// JSON has no NaN, so an attribute that holds one stays text.
+// JSON has no NaN, so a value that holds one stays text.
+Json json_of(const std::string& text) {
+  return Json::accept(text) ? Json::parse(text) : text.empty() ? Json() : Json(text);
+}
+
 Json json_of(const Attributes& attributes) {
   Json::object_t object;
-  for (const auto& [key, text] : attributes)
-    object.emplace_back(key, Json::accept(text) ? Json::parse(text) : Json(text));
+  for (const auto& [key, value] : attributes) object.emplace_back(key, json_of(value.json));
   return object;
 }
 
@@ -62,11 +65,14 @@ void add_details(const Details& details, Json& report) {
   add("shards", std::vector<Index>(details.shards.begin(), details.shards.end()));
   add("codecs", details.codecs);
   add("axes", details.axes);
+  add("fill", json_of(details.fill));
+  add("labels", details.labels);
   add("attributes", json_of(details.attributes));
 }
 
 void add_rows(const Attributes& attributes, std::vector<Row>& rows) {
-  for (const auto& [key, text] : attributes) {
+  for (const auto& [key, attribute] : attributes) {
+    const std::string text = attribute.json.empty() ? "(no JSON)" : attribute.json;
     const bool is_string = text.starts_with('"');
     const std::string value =
         in_quotes_shortened(is_string ? Json::parse(text).get<std::string>() : text);
@@ -80,6 +86,9 @@ void add_rows(const Details& details, std::vector<Row>& rows) {
   if (!details.chunks.empty()) rows.push_back({"chunks", to_string(details.chunks)});
   if (!details.shards.empty()) rows.push_back({"shards", to_string(details.shards)});
   if (!details.codecs.empty()) rows.push_back({"codecs", joined(details.codecs, ", ", shown)});
+  if (!details.fill.empty()) rows.push_back({"fill", details.fill});
+  for (const auto& [label, value] : details.labels)
+    rows.push_back({"label", fmt::format("{}: {}", in_quotes_shortened(label), value)});
   add_rows(details.attributes, rows);
 }
 

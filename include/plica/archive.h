@@ -13,6 +13,7 @@
 
 namespace plica::detail {
 class Stored;
+struct Hdf5Value;
 struct Origin;
 }  // namespace plica::detail
 
@@ -28,8 +29,15 @@ struct Description {
   Index bytes = 0;
 };
 
-/// JSON text by name. As in Python, it may hold `NaN` and `Infinity`.
-using Attributes = std::map<std::string, std::string>;
+/// An attribute of an array or a group.
+struct Attribute {
+  /// As in Python, it may hold `NaN` and `Infinity`. It is empty if JSON cannot hold the value.
+  std::string json;
+  /// The value with its own type and shape, if it comes from HDF5. Saving as HDF5 writes that.
+  std::shared_ptr<const detail::Hdf5Value> hdf5 = nullptr;
+  bool has_labels = false;  ///< Whether it is of an enumeration, of which `json` has the numbers.
+};
+using Attributes = std::map<std::string, Attribute>;
 
 /// What Zarr, HDF5 and TIFF say of a tensor besides. Whatever a file does not have is empty.
 struct Details {
@@ -38,7 +46,9 @@ struct Details {
   std::vector<std::string> codecs = {};
   std::vector<std::string> axes = {};  ///< A name for each axis, or "".
   Attributes attributes = {};
-  std::vector<std::string> unread = {};  ///< The names of the attributes that JSON cannot hold.
+  std::vector<std::string> unread = {};  ///< The names of the attributes that plica cannot hold.
+  std::string fill = {};                 ///< What the elements of a missing chunk are, as JSON.
+  std::map<std::string, Index> labels = {};  ///< The values of an enumeration, by their names.
 };
 
 /// A tensor that is loaded only when it is asked for. Threads may share one.

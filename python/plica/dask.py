@@ -77,7 +77,7 @@ def convert(
                 document["_ARRAY_DIMENSIONS" if name == ".zattrs" else "dimension_names"] = axes
             (store / name).write_text(json.dumps(document, indent=2))
 
-    _core._build_zarr(target, fill)
+    _core._build_zarr(target, zarr_format, fill)
 
 
 def _opened(path: str, member: str | None, step: Callable[[Tensor], Tensor] | None) -> Tensor:

@@ -133,10 +133,12 @@ void bind_files(nb::module_& module) {
       "path"_a, "x"_a.none(), "order"_a.none(), "compress"_a, "shard_size"_a.none(), "memory"_a,
       "progress"_a.none(), "chunks"_a.none(), "shards"_a.none(), "zarr_format"_a);
   module.def("_axes_of", [](const Tensor& x) { return Member(x).details().axes; });
-  module.def("_build_zarr", [](PathArg path, const nb::typed<nb::callable, void(nb::bytes)>& fill) {
-    detail::build_zarr(
-        *path, [&](const std::string& folder) { fill(nb::bytes(folder.data(), folder.size())); });
-  });
+  module.def("_build_zarr",
+             [](PathArg path, int version, const nb::typed<nb::callable, void(nb::bytes)>& fill) {
+               detail::build_zarr(*path, version, [&](const std::string& folder) {
+                 fill(nb::bytes(folder.data(), folder.size()));
+               });
+             });
 }
 
 }  // namespace plica::python

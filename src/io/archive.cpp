@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
-#include "io/chunked/travel.h"
+#include "io/chunked/trace.h"
 #include "io/stored.h"
 
 namespace plica {
@@ -17,7 +17,7 @@ class Held final : public Stored {
       : tensor_(std::move(tensor)), description_(std::move(description)) {}
 
   Description describe() const override { return description_; }
-  Details details() const override { return io::details_of(tensor_); }
+  Details details() const override { return io::trace_of(tensor_).details; }
   Tensor load() const override { return tensor_; }
   Tensor stream() const override { return tensor_; }
   void add_files(std::set<FileIdentity>& files) const override {

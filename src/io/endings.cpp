@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "io/chunked/formats.h"
 
 namespace plica::io {
 namespace {
@@ -82,5 +83,7 @@ bool plica::detail::names_an_archive(const std::string& path) {
 }
 
 bool plica::detail::names_zarr(const std::string& path) {
-  return path.ends_with(".zarr") || path.ends_with(".zarr/");
+  return path.ends_with(".zarr") || path.ends_with(".zarr/") ||
+         (path != kStandardStream && !names_an_archive(path) && !io::names_tiff(path) &&
+          io::is_zarr(path));
 }

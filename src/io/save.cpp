@@ -31,7 +31,7 @@ constexpr Index kLeastMemory = Index{64} << 10;
 
 struct ChunkedFormat {
   bool (*is_named)(const std::string& path);
-  Index (*check)(const std::string& path, const Archive& archive, const SaveOptions& options);
+  void (*check)(const std::string& path, const Archive& archive, const SaveOptions& options);
   SavedFiles (*write)(const std::string& path, const Archive& archive, const SaveOptions& options);
 };
 constexpr ChunkedFormat kChunkedFormats[] = {{io::names_zarr, io::check_zarr, io::write_zarr},
@@ -57,6 +57,11 @@ Archive as_lone(Archive archive) {
   archive.clear();
   archive.set("", member);
   return archive;
+}
+
+// Only HDF5 has a use for what netCDF stores besides its variables.
+Archive as_written(const std::string& path, const Archive& archive) {
+  return io::names_hdf5(path) ? archive : io::variables_of(archive);
 }
 
 // For a format that has no attributes or names of axes.
@@ -157,18 +162,20 @@ SavedFiles preview_save(const std::string& path, const Archive& archive,
         !folder.empty() && access(folder.c_str(), W_OK) != 0) {
       fail_os("cannot create a file in its folder");
     }
+    const bool takes_one = !names_an_archive(path) && !names_zarr(path);
+    const Archive written = takes_one ? archive : as_written(path, archive);
     if (const ChunkedFormat* const format = chunked_format_of(path)) {
       check_options(path, options);
-      format->check(without_slash(path), names_tiff(path) ? as_lone(archive) : archive, options);
+      format->check(without_slash(path), names_tiff(path) ? as_lone(written) : written, options);
       return SavedFiles{{path}, {}, {}};
     }
-    if (!names_an_archive(path)) {
+    if (takes_one) {
       check_options(path, options);
-      for (const std::string& name : archive.names())
-        npy_start(archive.member(name).describe(), Order::C);
+      for (const std::string& name : written.names())
+        npy_start(written.member(name).describe(), Order::C);
       return SavedFiles{{path}, {}, {}};
     }
-    return Job(path, archive, options).report(archive);
+    return Job(path, written, options).report(written);
   });
 }
 
@@ -201,10 +208,10 @@ std::string detail::left_out_note(const SavedFiles& files) {
          (more > 0 ? fmt::format("; and {} more", more) : "");
 }
 
-void detail::build_zarr(const std::string& path,
+void detail::build_zarr(const std::string& path, int version,
                         const std::function<void(const std::string&)>& fill) {
   io::naming_the_file("save", path, [&] {
-    io::check_replaceable(path, true);
+    io::check_replaceable(without_slash(path), true, version);
     OutputFolder store(without_slash(path));
     fill(store.path());
     store.flush();
@@ -220,12 +227,13 @@ SavedFiles save(const std::string& path, const Tensor& tensor, const SaveOptions
 // No file takes its place until all are on disk, and none goes until the new ones are in place.
 SavedFiles save(const std::string& path, const Archive& archive, const SaveOptions& options) {
   return io::naming_the_file("save", path, [&] {
+    const Archive written = as_written(path, archive);
     if (const ChunkedFormat* const format = chunked_format_of(path);
         format != nullptr && !io::names_tiff(path)) {
       check_options(path, options);
-      return format->write(without_slash(path), archive, options);
+      return format->write(without_slash(path), written, options);
     }
-    const Job job(path, archive, options);
+    const Job job(path, written, options);
     Saving saving(path, options, job.bytes);
     const std::filesystem::path earlier =
         job.checkpoint.empty() ? "" : io::main_file_of(job.checkpoint);
@@ -243,14 +251,14 @@ SavedFiles save(const std::string& path, const Archive& archive, const SaveOptio
       names_npz(path) ? io::write_npz(add(file.path), file.archive, options, saving.watch)
                       : io::write_safetensors(add(file.path), file.archive, saving.watch);
     }
-    if (!job.index.empty()) add(job.index).write(io::index_text(job.files, archive));
+    if (!job.index.empty()) add(job.index).write(io::index_text(job.files, written));
     for (io::Output& output : outputs) output.flush();
-    SavedFiles saved = job.report(archive);
-    saved.left_out = all_details_in(archive);
+    SavedFiles saved = job.report(written);
+    saved.left_out = all_details_in(written);
     if (job.index.empty()) {
       outputs.front().commit();
     } else {
-      io::commit_shards(job.files, archive, std::span(files).first(job.files.size()), *files.back(),
+      io::commit_shards(job.files, written, std::span(files).first(job.files.size()), *files.back(),
                         saved.removed);
     }
     io::remove_files(saved.removed);

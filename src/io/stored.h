@@ -25,8 +25,14 @@ struct detail::Origin {
   Index elements = 0;
 
   bool is_one_array = false;
+  // Of a file with groups.
+  std::string path = {};
+  std::map<std::string, Member> members = {};
   std::map<std::string, Attributes> groups = {};
-  std::vector<std::string> unread = {};  // Phrases for what the archive leaves out.
+  Attributes root_strings = {};            // The root's attributes that have become metadata.
+  std::set<std::string> bare_groups = {};  // Those without an array, at any depth.
+  Attributes types = {};                   // HDF5's named types, by their paths.
+  std::vector<std::string> unread = {};    // Phrases for what the archive leaves out.
 };
 using detail::Origin;
 

@@ -54,6 +54,12 @@ def test_what_cannot_travel_is_reported(command, scan):
     assert "axes" not in notes
 
 
+def test_an_array_in_a_store_is_replaced_by_its_path(command, scan, tmp_path):
+    command("convert", "scan.h5", "a.zarr")
+    command("convert", "a.zarr/volume", "a.zarr/volume", "--permute", "2,0,1")
+    assert_array_equal(zarr.open_group(tmp_path / "a.zarr")["volume"], VOLUME.transpose(2, 0, 1))
+
+
 def test_a_dry_run_writes_nothing(command, scan, tmp_path):
     assert 'would write "a.zarr"' in command("convert", "scan.h5", "a.zarr", "--dry-run")
     error = command("convert", "scan.h5", "a.h5", "--dry-run", "--chunks", "1,1", status=1)

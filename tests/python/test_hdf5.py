@@ -1,10 +1,13 @@
 """HDF5 and NetCDF4, beside h5py and xarray."""
 
+import itertools
 import os
 import resource
 import signal
+import warnings
 from pathlib import Path
 
+import h5netcdf
 import h5py
 import numpy as np
 import plica
@@ -12,7 +15,7 @@ import pytest
 import xarray
 from chunked import TYPES, random_shapes, same, values
 
-pytestmark = pytest.mark.usefixtures("in_new_folder")
+pytestmark = [pytest.mark.usefixtures("in_new_folder"), pytest.mark.filterwarnings("error:save")]
 
 
 @pytest.mark.parametrize("options", [{}, {"chunks": (4, 100)}, {"compress": True}])
@@ -38,6 +41,8 @@ def test_every_type_goes_both_ways(options):
         {"compression": "gzip", "shuffle": True},
         {"compression": "gzip", "fletcher32": True},
         {"scaleoffset": 0},
+        {"compression": "lzf"},
+        {"compression": "lzf", "shuffle": True},
     ],
 )
 @pytest.mark.parametrize("libver", ["earliest", "v110"])
@@ -65,10 +70,10 @@ def test_what_plica_lacks_is_named_and_no_other_file_is_followed():
         file["good"] = np.arange(3)
         file["text"] = "a"
         file["link"] = h5py.ExternalLink("other.h5", "/x")
-        file.create_dataset("lzf", data=np.zeros(99), compression="lzf")
+        file.create_dataset("lz4", (99,), "u1", compression=32004, allow_unknown_filter=True)
         file.create_dataset("outside", (3,), "i8", external="secret")
     archive = plica.load("a.h5")
-    for name, cause in [("text", "string"), ("lzf", "filter 32000"), ("outside", "other files")]:
+    for name, cause in [("text", "string"), ("lz4", "filter 32004"), ("outside", "other files")]:
         with pytest.raises(TypeError, match=f'member "{name}".*{cause}'):
             archive[name]
         del archive[name]
@@ -171,18 +176,111 @@ def test_xarray_opens_a_converted_netcdf_file(target):
         xarray.testing.assert_identical(converted, wanted)
 
 
-def test_a_variable_may_have_the_name_of_a_dimension():
+@pytest.mark.parametrize("path", ["a.zarr", "a.npz", "a.safetensors"])
+def test_only_variables_are_written_and_one_may_have_the_name_of_a_dimension(path):
     dataset = xarray.Dataset({"x": (("t", "x"), values((2, 3)))})
     dataset.to_netcdf("a.nc", engine="h5netcdf")
-    plica.save("a.zarr", plica.open("a.nc"))
-    same(plica.load("a.zarr")["x"], values((2, 3)))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", 'save: left out the names of the axes of "x"$')
+        plica.save(path, plica.open("a.nc"))
+    assert list(plica.load(path)) == ["x"]
+    same(plica.load(path)["x"], values((2, 3)))
 
 
-def test_text_in_another_encoding_is_reported_and_not_garbled():
+def test_text_in_another_encoding_is_kept_or_reported_and_not_garbled():
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("x", data=[1]).attrs["unit"] = np.bytes_(b"\xb5m")
     with pytest.warns(UserWarning, match='the attribute "unit" of "x"'):
+        plica.save("b.zarr", plica.open("a.h5"))
+    plica.save("b.h5", plica.open("a.h5"))
+    with h5py.File("b.h5") as file:
+        assert file["x"].attrs["unit"] == b"\xb5m"
+
+
+def test_attributes_keep_their_types_and_shapes():
+    colours = h5py.enum_dtype({"red": -1, "blue": 5}, "i2")
+    ragged = np.array([np.arange(2), np.arange(3)], h5py.vlen_dtype("i8"))
+    attributes = {"single": np.float32(0.1), "one": np.array([5], ">u2"), "wave": 1 + 2j}
+    attributes |= {"colour": np.array(5, colours), "none": h5py.Empty("f4"), "ragged": ragged}
+    attributes |= {"fixed": np.bytes_("ab"), "texts": ["é"], "empty": np.zeros((0, 2), "i1")}
+    attributes["pair"] = np.array([(1, "a")], [("n", "i4"), ("s", h5py.string_dtype())])
+    with h5py.File("a.h5", "w") as file:
+        file["g/x"] = values((2, 3))
+        for name in ["/", "g", "g/x"]:
+            file[name].attrs.update(attributes)
+        file["g/x"].attrs["pointer"] = file["g"].ref
+    archive = plica.open("a.h5")
+    archive["g/x"] = archive["g/x"].T
+    with pytest.warns(UserWarning, match='left out the attribute "pointer" of "g/x"$'):
+        plica.save("b.h5", archive)
+    with h5py.File("a.h5") as old, h5py.File("b.h5") as new:
+        for name, key in itertools.product(["/", "g", "g/x"], attributes):
+            a, b = old[name].attrs, new[name].attrs
+            assert repr(a[key]) == repr(b[key])
+            assert a.get_id(key).get_type() == b.get_id(key).get_type()
+    with pytest.warns(
+        UserWarning, match='labels of the attribute "colour".*"pair", "ragged", "wave"'
+    ):
+        plica.save("b.zarr", archive)
+
+
+def test_xarray_unpacks_to_the_same_type_and_finds_the_same_labels():
+    with h5netcdf.File("a.nc", "w") as file:
+        file.dimensions["t"] = 3
+        packed = file.create_variable("packed", ("t",), "i2", [1, -9, 3], fillvalue=-9)
+        packed.attrs["scale_factor"] = np.float32(0.1)
+        sky = file.create_enumtype("u1", "sky_t", {"clear": 0, "cloudy": 7, "unknown": 255})
+        file.create_variable("sky", ("t",), sky, fillvalue=255)[:] = [7, 0, 255]
+        file.create_variable("t", ("t",), "f8", [0, 1, 2])
+    plica.save("b.h5", plica.open("a.nc"), compress=True)
+    with (
+        xarray.open_dataset("a.nc", engine="h5netcdf") as old,
+        xarray.open_dataset("b.h5", engine="h5netcdf") as new,
+    ):
+        xarray.testing.assert_identical(new, old)
+        assert new.packed.dtype == old.packed.dtype == "f4"
+        assert new.sky.encoding["dtype"].metadata == old.sky.encoding["dtype"].metadata
+    with pytest.warns(UserWarning, match='the labels of the values of "sky"'):
+        plica.save("b.zarr", plica.open("a.nc"))
+
+
+def test_a_scale_keeps_its_own_name_and_what_else_an_axis_has_is_reported():
+    with h5py.File("a.h5", "w") as file:
+        file.update({"t": np.arange(3), "frame": np.arange(3)})
+        axis = file.create_dataset("x", data=np.arange(3)).dims[0]
+        axis.label = "time"
+        for name in ["t", "frame"]:
+            file[name].make_scale(f"{name} since the start")
+            axis.attach_scale(file[name])
+    with pytest.warns(UserWarning, match='"DIMENSION_LIST", "DIMENSION_LABELS" of "x"$'):
         plica.save("b.h5", plica.open("a.h5"))
+    with h5py.File("b.h5") as file:
+        assert file["x"].dims[0].keys() == ["t since the start"]
+
+
+def test_a_second_link_to_a_group_is_reported():
+    with h5py.File("a.h5", "w") as file:
+        file["g/x"] = np.arange(3)
+        file["h"], file["g/up"] = file["g"], file["/"]
+    with pytest.warns(UserWarning, match='left out the link "g/up"; the link "h"$'):
+        plica.save("b.h5", plica.open("a.h5"))
+    with h5py.File("b.h5") as file:
+        assert (list(file), list(file["g"])) == (["g"], ["x"])
+
+
+def test_a_damaged_lzf_chunk_is_read_or_refused():
+    with h5py.File("a.h5", "w") as file:
+        array = file.create_dataset("x", data=values(500) % 3, chunks=(500,), compression="lzf")
+        chunk = array.id.get_chunk_info(0)
+    good, refused = Path("a.h5").read_bytes(), 0
+    same(plica.load("a.h5")["x"], values(500) % 3)
+    for at in range(chunk.byte_offset, chunk.byte_offset + chunk.size):
+        Path("b.h5").write_bytes(good[:at] + b"\xff" + good[at + 1 :])
+        try:
+            plica.load("b.h5")["x"]
+        except ValueError:
+            refused += 1
+    assert refused > 0
 
 
 def test_classic_netcdf_is_named():

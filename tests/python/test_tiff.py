@@ -7,9 +7,10 @@ import numpy as np
 import plica
 import pytest
 import tifffile
+import zarr
 from chunked import TYPES, same, values
 
-pytestmark = pytest.mark.usefixtures("in_new_folder")
+pytestmark = [pytest.mark.usefixtures("in_new_folder"), pytest.mark.filterwarnings("error:save")]
 
 
 @pytest.mark.parametrize("compress", [None, True, "zstd"])
@@ -86,10 +87,79 @@ def test_each_array_that_tifffile_wrote_is_whole():
     same(plica.load("b.tif"), arrays[1])
 
 
+def test_each_ome_image_is_a_member_with_its_axes():
+    shapes = {"TZYX": (2, 3, 8, 9), "CYX": (5, 8, 9), "ZYXS": (2, 4, 5, 3), "YX": (8, 9)}
+    with tifffile.TiffWriter("a.tif", ome=True) as file:
+        for axes, shape in shapes.items():
+            file.write(values(shape, "u1", len(axes)), metadata={"axes": axes})
+    with pytest.warns(UserWarning, match="left out the OME-XML of its images$"):
+        plica.save("a.zarr", plica.open("a.tif"))
+    group = zarr.open_group("a.zarr")
+    with tifffile.TiffFile("a.tif") as file:
+        assert len(group) == len(file.series) == 4
+        for i, series in enumerate(file.series):
+            same(group[str(i)][...], series.asarray())
+            assert "".join(group[str(i)].metadata.dimension_names) == series.axes
+
+
+def write_ome(planes_by_image):
+    """Four pages. Each image has two planes, given as a page and the file that it lies in."""
+    text = '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06"'
+    text += ' UUID="here">'
+    for planes in planes_by_image:
+        text += '<Image Name="a > b"><Pixels DimensionOrder="XYZCT" Type="uint16" SizeX="9"'
+        text += ' SizeY="8" SizeZ="2" SizeC="1" SizeT="1">'
+        for z, (page, place) in enumerate(planes):
+            text += f'<TiffData FirstZ="{z}" IFD="{page}"><UUID>{place}</UUID></TiffData>'
+        text += "</Pixels></Image>"
+    options = {"description": text + "</OME>", "metadata": None, "photometric": "minisblack"}
+    tifffile.imwrite("a.tif", values((4, 8, 9)), **options)
+
+
+def test_the_planes_of_ome_images_may_lie_in_any_order():
+    write_ome([[(2, "here"), (0, "here")], [(1, "here"), (3, "here")]])
+    for i, x in enumerate(plica.load("a.tif").values()):
+        same(x, tifffile.imread("a.tif", series=i))
+    same(plica.load("a.tif")["0"], values((4, 8, 9))[[2, 0]])
+
+
+def test_an_ome_image_with_planes_in_another_file_gets_no_axes():
+    write_ome([[(0, "here"), (1, "away")]])
+    same(plica.load("a.tif"), values((4, 8, 9)))
+
+
+@pytest.mark.parametrize("options", [{}, {"imagej": True, "metadata": {"axes": "ZYX"}}])
+def test_a_resolution_that_no_longer_holds_is_dropped_and_reported(options):
+    tifffile.imwrite("a.tif", values((5, 8, 9)), resolution=(4, 2), **options)
+    plica.save("b.tif", plica.open("a.tif")[2, 1:, ::-1])
+    with pytest.warns(UserWarning, match='"x_resolution"'):
+        plica.save("c.tif", plica.open("a.tif")[..., ::2])
+    with tifffile.TiffFile("b.tif") as crop, tifffile.TiffFile("c.tif") as coarse:
+        assert crop.pages[0].resolution == (4, 2)
+        assert coarse.pages[0].resolution[0] != 4
+
+
+def test_ome_xml_stays_only_while_it_is_true():
+    tifffile.imwrite("a.tif", values((5, 8, 9)), ome=True)
+    plica.save("a.zarr", plica.open("a.tif"))
+    assert "<OME" in zarr.open_array("a.zarr").attrs["description"]
+    with pytest.warns(UserWarning, match='the attribute "description"'):
+        plica.save("a.zarr", plica.open("a.tif").T)
+
+
 def test_tags_that_stay_behind_are_reported():
     tifffile.imwrite("a.tif", values((8, 9)), extratags=[(42113, "s", 0, "-1", True)])
     with pytest.warns(UserWarning, match="GDAL_NODATA"):
         plica.save("b.tif", plica.open("a.tif"))
+
+
+def test_the_levels_of_a_pyramid_are_reported():
+    with tifffile.TiffWriter("a.tif", ome=True) as file:
+        file.write(values((8, 8)), subifds=1)
+        file.write(values((4, 4)), subfiletype=1)
+    with pytest.warns(UserWarning, match="SubIFDs"):
+        plica.save("a.zarr", plica.open("a.tif"))
+    same(plica.load("a.zarr"), values((8, 8)))
 
 
 def test_pages_of_several_shapes_are_members_and_thumbnails_are_not():

@@ -1,10 +1,10 @@
 """Zarr, beside zarr-python and TensorStore."""
 
-import itertools
 import json
 import os
 import random
 import shutil
+import warnings
 from pathlib import Path
 
 import numcodecs
@@ -16,7 +16,7 @@ import zarr
 from chunked import TYPES, random_shapes, same, values
 from zarr import codecs
 
-pytestmark = pytest.mark.usefixtures("in_new_folder")
+pytestmark = [pytest.mark.usefixtures("in_new_folder"), pytest.mark.filterwarnings("error:save")]
 
 
 def by_tensorstore(path, version=3):
@@ -278,49 +278,6 @@ def test_bad_options_are_refused(path, options, message):
     assert os.listdir() == []
 
 
-@pytest.mark.parametrize(
-    ("step", "axes", "attributes"),
-    [
-        (lambda x: x.permute(2, 0, 1), "x z y", True),
-        (lambda x: x[1, ::-2], "y x", True),
-        (lambda x: x[:1].T, "x y z", True),
-        (lambda x: x.T.astype("f4").permute(1, 0, 2), "y x z", True),
-        (lambda x: x.T * 2 + x.T, "x y z", False),
-        (lambda x: x.reshape(4, 16), "z dim_1", True),
-        (lambda x: x.reshape(2, 16, 2), "", True),
-        (lambda x: plica.roll(x, 1, axis=0), "", True),
-        (lambda x: x + x.T, "", False),
-        (lambda x: x.sum(0), "", False),
-    ],
-)
-def test_names_follow_their_axes(step, axes, attributes):
-    zarr.create_array(
-        "a.zarr", data=values((4, 4, 4)), dimension_names=list("zyx"), attributes={"unit": "K"}
-    )
-    plica.save("b.zarr", step(plica.open("a.zarr")))
-    array = zarr.open_array("b.zarr")
-    assert list(array.metadata.dimension_names or []) == axes.split()
-    assert dict(array.attrs) == ({"unit": "K"} if attributes else {})
-
-
-@pytest.mark.parametrize("shape", [(1, 1, 3, 2), (1, 3, 1, 2), (3, 1, 1, 1), (4, 5, 6, 1)])
-def test_names_follow_short_axes_through_any_permutation(shape):
-    zarr.create_array("a.zarr", data=values(shape), dimension_names=list("tzyx"))
-    x = plica.open("a.zarr")
-    for order in itertools.permutations(range(4)):
-        wanted = tuple("tzyx"[i] for i in order)
-        plica.save("b.zarr", {"view": x.permute(order), "cast": x.permute(order).astype("f4")})
-        view, cast = (zarr.open("b.zarr")[key].metadata.dimension_names for key in ["view", "cast"])
-        assert view == wanted
-        assert all(name in (wanted[i], f"dim_{i}") for i, name in enumerate(cast))
-
-
-def test_a_reshape_that_mixes_axes_names_none():
-    zarr.create_array("a.zarr", data=values((4, 5, 6)), dimension_names=list("zyx"))
-    plica.save("b.zarr", plica.open("a.zarr").reshape(6, 5, 4))
-    assert zarr.open_array("b.zarr").metadata.dimension_names is None
-
-
 def test_replacing_a_store_removes_nothing_of_another_kind():
     plica.save("a.zarr", {"a": np.arange(3), "b": np.arange(3)})
     with pytest.raises(FileExistsError, match="a whole group"):
@@ -332,10 +289,30 @@ def test_replacing_a_store_removes_nothing_of_another_kind():
         plica.save("b.zarr", plica.open("a.zarr"))
 
 
-def test_what_cannot_travel_is_reported():
-    zarr.create_array("a.zarr", data=np.arange(3), dimension_names=["t"], attributes={"unit": "K"})
-    with pytest.warns(UserWarning, match='left out the attribute "unit"; the names of the axes'):
-        plica.save("a.npy", plica.open("a.zarr"))
+@pytest.mark.parametrize("version", [2, 3])
+def test_an_array_within_a_group_is_replaced_without_an_ending(version):
+    plica.save("a.zarr", {"g/x": values((2, 3)), "y": np.arange(3)}, zarr_format=version)
+    with pytest.raises(ValueError, match=f"of Zarr {version}; write that version"):
+        plica.save("a.zarr/g/x", np.arange(3), zarr_format=5 - version)
+    plica.save("a.zarr/g/x", plica.open("a.zarr/g/x").T, zarr_format=version)
+    same(zarr.open_group("a.zarr")["g/x"][...], values((2, 3)).T)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        zarr.consolidate_metadata("a.zarr")
+    with pytest.raises(ValueError, match="describes its arrays, and would be wrong"):
+        plica.save("a.zarr/g/x", np.arange(3), zarr_format=version)
+
+
+def test_a_shard_stores_no_chunk_beyond_the_array():
+    a = values((5, 3), "u1")
+    plica.save("a.zarr", a, chunks=(2, 2), shards=(4, 8), compress=False)
+    index = 8 * 16 + 4
+    assert [os.path.getsize(f"a.zarr/c/{i}/0") - index for i in range(2)] == [4 * 4, 2 * 4]
+    same(by_tensorstore("a.zarr"), a)
+    same(plica.load("a.zarr"), a)
+    array = zarr.open_array("a.zarr")
+    array.resize((8, 8))
+    same(array[...], np.pad(a, [(0, 3), (0, 5)]))
 
 
 def mutated(value, rng):

@@ -18,7 +18,7 @@ std::optional<int> descriptor_named(std::string_view path, int standard);
 
 // Whether `save` takes only an archive for that path, and not a tensor.
 bool names_an_archive(const std::string& path);
-// Zarr takes both.
+// Zarr takes both. A store that exists needs no ending.
 bool names_zarr(const std::string& path);
 
 // Saves the one member of the archive as `save` does a tensor.
@@ -27,8 +27,8 @@ SavedFiles save_lone(const std::string& path, const Archive& archive, const Save
 // "left out ...", with the first few phrases of `left_out`.
 std::string left_out_note(const SavedFiles& files);
 
-// Has `fill` write a Zarr store into a new folder, which then takes the path as in `save`.
-void build_zarr(const std::string& path,
+// Has `fill` write a Zarr array into a new folder, which then takes the path as in `save`.
+void build_zarr(const std::string& path, int version,
                 const std::function<void(const std::string& folder)>& fill);
 
 // Like `open_archive`, but the dtype, shape and offset count only if the file does not tell them.

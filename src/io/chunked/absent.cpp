@@ -20,9 +20,10 @@ Archive read_tiff(const std::shared_ptr<const OpenedFile>&, const Request&) { fa
 bool has_slices(const std::string&) { return false; }
 Archive read_slices(const std::string&, const Request&) { fail_absent("TIFF"); }
 
-Index check_zarr(const std::string&, const Archive&, const SaveOptions&) { fail_absent("Zarr"); }
-Index check_hdf5(const std::string&, const Archive&, const SaveOptions&) { fail_absent("HDF5"); }
-Index check_tiff(const std::string&, const Archive&, const SaveOptions&) { fail_absent("TIFF"); }
+void check_replaceable(const std::string&, bool, int) { fail_absent("Zarr"); }
+void check_zarr(const std::string&, const Archive&, const SaveOptions&) { fail_absent("Zarr"); }
+void check_hdf5(const std::string&, const Archive&, const SaveOptions&) { fail_absent("HDF5"); }
+void check_tiff(const std::string&, const Archive&, const SaveOptions&) { fail_absent("TIFF"); }
 SavedFiles write_zarr(const std::string&, const Archive&, const SaveOptions&) {
   fail_absent("Zarr");
 }

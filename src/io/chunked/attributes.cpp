@@ -80,13 +80,13 @@ std::string json_text(const Json& value, int indent) {
 Attributes attributes_in(const Json& object) {
   Attributes attributes;
   if (!object.is_object()) return attributes;
-  for (const auto& [key, value] : object.items()) attributes[key] = json_text(value);
+  for (const auto& [key, value] : object.items()) attributes[key] = {json_text(value)};
   return attributes;
 }
 
 Json object_of(const Attributes& attributes) {
   Json object = Json::object();
-  for (const auto& [key, text] : attributes) object[key] = parse_json(text, "attribute");
+  for (const auto& [key, value] : attributes) object[key] = parse_json(value.json, "attribute");
   return object;
 }
 

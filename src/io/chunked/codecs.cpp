@@ -26,7 +26,8 @@ struct CodecFacts {
 };
 // In the order of `Codec::Kind`. The usual levels are those of zarr-python.
 constexpr CodecFacts kCodecFacts[] = {{"gzip", 5, 9},  {"zlib", 5, 9},    {"zstd", 3, 22},
-                                      {"blosc", 5, 9}, {"shuffle", 0, 0}, {"crc32c", 0, 0}};
+                                      {"blosc", 5, 9}, {"shuffle", 0, 0}, {"crc32c", 0, 0},
+                                      {"lzf", 0, 0}};
 
 template <class Handle, class Free>
 auto owning(Handle* handle, Free* free) {
@@ -68,8 +69,31 @@ void shuffle_bytes(std::string_view from, char* to, std::size_t width) {
   std::ranges::copy(from.substr(count * width), to + count * width);
 }
 
+// h5py's own filter. A byte under 32 leads literals, and any other a copy of earlier output.
+std::optional<std::size_t> unpack_lzf(std::string_view from, std::span<char> to) {
+  std::size_t made = 0;
+  for (std::size_t at = 0; at < from.size();) {
+    const auto next = [&]() -> std::size_t { return static_cast<unsigned char>(from[at++]); };
+    const std::size_t lead = next();
+    std::size_t count = lead >> 5;
+    if (count == 0) {
+      if (lead >= from.size() - at || lead >= to.size() - made) return std::nullopt;
+      made += from.copy(&to[made], lead + 1, at);
+      at += lead + 1;
+      continue;
+    }
+    if (from.size() - at < (count == 7 ? 2 : 1)) return std::nullopt;
+    count += 2 + (count == 7 ? next() : 0);
+    const std::size_t back = ((lead & 31) << 8 | next()) + 1;
+    if (back > made || count > to.size() - made) return std::nullopt;
+    for (; count > 0; --count, ++made) to[made] = to[made - back];
+  }
+  return made;
+}
+
 // How many bytes it made. None if the data is damaged, or needs more room.
 std::optional<std::size_t> unpack(const Codec& codec, std::string_view from, std::span<char> to) {
+  if (codec.kind == CodecKind::kLzf) return unpack_lzf(from, to);
   std::size_t size = from.size();
   if (codec.kind == CodecKind::kShuffle) {
     if (size > to.size()) return std::nullopt;

@@ -13,7 +13,7 @@
 namespace plica::io {
 
 struct Codec {
-  enum class Kind : std::uint8_t { kGzip, kZlib, kZstd, kBlosc, kShuffle, kCrc32c };
+  enum class Kind : std::uint8_t { kGzip, kZlib, kZstd, kBlosc, kShuffle, kCrc32c, kLzf };
 
   // By the name that Zarr gives it.
   static std::optional<Kind> named(std::string_view name);

@@ -106,6 +106,17 @@ Tensor Chunking::in_order(const Tensor& values, const Scalar& fill) const {
       .permute(order);
 }
 
+bool Chunking::is_beyond(Index number, const Shape& shape) const {
+  Shape in_shard = shard;
+  for (std::size_t i = 0; i < shape.size(); ++i) in_shard[i] /= chunk[i];
+  const Indices outer = unflatten(number / product(in_shard), grid);
+  const Indices inner = unflatten(number % product(in_shard), in_shard);
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (outer[i] * shard[i] + inner[i] * chunk[i] >= shape[i]) return true;
+  }
+  return false;
+}
+
 void check_ranks(const Archive& archive, const SaveOptions& options) {
   if (options.shards && !options.chunks) fail("shards need chunks too; give their shape");
   for (const std::optional<Shape>& sizes : {options.chunks, options.shards}) {

@@ -18,6 +18,8 @@ struct Chunking {
 
   // The tensor whose row-major bytes are all chunks, shard by shard, with `fill` beyond the array.
   Tensor in_order(const Tensor& values, const Scalar& fill) const;
+  // Whether the chunk of that number, in that order, lies wholly beyond an array of that shape.
+  bool is_beyond(Index number, const Shape& shape) const;
 
   Shape chunk;
   Shape shard;

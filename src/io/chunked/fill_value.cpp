@@ -87,6 +87,13 @@ std::optional<Scalar> fill_value_in(const Json& value, DType dtype) {
   return Scalar(dtype, bytes);
 }
 
+std::optional<Scalar> fill_value_of(const Details& details, DType dtype) {
+  const auto mask = details.attributes.find(kMaskAttribute);
+  const std::string& json =
+      details.fill.empty() && mask != details.attributes.end() ? mask->second.json : details.fill;
+  return json.empty() ? std::nullopt : fill_value_in(parse_json(json, "fill value"), dtype);
+}
+
 Json json_of_fill(const Scalar& value, bool is_strict) {
   const Kind of_value = kind(value.dtype());
   if (value.dtype() == bool_) return value.as<bool>();

@@ -2,10 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <filesystem>
-
-#include "io/stored.h"
 
 namespace plica::io {
 
@@ -26,23 +22,6 @@ bool is_tiff(std::string_view head) {
   using namespace std::string_view_literals;
   const std::string_view start = head.substr(0, 4);
   return start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv;
-}
-
-void check_replaceable(const std::string& path, bool by_lone_array) {
-  namespace fs = std::filesystem;
-  const auto refuse = [](const std::string& cause) {
-    throw OSError(cause + "; move it, or choose another name", EEXIST);
-  };
-  std::error_code ignored;
-  if (!fs::exists(path, ignored) ||
-      (fs::is_directory(path, ignored) && fs::is_empty(path, ignored)))
-    return;
-  if (!is_zarr(path)) refuse("something that is no Zarr store has that name");
-  const Archive old = read_zarr(path, {{}, Access::kOpen});
-  if (const std::vector<std::string>& others = Stored::origin_of(old)->unread; !others.empty())
-    refuse("replacing that store would remove " + others[0]);
-  if (by_lone_array && !old.is_one_array() && old.size() > 0)
-    refuse("one array would replace a whole group");
 }
 
 }  // namespace plica::io

@@ -16,8 +16,6 @@ bool is_zarr(const std::string& path);
 // The signature may follow a block of the user's.
 bool is_hdf5(const OpenedFile& file);
 bool is_tiff(std::string_view head);
-// Throws unless a Zarr store may take that name, without removing anything that is of another kind.
-void check_replaceable(const std::string& path, bool by_lone_array);
 
 Archive read_zarr(const std::string& path, const Request& request);
 Archive read_hdf5(const std::shared_ptr<const OpenedFile>& file, const Request& request);
@@ -27,11 +25,15 @@ Archive read_tiff(const std::shared_ptr<const OpenedFile>& file, const Request& 
 bool has_slices(const std::string& folder);
 Archive read_slices(const std::string& folder, const Request& request);
 
-// A lone array is an archive with the one name "". TIFF takes only that, HDF5 only others, and Zarr
-// both. The checks return the bytes that writing goes through.
-Index check_zarr(const std::string& path, const Archive& archive, const SaveOptions& options);
-Index check_hdf5(const std::string& path, const Archive& archive, const SaveOptions& options);
-Index check_tiff(const std::string& path, const Archive& archive, const SaveOptions& options);
+// Throws unless a Zarr store of that version may take that name: it must remove nothing of another
+// kind, and suit any group around it.
+void check_replaceable(const std::string& path, bool by_lone_array, int version);
+
+// TIFF takes only a lone array, HDF5 only other archives, and Zarr both. The checks throw as
+// writing would before it begins.
+void check_zarr(const std::string& path, const Archive& archive, const SaveOptions& options);
+void check_hdf5(const std::string& path, const Archive& archive, const SaveOptions& options);
+void check_tiff(const std::string& path, const Archive& archive, const SaveOptions& options);
 SavedFiles write_zarr(const std::string& path, const Archive& archive, const SaveOptions& options);
 SavedFiles write_hdf5(const std::string& path, const Archive& archive, const SaveOptions& options);
 SavedFiles write_tiff(const std::string& path, const Archive& archive, const SaveOptions& options);

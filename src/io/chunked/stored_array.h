@@ -20,13 +20,16 @@ inline constexpr int kDeepestGroup = 64;
 
 class StoredArray : public ChunkedArray {
  public:
-  // Throws unless the sizes are valid and within the limits. `place` says where it lies, in errors.
+  // Throws unless the sizes are valid and within the limits.
   StoredArray(std::string place, DType type, const Shape& sizes, const Shape& chunk_sizes);
 
   void decode(const Indices& place, std::byte* into) const final;
 
   // Each axis of size 1 has a stride of its own here, by which its name can follow it.
   Layout opened_layout() const;
+
+  // Where it lies, as errors say it.
+  const std::string& place() const { return place_; }
 
   const DType dtype;
   Layout layout;  // How users see its row-major elements.

@@ -3,16 +3,17 @@
 
 #include <plica/archive.h>
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "io/chunked/groups.h"
+
 namespace plica::io {
 
-// What still holds of the opened array under a tensor. An axis keeps its name through views that
-// neither split nor merge it, and through work that goes element by element. Attributes stay
-// through casts and all that only moves elements.
-Details details_of(const Tensor& tensor);
+// A lone array is an archive with the one name "".
+inline bool is_lone_array(const Archive& archive) {
+  return archive.size() == 1 && archive.contains("");
+}
 
 // The names to write: none, or one for each axis.
 std::vector<std::string> complete_axes(const Details& details);
@@ -24,15 +25,13 @@ inline constexpr const char* kPlaceholderText =
 bool is_placeholder(const Details& details);
 // Without netCDF's prefix for a variable that has a dimension's name, but is not its coordinate.
 std::string variable_name(const std::string& path);
+// What netCDF's users see: the archive without placeholders, and with those names.
+Archive variables_of(const Archive& archive);
 
-// Text that was not UTF-8 has lost characters, so such attributes count as unread.
+// Text that was not UTF-8 has lost characters as JSON, so only HDF5 can hold such attributes.
 void set_aside_broken_text(Details& details);
-
-// The attributes of each group above any member, by its path. The root's path is "", and its
-// attributes include the metadata. Throws unless all names can be paths.
-std::map<std::string, Attributes> groups_above(const Archive& archive);
-// The reverse: strings among the root's attributes become the archive's metadata.
-Archive archive_of_groups(std::string_view format, detail::Origin origin);
+// Leaves what a format can hold whose attributes are JSON.
+void keep_json(Attributes& attributes);
 
 // Phrases for what a save cannot take along.
 class Losses {
@@ -41,7 +40,7 @@ class Losses {
   // `kept` is what is written for the member.
   void compare(const std::string& member, const Details& had, const Details& kept);
   // `kept` are the groups that are written.
-  void compare(const Archive& archive, const std::map<std::string, Attributes>& kept);
+  void compare(const Archive& archive, const Groups& kept);
 
   std::vector<std::string> phrases;
 };

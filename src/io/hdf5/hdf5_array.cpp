@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "io/chunked/codecs.h"
+#include "io/chunked/fill_value.h"
 #include "io/input.h"
 #include "io/stored.h"
 #include "runtime/host_memory.h"
@@ -20,6 +21,7 @@ constexpr std::size_t kMostOpenDatasets = 16;
 constexpr std::pair<H5Z_filter_t, Codec::Kind> kFilters[] = {
     {H5Z_FILTER_DEFLATE, Codec::Kind::kZlib},
     {H5Z_FILTER_SHUFFLE, Codec::Kind::kShuffle},
+    {32000, Codec::Kind::kLzf},
     {32001, Codec::Kind::kBlosc},
     {32015, Codec::Kind::kZstd}};
 
@@ -48,15 +50,27 @@ struct Storage {
   Index offset = -1;  // Of the values, if they lie in one piece.
   Codecs codecs;
   bool has_other_filters = false;
-  std::vector<std::string> filters;
+  Details details;
 };
 
 void read_type(hid_t dataset, Storage& storage) {
   Id type(H5Dget_type(dataset));
   storage.dtype = dtype_of(type);
-  if (H5Tget_class(type) == H5T_ENUM && storage.dtype != bool_) type = Id(H5Tget_super(type));
+  if (H5Tget_class(type) == H5T_ENUM && storage.dtype != bool_) {
+    storage.details.labels = labels_of(type);
+    type = Id(H5Tget_super(type));
+  }
   storage.is_swapped = storage.dtype != bool_ && H5Tequal(type, type_of(storage.dtype, true)) > 0;
   storage.is_plain = storage.is_swapped || H5Tequal(type, type_of(storage.dtype)) > 0;
+}
+
+void read_fill(hid_t creation, Storage& storage) {
+  H5D_fill_value_t state{};
+  checked(H5Pfill_value_defined(creation, &state));
+  if (std::byte bytes[16] = {}; state == H5D_FILL_VALUE_USER_DEFINED) {
+    checked(H5Pget_fill_value(creation, type_of(storage.dtype, storage.details.labels), bytes));
+    storage.details.fill = json_text(json_of_fill(Scalar(storage.dtype, bytes), false));
+  }
 }
 
 void read_filters(hid_t creation, Storage& storage) {
@@ -73,7 +87,7 @@ void read_filters(hid_t creation, Storage& storage) {
         std::ranges::find(kFilters, filter, &std::pair<H5Z_filter_t, Codec::Kind>::first);
     if (known != std::end(kFilters)) {
       storage.codecs.push_back({known->second, 0, itemsize(storage.dtype)});
-      storage.filters.emplace_back(storage.codecs.back().name());
+      storage.details.codecs.emplace_back(storage.codecs.back().name());
       continue;
     }
     if (H5Zfilter_avail(filter) <= 0) {
@@ -81,7 +95,7 @@ void read_filters(hid_t creation, Storage& storage) {
                       filter, in_quotes(name));
     }
     storage.has_other_filters = true;
-    storage.filters.emplace_back(name);
+    storage.details.codecs.emplace_back(name);
   }
 }
 
@@ -96,6 +110,7 @@ Storage storage_of(hid_t dataset, const OpenedFile& file) {
   storage.shape = shape_of(sizes);
   storage.chunk = slab_of(storage.shape, storage.dtype);
   const Id creation(H5Dget_create_plist(dataset));
+  read_fill(creation, storage);
   const H5D_layout_t layout = checked(H5Pget_layout(creation));
   if (layout == H5D_VIRTUAL || checked(H5Pget_external_count(creation)) > 0)
     fail<TypeError>("its values lie in other files, which plica does not follow; open those");
@@ -120,8 +135,8 @@ class Dataset final : public StoredArray {
         reader_(std::move(reader)),
         name_(std::move(name)),
         storage_(std::move(storage)) {
+    details = storage_.details;
     if (storage_.is_chunked) details.chunks = chunk;
-    details.codecs = storage_.filters;
   }
 
   void check_unchanged() const override { reader_->file().check_unchanged(); }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "io/chunked/attributes.h"
 #include "io/chunked/encoding.h"
+#include "io/chunked/fill_value.h"
 #include "io/chunked/formats.h"
 #include "io/hdf5/hdf5_attributes.h"
 #include "io/saving.h"
@@ -46,17 +47,28 @@ class Hdf5Writer {
   Hdf5Writer& operator=(const Hdf5Writer&) = delete;
   ~Hdf5Writer() { saving_.workspace.abandon(); }
 
-  void add_group(const std::string& path, const Attributes& attributes) const {
+  void add_group(const std::string& path) const {
     const h5::Lock lock;
-    const h5::Id group(path.empty()
-                           ? H5Gopen2(file_, "/", H5P_DEFAULT)
-                           : H5Gcreate2(file_, path.c_str(), names_, H5P_DEFAULT, H5P_DEFAULT));
-    h5::write_attributes(group, attributes, std::nullopt);
+    if (!path.empty())
+      h5::Id(H5Gcreate2(file_, path.c_str(), names_, H5P_DEFAULT, H5P_DEFAULT)).close();
   }
 
-  void add_dataset(const std::string& name, const Member& member) {
-    const auto [values, details] = saving_.begin(name, member);
-    const std::optional<Chunking> chunking = chunking_for(member.describe(), options_);
+  void add_attributes(const std::string& group, const Attributes& attributes) const {
+    const h5::Lock lock;
+    h5::write_attributes(h5::Id(H5Gopen2(file_, ('/' + group).c_str(), H5P_DEFAULT)), attributes,
+                         std::nullopt);
+  }
+
+  // netCDF skips a variable of an enumeration that has no name.
+  void add_type(const std::string& path, hid_t type) const {
+    const h5::Lock lock;
+    h5::checked(
+        H5Tcommit2(file_, path.c_str(), h5::Id(H5Tcopy(type)), names_, H5P_DEFAULT, H5P_DEFAULT));
+  }
+
+  void add_dataset(const Archive& archive, const std::string& name,
+                   const std::optional<Chunking>& chunking) {
+    const auto [values, details] = saving_.begin(archive, name);
     Codecs codecs;
     if (const std::optional<Codec> gzip = hdf5_codec(options_); gzip && chunking)
       codecs = {{Codec::Kind::kShuffle, 0, itemsize(values.dtype())},
@@ -120,11 +132,14 @@ class Hdf5Writer {
       h5::checked(H5Pset_shuffle(creation));
       h5::checked(H5Pset_deflate(creation, codecs.back().level));
     }
-    h5::Id dataset(H5Dcreate2(file_, name.c_str(), h5::type_of(values.dtype()),
-                              h5::space_of(values.shape()), names_, creation, H5P_DEFAULT));
+    const h5::Id type = h5::type_of(values.dtype(), details.labels);
+    if (const std::optional<Scalar> fill = fill_value_of(details, values.dtype()))
+      h5::checked(H5Pset_fill_value(creation, type, fill->data()));
+    h5::Id dataset(H5Dcreate2(file_, name.c_str(), type, h5::space_of(values.shape()), names_,
+                              creation, H5P_DEFAULT));
     Attributes attributes = details.attributes;
     if (is_placeholder(details)) {
-      const Json text = Json::parse(attributes.extract(kPlaceholderAttribute).mapped());
+      const Json text = Json::parse(attributes.extract(kPlaceholderAttribute).mapped().json);
       h5::checked(H5DSset_scale(dataset, text.get<std::string>().c_str()));
     }
     h5::write_attributes(dataset, attributes, values.dtype());
@@ -197,34 +212,49 @@ class Hdf5Writer {
   std::map<std::string, Written> written_;
 };
 
+// What a save comes to, once all that can be has been checked.
+struct Hdf5Job {
+  Hdf5Job(const Archive& archive, const SaveOptions& options) : groups(groups_of(archive)) {
+    hdf5_codec(options);
+    check_ranks(archive, options);
+    for (const std::string& name : archive.names()) {
+      const Description array = archive.member(name).describe();
+      const auto& chunking = arrays.emplace_back(name, chunking_for(array, options)).second;
+      bytes = checked_add("its size", bytes, chunking ? chunking->bytes : array.bytes);
+      if (array.shape.size() > H5S_MAX_RANK) {
+        fail("{} has {} axes, and HDF5 allows {}; reshape it", in_quotes_shortened(name),
+             array.shape.size(), H5S_MAX_RANK);
+      }
+      const h5::Lock lock;
+      h5::type_of(array.dtype.value_or(uint8));
+    }
+  }
+
+  Groups groups;
+  std::vector<std::pair<std::string, std::optional<Chunking>>> arrays;
+  Index bytes = 0;
+};
+
 }  // namespace
 
-Index check_hdf5(const std::string& /*path*/, const Archive& archive, const SaveOptions& options) {
-  hdf5_codec(options);
-  groups_above(archive);
-  check_ranks(archive, options);
-  Index bytes = 0;
-  for (const std::string& name : archive.names()) {
-    const Description array = archive.member(name).describe();
-    const std::optional<Chunking> chunking = chunking_for(array, options);
-    bytes = checked_add("its size", bytes, chunking ? chunking->bytes : array.bytes);
-    if (array.shape.size() > H5S_MAX_RANK) {
-      fail("{} has {} axes, and HDF5 allows {}; reshape it", in_quotes_shortened(name),
-           array.shape.size(), H5S_MAX_RANK);
-    }
-    const h5::Lock lock;
-    h5::type_of(array.dtype.value_or(uint8));
-  }
-  return bytes;
+void check_hdf5(const std::string& /*path*/, const Archive& archive, const SaveOptions& options) {
+  const Hdf5Job job(archive, options);
 }
 
 SavedFiles write_hdf5(const std::string& path, const Archive& archive, const SaveOptions& options) {
-  Saving saving(path, options, check_hdf5(path, archive, options));
+  Hdf5Job job(archive, options);
+  Saving saving(path, options, job.bytes);
   Hdf5Writer writer(path, options, saving);
-  const std::map<std::string, Attributes> groups = groups_above(archive);
-  saving.losses.compare(archive, groups);
-  for (const auto& [name, attributes] : groups) writer.add_group(name, attributes);
-  for (const std::string& name : archive.names()) writer.add_dataset(name, archive.member(name));
+  for (const auto& group : job.groups) writer.add_group(group.first);
+  const Origin* const origin = Stored::origin_of(archive);
+  for (const auto& [name, type] : origin != nullptr ? origin->types : Attributes()) {
+    if (job.groups.contains(std::filesystem::path(name).parent_path()) &&
+        !job.groups.contains(name) && !archive.contains(name))
+      writer.add_type(name, type.hdf5->type);
+  }
+  for (const auto& [name, chunking] : job.arrays) writer.add_dataset(archive, name, chunking);
+  saving.finish(archive, job.groups);
+  for (const auto& [name, attributes] : job.groups) writer.add_attributes(name, attributes);
   writer.name_axes();
   SavedFiles saved{{path}, {}, {}, std::move(saving.losses.phrases)};
   writer.commit();

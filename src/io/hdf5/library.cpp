@@ -135,6 +135,30 @@ Id type_of(DType dtype, bool is_big) {
   return both;
 }
 
+// The first bytes of a little-endian number are the same in any narrower type.
+Id type_of(DType dtype, const Labels& labels) {
+  if (labels.empty()) return type_of(dtype);
+  Id type(H5Tenum_create(type_of(dtype)));
+  for (const auto& [label, value] : labels) checked(H5Tenum_insert(type, label.c_str(), &value));
+  return type;
+}
+
+Labels labels_of(hid_t enumeration) {
+  const Id base(H5Tget_super(enumeration));
+  const hid_t wide = H5Tget_sign(base) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
+  Labels labels;
+  for (int i = 0; i < checked(H5Tget_nmembers(enumeration)); ++i) {
+    Index value = 0;
+    checked(H5Tget_member_value(enumeration, i, &value));
+    checked(H5Tconvert(base, wide, 1, &value, nullptr, H5P_DEFAULT));
+    char* const label = H5Tget_member_name(enumeration, i);
+    if (label == nullptr) fail_call();
+    labels[label] = value;
+    H5free_memory(label);
+  }
+  return labels;
+}
+
 DType dtype_of(hid_t type) {
   const std::size_t bytes = H5Tget_size(type);
   switch (checked(H5Tget_class(type))) {

@@ -6,6 +6,7 @@
 #include <plica/shape.h>
 
 #include <exception>
+#include <map>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -87,6 +88,10 @@ Id space_of(const Shape& shape);
 
 // As h5py has it, little-endian unless `is_big`. Throws `TypeError` if HDF5 has none.
 Id type_of(DType dtype, bool is_big = false);
+// An enumeration, unless there are no labels.
+using Labels = std::map<std::string, Index>;
+Id type_of(DType dtype, const Labels& labels);
+Labels labels_of(hid_t enumeration);
 // Throws `TypeError` if plica has none.
 DType dtype_of(hid_t type);
 

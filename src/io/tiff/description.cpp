@@ -79,48 +79,9 @@ StackAxes read_imagej(std::string_view text, Attributes& attributes) {
   for (const char* const key : {"ImageJ", "images", "hyperstack", "order"}) entries.erase(key);
   for (const auto& [key, value] : entries) {
     const Json parsed = Json::parse(value, nullptr, false);
-    attributes[key] = json_text(parsed.is_number() || parsed.is_boolean() ? parsed : Json(value));
+    attributes[key] = {json_text(parsed.is_number() || parsed.is_boolean() ? parsed : Json(value))};
   }
   return axes;
-}
-
-std::string_view xml_attribute(std::string_view text, const std::string& name) {
-  const std::size_t at = text.find(name + '=');
-  if (at == std::string_view::npos || text.size() < at + name.size() + 2) return "";
-  text.remove_prefix(at + name.size() + 2);
-  return text.substr(0, text.find_first_of("\"'"));
-}
-
-// Whether each `TiffData` puts its plane where the order of the axes would.
-bool has_planes_in_order(std::string_view text, const StackAxes& axes) {
-  for (std::size_t at = text.find("TiffData "); at != std::string_view::npos;
-       at = text.find("TiffData ", at + 1)) {
-    const std::string_view tag = text.substr(at, text.find('>', at) - at);
-    const auto number = [&](const std::string& name) {
-      const std::string_view digits = xml_attribute(tag, name);
-      double value = 0;
-      std::from_chars(digits.data(), digits.data() + digits.size(), value);
-      return value;
-    };
-    double page = 0;
-    for (std::size_t i = 0; i < axes.shape.size(); ++i)
-      page = page * static_cast<double>(axes.shape[i]) +
-             number(std::string("First") + axes.letters[i]);
-    if (page != number("IFD")) return false;
-  }
-  return true;
-}
-
-std::optional<StackAxes> read_ome(std::string_view text, Index samples) {
-  const std::string_view order = xml_attribute(text, "DimensionOrder");
-  if (!order.starts_with("XY") || !std::ranges::is_permutation(order, std::string_view("XYZCT")))
-    return std::nullopt;
-  StackAxes axes;
-  for (std::size_t i = order.size(); i-- > 2;) {
-    const Index size = count_in(xml_attribute(text, std::string(" Size") + order[i]));
-    axes.add(order[i], order[i] == 'C' ? std::max<Index>(size / samples, 1) : size);
-  }
-  return has_planes_in_order(text, axes) ? std::optional(axes) : std::nullopt;
 }
 
 // None unless the axes are among ImageJ's, in its order, and each attribute fits on a line.
@@ -135,11 +96,13 @@ std::optional<std::string> imagej_text(const Shape& shape, bool is_colour, const
   std::vector<std::string> page = {"Y", "X", "S"};
   page.resize(is_colour ? 3 : 2);
   if (!std::ranges::equal(std::span(details.axes).subspan(axis), page)) return std::nullopt;
-  for (const auto& [key, text] : details.attributes) {
-    const Json value = parse_json(text, "attribute");
-    const std::string line = key + '=' + (value.is_string() ? value.get<std::string>() : text);
+  for (const auto& [key, attribute] : details.attributes) {
+    const Json value = parse_json(attribute.json, "attribute");
+    const std::string line =
+        key + '=' + (value.is_string() ? value.get<std::string>() : attribute.json);
     Attributes again;
-    if (!read_imagej(line, again).shape.empty() || again != Attributes{{key, text}})
+    if (!read_imagej(line, again).shape.empty() || again.size() != 1 ||
+        again[key].json != attribute.json)
       return std::nullopt;
     entries += line + '\n';
   }
@@ -150,7 +113,7 @@ std::optional<std::string> imagej_text(const Shape& shape, bool is_colour, const
 }  // namespace
 
 StackDescription::StackDescription(const std::string& text, const Shape& page,
-                                   const std::string& page_axes) {
+                                   const std::string& page_axes, const OmeImage* image) {
   if (text.starts_with("ImageJ=")) {
     may_be_one_piece = true;
     StackAxes axes = read_imagej(text, details.attributes);
@@ -172,11 +135,11 @@ StackDescription::StackDescription(const std::string& text, const Shape& page,
     }
     if (shape) return;
   }
-  if (!text.empty()) details.attributes[kTextAttribute] = json_text(text);
-  if (text.find("OME>") == std::string::npos) return;
-  const std::size_t samples = page_axes.find('S');
-  if (auto axes = read_ome(text, samples == std::string::npos ? 1 : page[samples]))
-    axes->finish(page, page_axes, *this);
+  if (!text.empty()) details.attributes[kTextAttribute] = {json_text(text)};
+  if (image == nullptr) return;
+  StackAxes axes;
+  for (const auto& [letter, size] : image->axes) axes.add(letter, size);
+  axes.finish(page, page_axes, *this);
 }
 
 std::string description_for(const Shape& shape, DType dtype, bool is_colour,

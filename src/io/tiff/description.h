@@ -6,11 +6,15 @@
 #include <optional>
 #include <string>
 
+#include "io/tiff/ome.h"
+
 namespace plica::io {
 
 struct StackDescription {
-  // `page` is the shape of a page as users see it, with those letters for its axes.
-  StackDescription(const std::string& text, const Shape& page, const std::string& page_axes);
+  // `page` is the shape of a page as users see it, with those letters for its axes. `image` is the
+  // one of OME's that the stack holds, if any.
+  StackDescription(const std::string& text, const Shape& page, const std::string& page_axes,
+                   const OmeImage* image = nullptr);
 
   std::optional<Shape> shape;
   Details details;

@@ -89,6 +89,7 @@ struct PageStack {
   Index first_strip = 0;
   bool is_swapped = false;
   bool is_subsampled = false;
+  std::optional<OmeImage> image = std::nullopt;
 };
 
 PageStack stack_from(const TiffHandle& tiff, const PageKind& kind) {
@@ -102,17 +103,21 @@ PageStack stack_from(const TiffHandle& tiff, const PageKind& kind) {
   }
   for (const auto& [number, name] : kResolutionTags) {
     if (const float value = tiff.tag<float>(number).value_or(1); value != 1)
-      stack.tags.attributes[name] = json_text(value);
+      stack.tags.attributes[name] = {json_text(value)};
   }
   if (!stack.tags.attributes.empty()) {
-    stack.tags.attributes[kResolutionUnit] =
-        json_text(tiff.tag<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT).value_or(RESUNIT_INCH));
+    stack.tags.attributes[kResolutionUnit] = {
+        json_text(tiff.tag<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT).value_or(RESUNIT_INCH))};
   }
   for (int i = 0; i < TIFFGetTagListCount(tiff.get()); ++i) {
     for (const auto& [number, name] : kNotableTags) {
       if (TIFFGetTagListEntry(tiff.get(), i) == number) stack.tags.unread.emplace_back(name);
     }
   }
+  std::uint16_t levels = 0;
+  if (std::uint64_t* offsets = nullptr;
+      TIFFGetField(tiff.get(), TIFFTAG_SUBIFD, &levels, &offsets) == 1 && levels > 0)
+    stack.tags.unread.emplace_back("SubIFDs");
   if (tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION).value_or(1) != ORIENTATION_TOPLEFT)
     stack.tags.unread.emplace_back("Orientation");
   if (kind.photometric == PHOTOMETRIC_PALETTE) stack.tags.unread.emplace_back("ColorMap");
@@ -133,12 +138,51 @@ bool begins_another(const PageStack& stack, const TiffHandle& tiff) {
          (own != shown.first || shape_in(stack.description).value_or(shown.first) != shown.first);
 }
 
+// Moves the pages of each of OME's images into a stack of their own, in the order of its planes.
+// `pages` are the directories of all pages.
+void split_images(const std::vector<std::uint64_t>& pages, TiffHandle& tiff,
+                  std::vector<PageStack>& stacks, std::vector<std::string>& unread) {
+  const std::vector<OmeImage> images = ome_images(stacks[0].description, std::ssize(pages));
+  if (images.empty()) return;
+  std::map<std::uint64_t, const PageKind*> left;
+  for (const PageStack& stack : stacks) {
+    for (const std::uint64_t directory : stack.directories) left[directory] = &stack.kind;
+  }
+  std::vector<PageStack> split;
+  for (const OmeImage& image : images) {
+    const auto is_like_first = [&](Index page) {
+      return left.contains(pages[page]) && *left[pages[page]] == *left[pages[image.pages[0]]];
+    };
+    if (image.pages.empty() || !std::ranges::all_of(image.pages, is_like_first)) {
+      unread.emplace_back("the axes of an OME image whose planes are not all here, or not alike");
+      continue;
+    }
+    if (TIFFSetSubDirectory(tiff.get(), pages[image.pages[0]]) != 1) tiff.check(false);
+    PageStack& stack = split.emplace_back(stack_from(tiff, PageKind(tiff)));
+    stack.image = image;
+    // It speaks of all images, so it is no attribute of one among several.
+    stack.description = images.size() == 1 ? stacks[0].description : "";
+    for (const Index page : image.pages) {
+      stack.directories.push_back(pages[page]);
+      left.erase(pages[page]);
+    }
+  }
+  if (images.size() > 1 && !split.empty()) unread.emplace_back("the OME-XML of its images");
+  for (PageStack& stack : stacks) {
+    std::erase_if(stack.directories, [&](std::uint64_t page) { return !left.contains(page); });
+    if (!stack.directories.empty()) split.push_back(std::move(stack));
+  }
+  stacks = std::move(split);
+}
+
 // Thumbnails and the levels of a pyramid are left out, unless the file begins with one.
 std::vector<PageStack> stacks_in(const File& file, std::vector<std::string>& unread) {
   TiffHandle tiff(file, "rm");
   std::vector<PageStack> stacks;
   std::map<PageKind, std::size_t> places;
+  std::vector<std::uint64_t> pages;
   for (Index page = 0;; ++page) {
+    pages.push_back(TIFFCurrentDirOffset(tiff.get()));
     if (page == kMostMembers) fail("it has more than {} pages, the limit", kMostMembers);
     const PageKind kind(tiff);
     const auto role = tiff.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE).value_or(0);
@@ -150,15 +194,17 @@ std::vector<PageStack> stacks_in(const File& file, std::vector<std::string>& unr
         place->second = stacks.size();
         stacks.push_back(stack_from(tiff, kind));
       }
-      stacks[place->second].directories.push_back(TIFFCurrentDirOffset(tiff.get()));
+      stacks[place->second].directories.push_back(pages.back());
     }
-    if (TIFFLastDirectory(tiff.get()) != 0) return stacks;
+    if (TIFFLastDirectory(tiff.get()) != 0) break;
     in_context([&] { return fmt::format("page {}", page + 1); },
                [&] {
                  if (TIFFReadDirectory(tiff.get()) != 1) tiff.check(false);
                });
     tiff.forgive();
   }
+  split_images(pages, tiff, stacks, unread);
+  return stacks;
 }
 
 // The samples of each row begin on a byte, with the highest bit first.
@@ -270,7 +316,7 @@ std::shared_ptr<const StoredArray> array_of(const std::shared_ptr<const OpenedFi
   const PageKind kind = stack.kind;
   const std::string codec = codec_of(stack);
   auto [shape, letters] = kind.shown();
-  StackDescription said(stack.description, shape, letters);
+  StackDescription said(stack.description, shape, letters, stack.image ? &*stack.image : nullptr);
   const Index in_page = description_of(kind.dtype(), shape).bytes;
   const Index stated = said.shape ? description_of(kind.dtype(), *said.shape).bytes : 0;
   Index pages = std::ssize(stack.directories);

@@ -82,7 +82,7 @@ std::map<std::uint32_t, double> resolution_in(Details& details) {
   const std::string letters = joined(details.axes, "", std::identity());
   if (!letters.empty() && !letters.ends_with("YX") && !letters.ends_with("YXS")) return tags;
   const auto take = [&](std::uint32_t number, const char* name, double most) {
-    const Json value = attributes.contains(name) ? parse_json(attributes[name], name) : Json();
+    const Json value = attributes.contains(name) ? parse_json(attributes[name].json, name) : Json();
     if (!value.is_number() || !std::isfinite(value.get<double>()) || value <= 0 || value > most)
       return;
     tags[number] = value.get<double>();
@@ -95,20 +95,21 @@ std::map<std::uint32_t, double> resolution_in(Details& details) {
 
 }  // namespace
 
-Index check_tiff(const std::string& /*path*/, const Archive& archive, const SaveOptions& options) {
+void check_tiff(const std::string& /*path*/, const Archive& archive, const SaveOptions& options) {
   tiff_codec(options);
-  const Description array = archive.member("").describe();
-  const Pages pages(array);
-  return pages.count * pages.height * pages.row_bytes;
+  const Pages pages(archive.member("").describe());
 }
 
 SavedFiles write_tiff(const std::string& path, const Archive& archive, const SaveOptions& options) {
-  Saving saving(path, options, check_tiff(path, archive, options));
+  const std::optional<Codec> codec = tiff_codec(options);
   const Description array = archive.member("").describe();
   const Pages pages(array);
-  const std::optional<Codec> codec = tiff_codec(options);
+  Saving saving(path, options, array.bytes);
   saving.losses.compare(archive, {});
-  auto begun = saving.begin("", archive.member(""));
+  auto begun = saving.begin(archive, "", [](Details& details) {
+    keep_json(details.attributes);
+    details = {.axes = details.axes, .attributes = details.attributes};
+  });
   const Tensor& values = begun.first;
   const std::map<std::uint32_t, double> resolution = resolution_in(begun.second);
   const std::string description =

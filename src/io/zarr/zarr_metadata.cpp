@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "io/chunked/fill_value.h"
 #include "io/npy/npy_header.h"
+#include "io/stored.h"
 
 namespace plica::io {
 namespace {
@@ -168,12 +169,11 @@ Json list_of(const Codecs& codecs) {
 
 std::map<std::string, Json> files_of_version_2(const ZarrMetadata& array) {
   Json attributes = object_of(array.attributes);
-  Json fill;
-  if (const auto mask = fill_value_in(field(attributes, kMaskAttribute), array.dtype);
-      mask && attributes.erase(kMaskAttribute) > 0) {
-    fill = json_of_fill(*mask, true);
+  const Json fill = array.has_fill ? json_of_fill(array.fill, true) : Json();
+  if (array.fill_is_mask()) {
+    attributes[kAxesAttribute] = array.axes;
+    if (array.has_fill) attributes.erase(kMaskAttribute);
   }
-  if (!array.axes.empty() || array.shape.empty()) attributes[kAxesAttribute] = array.axes;
   Json compressor;
   for (const Codec& codec : array.codecs) {
     compressor = configuration_of(codec, 2);
@@ -193,6 +193,14 @@ std::map<std::string, Json> files_of_version_2(const ZarrMetadata& array) {
 }
 
 }  // namespace
+
+Json zarr_document(const File& file, const char* name) {
+  if (file.size() > kLongestDirectory)
+    fail("its {} has {} bytes, beyond the limit of {}", name, file.size(), kLongestDirectory);
+  Json object = parse_json(file.read_some(0, kLongestDirectory), name);
+  if (!object.is_object()) fail("its {} is damaged: it is no JSON object", name);
+  return object;
+}
 
 ZarrMetadata ZarrMetadata::of_version_2(const Json& array, const Json& attributes) {
   if (field(array, "zarr_format") != 2) fail_field("zarr_format", field(array, "zarr_format"));
@@ -219,14 +227,13 @@ ZarrMetadata ZarrMetadata::of_version_2(const Json& array, const Json& attribute
     result.codecs.push_back(codec_named(name, codec));
   }
   result.fill = fill_of(array, result.dtype);
+  result.has_fill = !field(array, "fill_value").is_null();
   result.has_prefix = false;
   result.separator = is_second(array, "dimension_separator", ".", "/") ? "/" : ".";
   result.attributes = attributes_in(attributes);
   result.axes = names_in(field(attributes, kAxesAttribute), result.shape.size());
-  if (result.axes.size() == result.shape.size() && result.attributes.erase(kAxesAttribute) > 0 &&
-      !field(array, "fill_value").is_null()) {
-    result.attributes[kMaskAttribute] = json_text(json_of_fill(result.fill, false));
-  }
+  if (result.fill_is_mask() && result.attributes.erase(kAxesAttribute) > 0 && result.has_fill)
+    result.attributes[kMaskAttribute] = {json_text(json_of_fill(result.fill, false))};
   return result;
 }
 

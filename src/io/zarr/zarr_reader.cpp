@@ -3,9 +3,10 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "io/chunked/fill_value.h"
 #include "io/chunked/formats.h"
+#include "io/chunked/groups.h"
 #include "io/chunked/stored_array.h"
-#include "io/chunked/travel.h"
 #include "io/little_endian.h"
 #include "io/opened_folder.h"
 #include "io/stored.h"
@@ -20,7 +21,6 @@ namespace fs = std::filesystem;
 constexpr Index kIndexEntryBytes = 16;
 constexpr Index kMostChunksInShard = Index{1} << 22;
 constexpr std::size_t kMostKeptIndexBytes = std::size_t{16} << 20;
-constexpr std::uint64_t kMissingChunk = ~std::uint64_t{0};
 
 Shape permuted(const Shape& sizes, const Axes& order) {
   if (sizes.size() != order.size()) return sizes;
@@ -58,6 +58,7 @@ class ZarrArray final : public StoredArray {
                {},
                facts_.axes,
                facts_.attributes};
+    if (facts_.has_fill) details.fill = json_text(json_of_fill(facts_.fill, false));
     for (const Codec& codec : facts_.codecs) details.codecs.emplace_back(codec.name());
   }
 
@@ -147,9 +148,8 @@ class StoreWalker {
   Archive walk() {
     visit("", 0);
     origin_.is_one_array = origin_.groups.empty();
-    Archive archive = archive_of_groups("zarr", std::move(origin_));
-    for (auto& [name, member] : members_) archive.set(name, std::move(member));
-    return archive;
+    origin_.path = store_->path();
+    return archive_of_groups("zarr", std::move(origin_), names_);
   }
 
  private:
@@ -158,10 +158,7 @@ class StoreWalker {
     const std::string path = node.empty() ? name : node + '/' + name;
     std::optional<File> file = store_->open(path);
     if (!file) return {};
-    if (file->size() > kLongestDirectory)
-      fail("its {} has {} bytes, beyond the limit of {}", name, file->size(), kLongestDirectory);
-    Json object = parse_json(file->read_some(0, kLongestDirectory), name);
-    if (!object.is_object()) fail("its {} is damaged: it is no JSON object", name);
+    Json object = zarr_document(*file, name);
     if (node.empty()) origin_.files.push_back(std::make_shared<OpenedFile>(std::move(*file), path));
     return object;
   }
@@ -193,12 +190,13 @@ class StoreWalker {
       return;
     }
     if (depth > kDeepestGroup) fail("its groups nest more than {} deep, the limit", kDeepestGroup);
-    if (std::ssize(members_) + std::ssize(origin_.groups) >= kMostMembers)
+    if (std::ssize(names_) + std::ssize(origin_.groups) >= kMostMembers)
       fail("it has more than {} members, the limit", kMostMembers);
     Member member = chunked_member(place_of_member(store_->path(), name), request_,
                                    [&] { return read_node(name); });
     if (!origin_.groups.contains(name)) {
-      members_.emplace_back(name, std::move(member));
+      names_.push_back(name);
+      origin_.members.emplace(name, std::move(member));
       return;
     }
     if (!visited_.insert(identity_of(path)).second)
@@ -213,7 +211,7 @@ class StoreWalker {
   std::shared_ptr<const OpenedFolder> store_;
   const Request& request_;
   Origin origin_;
-  std::vector<std::pair<std::string, Member>> members_;
+  std::vector<std::string> names_;
   std::set<std::optional<FileIdentity>> visited_;
 };
 

@@ -12,8 +12,6 @@
 namespace plica::io {
 namespace {
 
-bool is_lone_array(const Archive& archive) { return archive.size() == 1 && archive.contains(""); }
-
 std::string prefix_for(const std::string& name) { return name.empty() ? "" : name + '/'; }
 
 std::optional<Codec> zarr_codec(const SaveOptions& options) {
@@ -23,25 +21,31 @@ std::optional<Codec> zarr_codec(const SaveOptions& options) {
                       is_new ? " zstd gzip blosc " : " zstd gzip zlib blosc ");
 }
 
-ZarrMetadata metadata_for(const Tensor& values, const Chunking& chunking, const Details& details,
-                          const SaveOptions& options) {
+// Takes out of the details what Zarr cannot hold.
+ZarrMetadata metadata_for(DType dtype, const Shape& shape, const Chunking& chunking,
+                          Details& details, const SaveOptions& options) {
   ZarrMetadata array;
   array.version = options.zarr_format;
-  array.dtype = values.dtype();
-  array.shape = values.shape();
+  array.dtype = dtype;
+  array.shape = shape;
   array.chunk = chunking.chunk;
   array.shard = chunking.shard;
   array.has_shards = chunking.has_shards;
   array.index_codecs = {{Codec::Kind::kCrc32c}};
   if (const std::optional<Codec> codec = zarr_codec(options))
     array.codecs = {{codec->kind, codec->level, itemsize(array.dtype)}};
-  const std::byte zero[16] = {};
-  array.fill = fill_value_in(object_of(details.attributes)[kMaskAttribute], array.dtype)
-                   .value_or(Scalar(array.dtype, zero));
   array.has_prefix = array.version == 3;
   array.separator = array.version == 3 ? "/" : ".";
   array.axes = complete_axes(details);
+  details.labels.clear();
+  keep_json(details.attributes);
   array.attributes = details.attributes;
+  // Any fill value but the mask would make xarray hide the elements that equal it.
+  if (array.fill_is_mask()) details.fill.clear();
+  const std::optional<Scalar> fill = fill_value_of(details, dtype);
+  const std::byte zero[16] = {};
+  array.has_fill = fill.has_value();
+  array.fill = fill.value_or(Scalar(dtype, zero));
   return array;
 }
 
@@ -69,9 +73,13 @@ void write_chunks(const OutputFolder& store, const std::string& name, const Zarr
   std::string index;
   const auto put_in_shard = [&](Index number, std::string_view bytes) {
     if (number % in_shard == 0) shard = create(number / in_shard);
-    shard.write(end, std::ssize(bytes), bytes.data());
-    index += little_endian(end, 8) + little_endian(bytes.size(), 8);
-    end += std::ssize(bytes);
+    if (chunking.is_beyond(number, array.shape)) {
+      index += little_endian(kMissingChunk, 8) + little_endian(kMissingChunk, 8);
+    } else {
+      shard.write(end, std::ssize(bytes), bytes.data());
+      index += little_endian(end, 8) + little_endian(bytes.size(), 8);
+      end += std::ssize(bytes);
+    }
     if ((number + 1) % in_shard != 0) return;
     std::string room;
     const std::string_view encoded = encode_bytes(array.index_codecs, index, room);
@@ -85,46 +93,55 @@ void write_chunks(const OutputFolder& store, const std::string& name, const Zarr
   encode_pieces(chunking.in_order(values, array.fill), workspace, encoding);
 }
 
+// What a save comes to, once all that can be has been checked.
+struct ZarrJob {
+  ZarrJob(const std::string& path, const Archive& archive, const SaveOptions& options) {
+    if (options.zarr_format != 2 && options.zarr_format != 3)
+      fail("the version of Zarr is {}; give 2 or 3", options.zarr_format);
+    if (options.zarr_format == 2 && options.shards) fail("Zarr 2 has no shards; write version 3");
+    zarr_codec(options);
+    check_replaceable(path, is_lone_array(archive), options.zarr_format);
+    if (!is_lone_array(archive)) groups = groups_of(archive);
+    for (auto& [name, attributes] : groups) keep_json(attributes);
+    check_ranks(archive, options);
+    for (const std::string& name : archive.names()) {
+      const Description array = archive.member(name).describe();
+      arrays.emplace_back(name, Chunking(array, options));
+      bytes = checked_add("its size", bytes, arrays.back().second.bytes);
+      if (options.zarr_format == 2 && !is_numpy_type(array.dtype.value_or(uint8)))
+        fail<TypeError>("Zarr 2 has no {}; write version 3, or cast it", array.type_name);
+    }
+  }
+
+  Groups groups;
+  std::vector<std::pair<std::string, Chunking>> arrays;
+  Index bytes = 0;
+};
+
 }  // namespace
 
-Index check_zarr(const std::string& path, const Archive& archive, const SaveOptions& options) {
-  if (options.zarr_format != 2 && options.zarr_format != 3)
-    fail("the version of Zarr is {}; give 2 or 3", options.zarr_format);
-  if (options.zarr_format == 2 && options.shards) fail("Zarr 2 has no shards; write version 3");
-  zarr_codec(options);
-  check_replaceable(path, is_lone_array(archive));
-  if (!is_lone_array(archive)) groups_above(archive);
-  check_ranks(archive, options);
-  Index bytes = 0;
-  for (const std::string& name : archive.names()) {
-    const Member& member = archive.member(name);
-    if (!name.empty() && is_placeholder(member.details())) continue;
-    const Description array = member.describe();
-    bytes = checked_add("its size", bytes, Chunking(array, options).bytes);
-    if (options.zarr_format == 2 && !is_numpy_type(array.dtype.value_or(uint8)))
-      fail<TypeError>("Zarr 2 has no {}; write version 3, or cast it", array.type_name);
-  }
-  return bytes;
+void check_zarr(const std::string& path, const Archive& archive, const SaveOptions& options) {
+  const ZarrJob job(path, archive, options);
 }
 
 SavedFiles write_zarr(const std::string& path, const Archive& archive, const SaveOptions& options) {
-  Saving saving(path, options, check_zarr(path, archive, options));
+  ZarrJob job(path, archive, options);
+  Saving saving(path, options, job.bytes);
   OutputFolder store(path);
-  std::map<std::string, Attributes> groups;
-  if (!is_lone_array(archive)) groups = groups_above(archive);
-  saving.losses.compare(archive, groups);
-  for (const auto& [name, attributes] : groups)
-    write_documents(store, name, ZarrMetadata::group_files(options.zarr_format, attributes));
-  for (const std::string& name : archive.names()) {
-    const Member& member = archive.member(name);
-    if (!name.empty() && is_placeholder(member.details())) continue;
-    const auto [values, details] = saving.begin(name, member);
-    const Chunking chunking(member.describe(), options);
-    const ZarrMetadata array = metadata_for(values, chunking, details, options);
-    const std::string place = variable_name(name);
-    write_documents(store, place, array.files());
-    if (values.size() > 0) write_chunks(store, place, array, chunking, values, saving.workspace);
+  for (const auto& [name, chunking] : job.arrays) {
+    const Description described = archive.member(name).describe();
+    ZarrMetadata array;
+    const auto narrow = [&](Details& details) {
+      array = metadata_for(described.dtype.value_or(uint8), described.shape, chunking, details,
+                           options);
+    };
+    const Tensor values = saving.begin(archive, name, narrow).first;
+    write_documents(store, name, array.files());
+    if (values.size() > 0) write_chunks(store, name, array, chunking, values, saving.workspace);
   }
+  saving.finish(archive, job.groups);
+  for (const auto& [name, attributes] : job.groups)
+    write_documents(store, name, ZarrMetadata::group_files(options.zarr_format, attributes));
   store.flush();
   saving.workspace.advance(0);
   SavedFiles saved{{path}, {}, {}, std::move(saving.losses.phrases)};
