@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -21,6 +22,23 @@ def keep_for_fuzzing(fuzzer, data):
         Path(corpus, fuzzer, hashlib.sha1(data).hexdigest()).write_bytes(data)
 
 
+def keep_formats_for_fuzzing(folder):
+    """The stores, descriptions and pickles in that folder, in the forms of tests/fuzz."""
+    for store in folder.glob("*.zarr"):
+        files = sorted(path for path in store.rglob("*") if path.is_file())
+        named = (b"\n@@%s\n%s" % (bytes(x.relative_to(store)), x.read_bytes()) for x in files)
+        keep_for_fuzzing("zarr", b"".join(named))
+        for path in (each for each in files if each.name in ("zarr.json", ".zarray")):
+            keep_for_fuzzing("zarr_metadata", path.read_bytes())
+    for path in folder.glob("*.tif"):
+        for text in re.findall(rb"(?:ImageJ=|{\"|<\?xml)[^\0]+", path.read_bytes())[:4]:
+            keep_for_fuzzing("tiff", text)
+    for path in folder.glob("*.pt"):
+        keep_for_fuzzing(
+            "pickles", path.read_bytes().partition(b"little_endian")[2].partition(b".")[2]
+        )
+
+
 @pytest.fixture(scope="module")
 def build():
     return ROOT / os.environ.get("PLICA_BUILD", "build/release")
@@ -29,6 +47,9 @@ def build():
 @pytest.fixture
 def in_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    yield
+    if os.environ.get("PLICA_TEST_CORPUS"):
+        keep_formats_for_fuzzing(tmp_path)
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 # Without libFuzzer they are only known to the linter.
-foreach(name archives chains npy patterns steps)
+foreach(name archives chains npy patterns pickles steps tiff zarr zarr_metadata)
   if(PLICA_BUILD_FUZZERS)
     add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
@@ -8,5 +8,5 @@ foreach(name archives chains npy patterns steps)
   endif()
   plica_set_warnings(fuzz_${name})
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
-  target_link_libraries(fuzz_${name} PRIVATE plica_oracle plica_commands)
+  target_link_libraries(fuzz_${name} PRIVATE plica_oracle plica_commands nlohmann_json::nlohmann_json)
 endforeach()
