@@ -23,7 +23,7 @@
 // The instruction sets that convert float16 in hardware. For others, Highway does not round it.
 #undef PLICA_HAS_HALVES
 #define PLICA_HAS_HALVES \
-  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_NEON)
+  (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == PLICA_NEON)
 
 HWY_BEFORE_NAMESPACE();
 namespace plica::cpu::HWY_NAMESPACE {
