@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <map>
 
 #include "base/convert.h"
@@ -255,6 +256,29 @@ TEST_P(Contract, ShortAxesPermuteBetweenSteppedArrays) {
     const Operation destination{"step", pick, pick};
     const Input input(random, device(), from.first, random.pick(kOneOfEachSize));
     check_assign(random, move(input.tensor), expected_values(input, moved), to.first, &destination);
+  });
+}
+
+// The planes lie anywhere, and one kernel may read them all.
+TEST_P(Contract, SeparatePlanesInterleave) {
+  for_each_seed(200, 6, [&](Random& random) {
+    const DType dtype = random.pick(kOneOfEachSize);
+    const Shape shape = {random.between(1, 40), random.pick(Cells{5, 64, 100, 257}), 1};
+    const Axes flipped = {random.between(0, 2)};
+    const Index size = shape[0] * shape[1];
+    const Index count = random.pick(Cells{2, 3, 3, 4, 5, 8, 17});
+    std::deque<Input> inputs;
+    std::vector<Tensor> planes;
+    std::vector<Scalar> expected(size * count, Scalar(0));
+    for (Index plane = 0; plane < count; ++plane) {
+      const Input& input = inputs.emplace_back(random, device(), shape, dtype);
+      planes.push_back(input.tensor.flip(flipped));
+      const std::vector<Scalar> own = expected_values(input, Oracle::numbered(shape).flip(flipped));
+      for (Index i = 0; i < size; ++i) expected[i * count + plane] = own[i];
+    }
+    const Fuse scope;
+    const Tensor value = concat(planes, 2);
+    check_assign(random, value, expected, value.shape(), nullptr);
   });
 }
 

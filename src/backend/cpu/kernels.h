@@ -28,6 +28,8 @@ struct Flow {
   Lookahead ahead;
   Lookahead second;  // Of another read, or of what a move is about to load.
   Drain behind;
+  // If set, these take the place of a butterfly's own.
+  const Index* from_rows = nullptr;
   // A chain fetches ahead if it reads and writes at least this many tensors.
   int fewest_fetched = 1;
   // Set once the one result of a reduction is known, so that its other tasks can stop.

@@ -2,28 +2,53 @@
 // starts.
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "backend/cpu/jobs/job.h"
+#include "backend/cpu/jobs/joined_parts.h"
+#include "backend/cpu/jobs/tile_shape.h"
 #include "backend/cpu/jobs/tiled_region.h"
 #include "base/checked.h"
 
 namespace plica::cpu {
 namespace {
 
-// Only a run knows whether its output starts a cache line, so a region may be prepared in two
-// ways. Both have the same tiles.
-struct Tilings {
+// The ways in which a region can run, which all have the same tiles.
+class Tilings {
+ public:
   Tilings(const plan::Region& region, bool large)
-      : usual(region, large ? Stores::kStreamed : Stores::kCached, tuning()) {
-    if (!large || !usual.is_staged()) return;
-    if (!direct.emplace(region, Stores::kDirect, tuning()).streams_directly()) direct.reset();
+      : Tilings(region, choose_tile(region, main_read(region), tuning()), large) {}
+
+  // Only a run knows whether its output starts a cache line.
+  const TiledRegion& best(bool is_aligned = true) const {
+    return is_aligned && direct_ ? *direct_ : joined_ ? *joined_ : plain;
   }
 
-  const TiledRegion& best() const { return direct ? *direct : usual; }
+  TiledRegion plain;
 
-  TiledRegion usual;
-  std::optional<TiledRegion> direct;
+ private:
+  Tilings(const plan::Region& region, const Shape& tile, bool large)
+      : plain(region, tile, large ? Stores::kStreamed : Stores::kCached) {
+    const auto join = [&](std::optional<TiledRegion>& way, Stores stores) {
+      if (!way.emplace(*whole_, tile, stores, &region).can_join()) way.reset();
+    };
+    if (std::optional<plan::Region> whole = joined(region, tile)) {
+      whole_ = std::make_unique<plan::Region>(std::move(*whole));
+      join(joined_, large ? Stores::kStreamed : Stores::kCached);
+    }
+    if (!large || !plain.is_staged()) return;
+    if (joined_) {
+      join(direct_, Stores::kDirect);
+    } else {
+      direct_.emplace(region, tile, Stores::kDirect);
+    }
+    if (direct_ && !direct_->streams_directly()) direct_.reset();
+  }
+
+  std::unique_ptr<plan::Region> whole_;
+  std::optional<TiledRegion> joined_;
+  std::optional<TiledRegion> direct_;
 };
 
 class RegionsJob final : public Job {
@@ -33,11 +58,11 @@ class RegionsJob final : public Job {
     pieces = 0;
     regions_.reserve(regions.size());
     for (const plan::Region& region : regions) {
-      const TiledRegion& tiled = regions_.emplace_back(region, large).usual;
+      const TiledRegion& tiled = regions_.emplace_back(region, large).plain;
       starts_.push_back(units);
       units = checked_add("copy", units, checked_mul("copy", tiled.tiles(), tiled.tile_bytes()));
       pieces += tiled.tiles();
-      scratch_bytes = std::max(scratch_bytes, tiled.scratch_bytes());
+      scratch_bytes = std::max(scratch_bytes, regions_.back().best(false).scratch_bytes());
       for (const plan::Part& part : region.parts) cost += cost_of(part.program, part.box.volume());
     }
   }
@@ -47,13 +72,13 @@ class RegionsJob final : public Job {
     std::byte* const output = slots[pass.output].host();
     const bool is_aligned = reinterpret_cast<std::uintptr_t>(output) % kCacheLine == 0;
     for_each_region(share, [&](const Tilings& region, Range tiles) {
-      (is_aligned ? region.best() : region.usual).run(tiles, slots, output, scratch, flow);
+      region.best(is_aligned).run(tiles, slots, output, scratch, flow);
     });
   }
 
   bool find_accesses(Range share, std::vector<Access>& accesses) const override {
     for_each_region(share, [&](const Tilings& region, Range tiles) {
-      region.usual.find_accesses(tiles, pass.output, accesses);
+      region.plain.find_accesses(tiles, pass.output, accesses);
     });
     return true;
   }
@@ -70,7 +95,7 @@ class RegionsJob final : public Job {
   void for_each_region(Range share, const Visit& visit) const {
     std::size_t r = std::ranges::upper_bound(starts_, share.begin) - starts_.begin() - 1;
     for (; r < regions_.size() && starts_[r] < share.end; ++r) {
-      const TiledRegion& region = regions_[r].usual;
+      const TiledRegion& region = regions_[r].plain;
       const auto tile_at = [&](Index unit) {
         return std::clamp<Index>(ceil_div(unit - starts_[r], region.tile_bytes()), 0,
                                  region.tiles());

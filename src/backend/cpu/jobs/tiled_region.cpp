@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/cpu/jobs/joined_parts.h"
 #include "backend/cpu/jobs/tile_shape.h"
 #include "backend/cpu/move/load_order.h"
 #include "backend/cpu/move/run_move.h"
@@ -38,10 +39,14 @@ std::vector<Shape> shapes_met(const Indices& start, const Shape& sizes, const Sh
 
 }  // namespace
 
-TiledRegion::TiledRegion(const plan::Region& region, Stores stores, const Tuning& tuning)
-    : region_(region), itemsize_(region.parts[0].program.written()), stores_(stores) {
+TiledRegion::TiledRegion(const plan::Region& region, Shape tile, Stores stores,
+                         const plan::Region* apart)
+    : region_(region),
+      apart_(apart),
+      itemsize_(region.parts[0].program.written()),
+      tile_(std::move(tile)),
+      stores_(stores) {
   const MainRead main = main_read(region);
-  tile_ = choose_tile(region, main, tuning);
   if (stores != Stores::kDirect)
     route_ = choose_route(region, main, tile_, stores == Stores::kStreamed);
   target_strides_ = route_.buffers.empty() ? region.box.maps[plan::kDestination].strides
@@ -99,7 +104,8 @@ TiledRegion::Piece TiledRegion::prepare_piece(const plan::Part& part, const Shap
     move.streams = stores_ == Stores::kDirect && writes_whole_lines(move);
     if (move.streams) move.panel = panel_for(move);
   }
-  if (stores_ != Stores::kCached && product(sizes) >= product(tile_) / kMinorShare) {
+  if (stores_ != Stores::kCached && apart_ == nullptr &&
+      product(sizes) >= product(tile_) / kMinorShare) {
     piece.fetches = fetches_for(box, part.program);
     const auto* const move = std::get_if<Move>(&piece.work);
     if (move != nullptr && !piece.fetches.empty()) piece.loads = lines_in_load_order(*move);
@@ -124,6 +130,12 @@ bool TiledRegion::streams_directly() const {
       return false;
   }
   return true;
+}
+
+bool TiledRegion::can_join() const {
+  return !route_.is_packed && std::ranges::all_of(pieces_[0], [](const Piece& piece) {
+    return reads_sources_by_rows(std::get<Move>(piece.work));
+  });
 }
 
 Index TiledRegion::tile_bytes() const { return product(tile_) * itemsize_; }
@@ -180,6 +192,13 @@ void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const B
     values.push_back(slots[part.program.reads[i].slot].host() + offset);
   }
   if (const auto* const move = std::get_if<Move>(&piece.work)) {
+    if (apart_ != nullptr) {
+      const Rows rows = rows_in_sources(*move, *apart_, slots);
+      flow.from_rows = rows.data();
+      run_move(*move, values[0], target, flow);
+      flow.from_rows = nullptr;
+      return;
+    }
     if (piece.loads.empty() || !flow.second.is_idle())
       return run_move(*move, values[0], target, flow);
     const Index bytes = product(piece.sizes) * itemsize_;
@@ -270,7 +289,7 @@ std::string TiledRegion::describe() const {
 }
 
 std::string TiledRegion::describe_part(std::size_t part) const {
-  const Piece& piece = largest_piece(part);
+  const Piece& piece = largest_piece(apart_ != nullptr ? 0 : part);
   const auto* const move = std::get_if<Move>(&piece.work);
   const std::string text =
       move != nullptr ? cpu::describe(*move) : std::get<Computation>(piece.work).describe();

@@ -10,7 +10,6 @@
 #include "backend/cpu/compute/computation.h"
 #include "backend/cpu/jobs/access.h"
 #include "backend/cpu/jobs/route.h"
-#include "backend/cpu/tuning.h"
 #include "plan/plan.h"
 #include "runtime/buffer.h"
 
@@ -26,12 +25,15 @@ enum class Stores : std::uint8_t {
 // parts write the first buffer of the route, or else the destination.
 class TiledRegion {
  public:
-  // `region` must outlive this.
-  TiledRegion(const plan::Region& region, Stores stores, const Tuning& tuning);
+  // The regions must outlive this. If `region` is joined, `apart` is the one that it came from.
+  TiledRegion(const plan::Region& region, Shape tile, Stores stores,
+              const plan::Region* apart = nullptr);
 
   bool is_staged() const { return route_.is_staged; }
   // Whether nearly all is streamed directly, if the output starts a cache line.
   bool streams_directly() const;
+  // Whether a joined region can run.
+  bool can_join() const;
   Index tiles() const { return tiles_; }
   // The bytes that one tile writes, at most.
   Index tile_bytes() const;
@@ -84,6 +86,7 @@ class TiledRegion {
                 std::byte* target, std::byte* scratch, Computation::Last& last, Flow& flow) const;
 
   const plan::Region& region_;
+  const plan::Region* apart_;
   Index itemsize_;
   Shape tile_;
   Shape counts_;

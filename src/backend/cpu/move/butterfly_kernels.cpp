@@ -13,8 +13,8 @@ namespace plica::cpu {
 namespace {
 
 // NOLINTBEGIN(portability-simd-intrinsics)
-template <int kWays, bool kStreams>
-[[gnu::target("avx512f,avx512bw,avx512vbmi")]] void butterfly(const Move& move,
+template <int kWays, bool kMasks, bool kStreams>
+[[gnu::target("avx512f,avx512bw,avx512vbmi")]] void run_cells(const Move& move, Range cells,
                                                               const std::byte* from, std::byte* to,
                                                               Flow& flow) {
   constexpr int kStages = std::max(std::countr_zero<unsigned>(kWays), 1);
@@ -31,13 +31,16 @@ template <int kWays, bool kStreams>
   const Index stores = std::ssize(move.to_rows);
   Index from_rows[kWays] = {};  // Copies that the stores cannot alias.
   Index to_rows[kWays] = {};
-  std::copy_n(move.from_rows.begin(), std::min<Index>(loads, kWays), from_rows);
+  std::copy_n(flow.from_rows != nullptr ? flow.from_rows : move.from_rows.data(),
+              std::min<Index>(loads, kWays), from_rows);
   std::copy_n(move.to_rows.begin(), std::min<Index>(stores, kWays), to_rows);
 
   const Index bytes = move.cell_bytes;
-  const Index batch = std::max<Index>(kReportBytes / bytes, 1);
-  const Offsets* const end = move.offset_table.data() + move.offset_table.size();
-  for (const Offsets* cell = move.offset_table.data(); cell != end;) {
+  const Index batch = flow.is_fetching() || !flow.behind.is_idle()
+                          ? std::max<Index>(kReportBytes / bytes, 1)
+                          : cells.size();
+  const Offsets* const end = move.offset_table.data() + cells.end;
+  for (const Offsets* cell = move.offset_table.data() + cells.begin; cell != end;) {
     const Index count = std::min(batch, end - cell);
     for (const Offsets* const stop = cell + count; cell != stop; ++cell) {
       const std::byte* const source = from + cell->from;
@@ -45,8 +48,10 @@ template <int kWays, bool kStreams>
       __m512i rows[kWays];
 #pragma GCC unroll 16
       for (int k = 0; k < kWays; ++k) {
-        rows[k] = k == 0 || k < loads ? _mm512_maskz_loadu_epi8(loaded, source + from_rows[k])
-                                      : _mm512_setzero_si512();
+        rows[k] = _mm512_setzero_si512();
+        if (k > 0 && k >= loads) continue;
+        rows[k] = kMasks ? _mm512_maskz_loadu_epi8(loaded, source + from_rows[k])
+                         : _mm512_loadu_si512(source + from_rows[k]);
       }
       if constexpr (kWays == 1)
         rows[0] = _mm512_maskz_permutexvar_epi8(~0ULL, indices[0][0], rows[0]);
@@ -70,8 +75,10 @@ template <int kWays, bool kStreams>
         if (k > 0 && k >= stores) break;
         if constexpr (kStreams) {
           _mm512_stream_si512(reinterpret_cast<__m512i*>(target + to_rows[k]), rows[k]);
-        } else {
+        } else if constexpr (kMasks) {
           _mm512_mask_storeu_epi8(target + to_rows[k], stored, rows[k]);
+        } else {
+          _mm512_storeu_si512(target + to_rows[k], rows[k]);
         }
       }
     }
@@ -79,6 +86,15 @@ template <int kWays, bool kStreams>
   }
 }
 // NOLINTEND(portability-simd-intrinsics)
+
+template <int kWays, bool kStreams>
+void butterfly(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  const Range inner = move.butterfly.unmasked;
+  const Index count = std::ssize(move.offset_table);
+  if (inner.begin > 0) run_cells<kWays, true, kStreams>(move, {0, inner.begin}, from, to, flow);
+  if (inner.size() > 0) run_cells<kWays, false, kStreams>(move, inner, from, to, flow);
+  if (inner.end < count) run_cells<kWays, true, kStreams>(move, {inner.end, count}, from, to, flow);
+}
 
 template <int kWays = Butterfly::kMostWays>
 MoveKernel with_ways(Index ways, bool streams) {

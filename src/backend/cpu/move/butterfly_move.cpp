@@ -176,6 +176,40 @@ Butterfly butterfly_between(const Window& from, const Window& to, Index ways) {
   return butterfly;
 }
 
+// The cells that may load whole windows: those that end before a byte that the move needs, if the
+// windows leave no gaps that could hold an unmapped page.
+Range loading_whole_windows(const Move& move) {
+  const std::vector<Offsets>& table = move.offset_table;
+  const Index excess = std::countl_zero(move.butterfly.loaded);
+  if (excess == 0) return {0, std::ssize(table)};
+  const Index step = table.size() > 1 ? table[1].from - table[0].from : 0;
+  for (std::size_t i = 1; i < table.size(); ++i) {
+    const Index next = table[i].from - table[i - 1].from;
+    if (std::abs(next) > Butterfly::kMostWays * kWindow || (next < 0) != (step < 0)) return {};
+  }
+  const Index highest = std::max(table.front().from, table.back().from);
+  const auto is_outer = [&](Offsets cell) { return cell.from + excess > highest; };
+  const Index outer = std::ranges::count_if(table, is_outer);
+  return step < 0 ? Range{outer, std::ssize(table)} : Range{0, std::ssize(table) - outer};
+}
+
+// The cells that may store whole windows: those whose excess a later window writes over.
+Range storing_whole_windows(const Move& move) {
+  const std::vector<Offsets>& table = move.offset_table;
+  const Index length = std::countr_one(move.butterfly.stored);
+  if (length == kWindow) return {0, std::ssize(table)};
+  if (std::popcount(move.butterfly.stored) != length) return {};
+  for (Index k = 0; k < std::ssize(move.to_rows); ++k) {
+    if (move.to_rows[k] != move.to_rows[0] + k * length) return {};
+  }
+  for (std::size_t i = 1; i < table.size(); ++i) {
+    const Index next = table[i].to - table[i - 1].to;
+    if (next <= 0 || next > move.cell_bytes) return {};
+  }
+  const auto is_inner = [&](Offsets cell) { return cell.to + kWindow - length <= table.back().to; };
+  return {0, std::ranges::count_if(table, is_inner)};
+}
+
 }  // namespace
 
 std::optional<Move> butterfly_move(const Box& box, Index element, double cost_to_beat) {
@@ -198,6 +232,9 @@ std::optional<Move> butterfly_move(const Box& box, Index element, double cost_to
     for (Index& row : rows) row += windows[side].start;
   }
   move.butterfly = butterfly_between(windows[kFrom], windows[kTo], cell.ways);
+  const Range loading = loading_whole_windows(move);
+  const Index end = std::min(loading.end, storing_whole_windows(move).end);
+  if (loading.begin < end) move.butterfly.unmasked = {loading.begin, end};
   return move;
 }
 

@@ -34,6 +34,7 @@ class Drain {
   // Writes `rows` in the course of `bytes` of progress.
   Drain(const Rows& rows, Index bytes);
 
+  bool is_idle() const { return rows_.left.empty(); }
   [[gnu::always_inline]] void progress(Index bytes) {
     if ((credit_ += bytes) >= due_) [[unlikely]]
       catch_up();

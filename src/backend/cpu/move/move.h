@@ -63,6 +63,8 @@ struct Butterfly {
   Index ways = 0;
   std::uint64_t loaded = 0;  // The bytes of a window that belong to the move.
   std::uint64_t stored = 0;
+  // The cells of the table that need no masks, which double the time of a load or a store on Zen 5.
+  Range unmasked = {};
   std::vector<std::array<std::uint8_t, kWindow>> indices = {};  // Two for each stage.
 };
 
