@@ -25,6 +25,8 @@ constexpr Index kCacheWayBytes = 4096;
 constexpr Index kCrowdedRows = 32;
 // How much slower a move is that has to fetch its lines again and again.
 constexpr double kEvictionFactor = 3;
+// What a byte's trip through a buffer costs besides its moves, in instructions.
+constexpr double kBufferCost = 0.1;
 // The largest parts of a region speak for all.
 constexpr std::size_t kJudgedParts = 8;
 
@@ -115,8 +117,8 @@ bool needs_packing(const plan::Region& region, const Shape& tile, const Strides&
     const bool evicts =
         leg.element < kCacheLine && read <= kCacheLine && crowds_cache(sizes, source);
     const double without = cost_per_byte(direct) * (evicts ? kEvictionFactor : 1);
-    const double with =
-        cost_per_byte(move_between(sizes, source, packed, itemsize)) + cost_per_byte(leg);
+    const double with = cost_per_byte(move_between(sizes, source, packed, itemsize)) +
+                        cost_per_byte(leg) + kBufferCost;
     saving += static_cast<double>(part.box.volume()) * (without - with);
   }
   return saving > 0;

@@ -22,7 +22,7 @@ constexpr Index kWindow = Butterfly::kWindow;
 constexpr Index kFewestBytes = 512;
 // Brings the count of a cell's loads, permutations and stores to the scale of the other kernels,
 // as measured on Zen 5.
-constexpr double kCostOfWork = 0.55;
+constexpr double kCostOfWork = 0.45;
 
 Index stages_for(Index ways) { return std::max(std::countr_zero<std::uint64_t>(ways), 1); }
 

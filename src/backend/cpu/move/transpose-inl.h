@@ -226,7 +226,8 @@ MoveKernel transpose_kernel(const Move& move, [[maybe_unused]] bool streams) {
     if (move.element < kElement) return transpose_kernel<kElement / 2>(move, streams);
   }
 #if HWY_MAX_BYTES == 64
-  if (has_line_squares(move))
+  // Whole blocks need no shuffles, and are faster by themselves unless they stream.
+  if (has_line_squares(move) && (streams || kElement < kBlock))
     return streams ? transpose_lines<kElement, true> : transpose_lines<kElement, false>;
 #endif
   // Strips write whole lines of the destination if that takes few rows of the source.
