@@ -77,12 +77,14 @@ def contend(who: str, work: str) -> None:
     print(seconds, peak)
 
 
-def race(work: str, contenders: list[str], rounds: int) -> None:
+def race(work: str, contenders: list[str], rounds: int, repeats: int = 1) -> None:
+    """Of the `repeats` runs in a row of each contender, the last counts."""
     runs: dict[str, list[list[float]]] = {who: [] for who in contenders}
     for who in contenders * rounds:
         shutil.rmtree("out.zarr", ignore_errors=True)
         os.sync()
-        words = subprocess.check_output([sys.executable, __file__, "--one", who, work]).split()
+        for _ in range(repeats):
+            words = subprocess.check_output([sys.executable, __file__, "--one", who, work]).split()
         runs[who].append([float(word) for word in words])
     seconds = [statistics.median(run[0] for run in runs[who]) for who in contenders]
     cells = [
@@ -112,6 +114,9 @@ def main(folder: str, planes: int = 384) -> None:
             plica.save("in.tif", plica.open("in.zarr"), compress="zstd")
             for work, peer in READERS.items():
                 race(work, ["plica", peer], ROUNDS)
+            # A virtual machine may give free pages back to its host, which makes them dear to touch.
+            print("Each right after a run of its own:")
+            race("in.zarr", ["plica", "TensorStore"], ROUNDS, repeats=2)
 
 
 if __name__ == "__main__":

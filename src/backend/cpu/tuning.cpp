@@ -24,6 +24,7 @@ Tuning for_this_machine() {
       .waking_from = 384 * kKiB,
       // The best on Zen 3 and on Zen 5.
       .burst_lines = cache_size(2) < 1024 * kKiB ? 16 : 32,
+      .largest_streamed_tile = std::max(cache_size(2) * 3 / 16, 32 * kKiB),
   };
 }
 

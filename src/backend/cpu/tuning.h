@@ -20,6 +20,8 @@ struct Tuning {
   Index waking_from;     // Less is done before a sleeping one wakes.
   // While the next tile is being fetched, a step stops now and then to ask for this many lines.
   Index burst_lines = 16;
+  // A copy that streams has two tiles of its source in the second-level cache, and two staged ones.
+  Index largest_streamed_tile = largest_tile;
   plan::Limits limits = {};
 };
 

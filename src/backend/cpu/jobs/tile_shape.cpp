@@ -138,7 +138,11 @@ Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning
   // A small region with much to compute still has tiles for several threads.
   const auto shared =
       static_cast<Index>(static_cast<double>(tuning.threads_from) / cost_of(largest.program, 1));
-  const Index most = std::min(tuning.largest_tile / widest / std::clamp<Index>(large, 1, 2),
+  const bool is_large_copy =
+      largest.program.steps.empty() && region.box.volume() * widest >= tuning.streaming_from;
+  const Index room = std::min(tuning.largest_tile,
+                              is_large_copy ? tuning.largest_streamed_tile : tuning.largest_tile);
+  const Index most = std::min(room / widest / std::clamp<Index>(large, 1, 2),
                               std::max(shared, region.box.volume() / kFewestTiles));
   const Side destination = side_of(region.box, plan::kDestination, largest.program.written());
 
@@ -160,8 +164,7 @@ Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning
     return tile;
   };
   Shape best = grown(kReadLead);
-  if (!largest.program.steps.empty() || region.box.volume() * widest < tuning.streaming_from)
-    return best;
+  if (!is_large_copy) return best;
   const auto waste = [&](const Shape& tile) { return waste_of(tile, region, main.source, widest); };
   for (const double lead : kOtherLeads) {
     if (const Shape tile = grown(lead); waste(tile) < waste(best)) best = tile;

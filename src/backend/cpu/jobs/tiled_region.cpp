@@ -70,7 +70,7 @@ TiledRegion::TiledRegion(const plan::Region& region, Shape tile, Stores stores,
     legs_.push_back(prepare_legs(buffer));
   progress_ = progress_of(main.part);
   if (stores == Stores::kStreamed && !route_.streams_staged && !route_.streams_rows)
-    stored_lines_ = lines_of(tile_, region.box.maps[plan::kDestination].strides, itemsize_, false);
+    stored_lines_ = lines_of(tile_, region.box.maps[plan::kDestination].strides, itemsize_);
 }
 
 Index TiledRegion::progress_of(const plan::Part& part) const {

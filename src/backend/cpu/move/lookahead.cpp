@@ -13,16 +13,15 @@ namespace {
 // The hardware fetches ahead along each stream that it sees. On Zen 3, four at once are a little
 // faster than one or eight, and 16 are too many.
 constexpr Index kStreams = 4;
-// Along shorter runs it mostly fetches what lies beyond them, so a copy takes many in turns.
+// Shorter runs are faster with more on Zen 5, though 64 are too many if they share sets of a cache.
 constexpr Index kFollowedBytes = 2048;
-constexpr Index kShortStreams = 64;
+constexpr Index kShortStreams = 8;
 // More lines than this would not stay in the cache until they are used.
 constexpr Index kMostLines = 8192;
 
 }  // namespace
 
-std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize,
-                            bool is_copied) {
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize) {
   Box box{sizes, {{0, strides}}};
   box.order_by(0);
   box.fuse();
@@ -44,7 +43,7 @@ std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index it
   std::vector<Index> lines;
   lines.reserve(ascending.size());
   const Index length =
-      ceil_div(std::ssize(ascending), is_copied && run < kFollowedBytes ? kShortStreams : kStreams);
+      ceil_div(std::ssize(ascending), run < kFollowedBytes ? kShortStreams : kStreams);
   for (Index i = 0; i < length; ++i) {
     for (Index at = i; at < std::ssize(ascending); at += length) lines.push_back(ascending[at]);
   }
@@ -64,8 +63,8 @@ std::vector<Fetch> fetches_for(const Box& box, const plan::Program& program,
       if (axes.empty() || is_repeated || (skip && skip(i)) ||
           (axes[0] + 1 < std::ssize(box.sizes)) != crossing)
         continue;
-      std::vector<Index> lines = lines_of(box.sizes, box.maps[map].strides,
-                                          program.reads[i].itemsize, program.steps.empty());
+      std::vector<Index> lines =
+          lines_of(box.sizes, box.maps[map].strides, program.reads[i].itemsize);
       if (!lines.empty()) fetches.push_back({i, std::move(lines)});
     }
   }

@@ -15,8 +15,7 @@ namespace plica::cpu {
 
 // A byte of each cache line of a block, in a good order for fetching them. None if they are too
 // many.
-std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize,
-                            bool is_copied);
+std::vector<Index> lines_of(const Shape& sizes, const Strides& strides, Index itemsize);
 
 // Those that a box reads of one operand.
 struct Fetch {
