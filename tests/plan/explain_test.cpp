@@ -20,8 +20,7 @@ TEST(Explain, NeedsNoMemoryForTheResult) {
 
 TEST(Explain, ShowsThatPlanesAreInterleavedTogether) {
   const Tensor plane = zeros({100, 100}, uint8);
-  EXPECT_THAT(explain(stack({plane, plane, plane}, -1)),
-              HasSubstr("from the packing buffer, interleave"));
+  EXPECT_THAT(explain(stack({plane, plane, plane}, -1)), HasSubstr(" interleave of 1 B elements"));
   EXPECT_THAT(explain(stack(std::vector(300, plane), -1)),
               HasSubstr("from the packing buffer, transpose"));
 }
