@@ -114,7 +114,7 @@ def main(folder: str, planes: int = 384) -> None:
             plica.save("in.tif", plica.open("in.zarr"), compress="zstd")
             for work, peer in READERS.items():
                 race(work, ["plica", peer], ROUNDS)
-            # A virtual machine may give free pages back to its host, which makes them dear to touch.
+            # A virtual machine may give free pages to its host, which makes them dear to touch.
             print("Each right after a run of its own:")
             race("in.zarr", ["plica", "TensorStore"], ROUNDS, repeats=2)
 

@@ -1,6 +1,7 @@
 // DLPack's Python protocol: capsules, and the arguments of `__dlpack__`.
 #include "dlpack.h"
 
+#include <dlpack/dlpack.h>
 #include <nanobind/stl/pair.h>
 #include <plica/detail/dlpack.h>
 
@@ -80,7 +81,7 @@ nb::object capsule_of(nb::handle object, DLPackRequest request) {
   } else {
     options.update(old_options);
   }
-  options["max_version"] = IntPair(dlpack::kVersion.major, dlpack::kVersion.minor);
+  options["max_version"] = IntPair(dlpack::kMajorVersion, dlpack::kMinorVersion);
   if (!request.may_copy) options["copy"] = false;
   try {
     return object.attr("__dlpack__")(**options);

@@ -1,3 +1,4 @@
+#include <dlpack/dlpack.h>
 #include <plica/builders.h>
 #include <plica/cuda.h>
 #include <plica/detail/dlpack.h>
@@ -124,7 +125,7 @@ Owned<Managed> loan_of(const Tensor& tensor, bool for_writing, std::intptr_t str
   managed.manager_ctx = loan;
   managed.deleter = [](Managed* self) { delete static_cast<Loan*>(self->manager_ctx); };
   if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
-    managed.version = kVersion;
+    managed.version = {kMajorVersion, kMinorVersion};
     const bool writable = for_writing && !copies && loan->memory.writable;
     managed.flags = (writable ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY) |
                     (copies ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
@@ -133,6 +134,8 @@ Owned<Managed> loan_of(const Tensor& tensor, bool for_writing, std::intptr_t str
 }
 
 }  // namespace
+
+bool is_cuda(int device_type) { return device_type == kDLCUDA || device_type == kDLCUDAManaged; }
 
 Place place_of(Device device) {
   if (device == Device()) return {kDLCPU, 0};
@@ -146,9 +149,9 @@ Tensor borrow(const DLManagedTensor& managed, std::shared_ptr<void> owner, bool 
 }
 
 Tensor borrow(const DLManagedTensorVersioned& managed, std::shared_ptr<void> owner, bool writable) {
-  if (managed.version.major > kVersion.major) {
+  if (managed.version.major > kMajorVersion) {
     fail<Refusal>("from_dlpack: the array is of DLPack {}.{}, and plica reads up to {}.x",
-                  managed.version.major, managed.version.minor, kVersion.major);
+                  managed.version.major, managed.version.minor, kMajorVersion);
   }
   return tensor_over(managed.dl_tensor, std::move(owner),
                      writable && (managed.flags & DLPACK_FLAG_BITMASK_READ_ONLY) == 0);

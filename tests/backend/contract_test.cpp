@@ -7,6 +7,7 @@
 #include <deque>
 #include <map>
 
+#include "backend/cpu/kernels.h"
 #include "base/convert.h"
 #include "support/chains.h"
 #include "support/checks.h"
@@ -261,6 +262,8 @@ TEST_P(Contract, ShortAxesPermuteBetweenSteppedArrays) {
 
 // The planes lie anywhere, and one kernel may read them all.
 TEST_P(Contract, SeparatePlanesInterleave) {
+  std::map<std::string, int> seen;
+  const std::vector<std::string> ways = {"joined\n", "joined, staged", "joined, in whole lines"};
   for_each_seed(200, 6, [&](Random& random) {
     const DType dtype = random.pick(kOneOfEachSize);
     const Shape shape = {random.between(1, 40), random.pick(Cells{5, 64, 100, 257}), 1};
@@ -278,8 +281,12 @@ TEST_P(Contract, SeparatePlanesInterleave) {
     }
     const Fuse scope;
     const Tensor value = concat(planes, 2);
+    const std::string plan = explain(value);
+    for (const std::string& way : ways) seen[way] += plan.find(way) != std::string::npos ? 1 : 0;
     check_assign(random, value, expected, value.shape(), nullptr);
   });
+  const bool joins = device() == Device() && cpu::has_butterflies();
+  for (const std::string& way : ways) EXPECT_EQ(seen[way] > 0, joins) << way;
 }
 
 // A device compiles for each pair, so it takes one conversion to and from each type, and as many

@@ -50,7 +50,9 @@ void Contract::for_each_seed(int count, int compiled,
   for (int seed = 0; seed < seeds(device_ == Device() ? count : compiled) && !HasFailure();
        ++seed) {
     const bool small = seed % 2 == 0;
-    const ScopedTuning cpu(small ? ScopedTuning::miniature() : ScopedTuning::always_planned());
+    cpu::Tuning tuning = small ? ScopedTuning::miniature() : ScopedTuning::always_planned();
+    tuning.takes_butterflies = seed % 6 < 4;
+    const ScopedTuning cpu(tuning);
     const ScopedGpuTuning gpu(small ? ScopedGpuTuning::miniature(seed % 8 == 0) : gpu::Tuning());
     set_num_threads(1 + seed / 64 % 3);
     SCOPED_TRACE(fmt::format("seed {}", seed));

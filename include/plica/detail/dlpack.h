@@ -1,7 +1,7 @@
 // What DLPack's Python protocol needs beyond <plica/dlpack.h>.
 #pragma once
 
-#include <dlpack/dlpack.h>
+#include <plica/dlpack.h>
 #include <plica/error.h>
 #include <plica/tensor.h>
 
@@ -15,9 +15,7 @@ namespace plica::detail::dlpack {
 // A kind of device, and which of them.
 using Place = std::pair<std::int32_t, std::int32_t>;
 
-constexpr bool is_cuda(int device_type) {
-  return device_type == kDLCUDA || device_type == kDLCUDAManaged;
-}
+bool is_cuda(int device_type);
 
 // What the standard's `stream` can say besides a handle. CUDA's handle for the default stream,
 // which plica works in, is the same number.
@@ -25,7 +23,8 @@ inline constexpr std::intptr_t kNoWaiting = -1;
 inline constexpr std::intptr_t kDefaultStream = 1;
 
 // What plica writes, and the most that it asks for: the first version with float8.
-inline constexpr DLPackVersion kVersion = {1, 1};
+inline constexpr std::uint32_t kMajorVersion = 1;
+inline constexpr std::uint32_t kMinorVersion = 1;
 
 struct Delete {
   void operator()(auto* managed) const {

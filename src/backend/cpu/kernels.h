@@ -26,7 +26,7 @@ struct Flow {
   }
 
   Lookahead ahead;
-  Lookahead second;  // Of another read, or of what a move is about to load.
+  Lookahead second;  // Of another read, of the destination, or of what a move is about to load.
   Drain behind;
   // If set, these take the place of a butterfly's own.
   const Index* from_rows = nullptr;
@@ -43,7 +43,7 @@ MoveKernel move_kernel(const Move& move, bool streams);
 bool has_butterflies();
 MoveKernel butterfly_kernel(const Move& move, bool streams);
 Drain::Kernel drain_kernel();
-// Whether the move is a transpose whose kernel loads and stores whole cache lines.
+// Whether the move is a transpose that has a kernel which loads and stores whole cache lines.
 bool transposes_whole_lines(const Move& move);
 
 // Runs a step on `count` adjacent elements, which may be unaligned. The result may lie exactly on

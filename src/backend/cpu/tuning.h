@@ -22,6 +22,7 @@ struct Tuning {
   Index burst_lines = 16;
   // A copy that streams has two tiles of its source in the second-level cache, and two staged ones.
   Index largest_streamed_tile = largest_tile;
+  bool takes_butterflies = true;  // Where the processor has them.
   plan::Limits limits = {};
 };
 

@@ -18,7 +18,7 @@ namespace {
 class Tilings {
  public:
   Tilings(const plan::Region& region, bool large)
-      : Tilings(region, choose_tile(region, main_read(region), tuning()), large) {}
+      : Tilings(region, choose_tile(region, main_read(region), large, tuning()), large) {}
 
   // Only a run knows whether its output starts a cache line.
   const TiledRegion& best(bool is_aligned = true) const {

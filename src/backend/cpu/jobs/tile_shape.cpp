@@ -57,6 +57,32 @@ void cover_run(const Side& side, Index bytes, const Shape& sizes, Shape& tile) {
   }
 }
 
+struct Growth {
+  double lead;  // Of the reads' runs over the writes'.
+  Index most_elements;
+  Index itemsize;
+};
+
+// Lengthens the runs of all sides in step, for as long as the tile has room.
+Shape grown_tile(const Shape& sizes, const Side& destination, const std::vector<Side>& sources,
+                 const Growth& growth, const Tuning& tuning) {
+  Shape tile(sizes.size(), 1);
+  const auto try_run = [&](const Side& side, Index bytes) {
+    Shape wider = tile;
+    cover_run(side, bytes, sizes, wider);
+    if (product(wider) <= growth.most_elements) tile = wider;
+  };
+  for (Index bytes = 2; bytes <= tuning.longest_run * static_cast<Index>(kReadLead); bytes *= 2) {
+    const auto written = static_cast<Index>(static_cast<double>(bytes) / growth.lead);
+    try_run(destination, std::min(written, tuning.longest_run));
+    for (const Side& source : sources) try_run(source, std::min(bytes, tuning.longest_run));
+  }
+  for (Index bytes = 2; bytes <= tuning.smallest_tile; bytes *= 2) {
+    if (product(tile) * growth.itemsize < tuning.smallest_tile) try_run(destination, bytes);
+  }
+  return tile;
+}
+
 // The bytes of memory that a tile has in a row, under the first map of `box`.
 Index run_of(const Shape& tile, const Box& box, Index itemsize) {
   Index run = itemsize;
@@ -115,7 +141,8 @@ MainRead main_read(const plan::Region& region) {
   return {main, std::move(source)};
 }
 
-Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning& tuning) {
+Shape choose_tile(const plan::Region& region, const MainRead& main, bool streams,
+                  const Tuning& tuning) {
   const Shape& sizes = region.box.sizes;
   const plan::Part& largest = main.part;
   Index widest = 1;
@@ -138,8 +165,7 @@ Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning
   // A small region with much to compute still has tiles for several threads.
   const auto shared =
       static_cast<Index>(static_cast<double>(tuning.threads_from) / cost_of(largest.program, 1));
-  const bool is_large_copy =
-      largest.program.steps.empty() && region.box.volume() * widest >= tuning.streaming_from;
+  const bool is_large_copy = streams && largest.program.steps.empty();
   const Index room = std::min(tuning.largest_tile,
                               is_large_copy ? tuning.largest_streamed_tile : tuning.largest_tile);
   const Index most = std::min(room / widest / std::clamp<Index>(large, 1, 2),
@@ -147,21 +173,7 @@ Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning
   const Side destination = side_of(region.box, plan::kDestination, largest.program.written());
 
   const auto grown = [&](double lead) {
-    Shape tile(sizes.size(), 1);
-    const auto try_run = [&](const Side& side, Index bytes) {
-      Shape wider = tile;
-      cover_run(side, bytes, sizes, wider);
-      if (product(wider) <= most) tile = wider;
-    };
-    for (Index bytes = 2; bytes <= tuning.longest_run * static_cast<Index>(kReadLead); bytes *= 2) {
-      const auto written = static_cast<Index>(static_cast<double>(bytes) / lead);
-      try_run(destination, std::min(written, tuning.longest_run));
-      for (const Side& source : sources) try_run(source, std::min(bytes, tuning.longest_run));
-    }
-    for (Index bytes = 2; bytes <= tuning.smallest_tile; bytes *= 2) {
-      if (product(tile) * widest < tuning.smallest_tile) try_run(destination, bytes);
-    }
-    return tile;
+    return grown_tile(sizes, destination, sources, {lead, most, widest}, tuning);
   };
   Shape best = grown(kReadLead);
   if (!is_large_copy) return best;

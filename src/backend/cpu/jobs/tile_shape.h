@@ -17,6 +17,7 @@ struct MainRead {
 MainRead main_read(const plan::Region& region);
 
 // The tile that reads and writes the longest runs of memory within the tuning's limits.
-Shape choose_tile(const plan::Region& region, const MainRead& main, const Tuning& tuning);
+Shape choose_tile(const plan::Region& region, const MainRead& main, bool streams,
+                  const Tuning& tuning);
 
 }  // namespace plica::cpu

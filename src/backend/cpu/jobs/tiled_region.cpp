@@ -69,7 +69,7 @@ TiledRegion::TiledRegion(const plan::Region& region, Shape tile, Stores stores,
   for (std::size_t buffer = 0; buffer < route_.buffers.size(); ++buffer)
     legs_.push_back(prepare_legs(buffer));
   progress_ = progress_of(main.part);
-  if (stores == Stores::kStreamed && !route_.streams_staged && !route_.streams_rows)
+  if (stores == Stores::kStreamed && looks_ahead_ && !route_.streams_staged && !route_.streams_rows)
     stored_lines_ = lines_of(tile_, region.box.maps[plan::kDestination].strides, itemsize_);
 }
 
@@ -159,7 +159,7 @@ TiledRegion::Meeting TiledRegion::meet(std::size_t p, const Indices& tile) const
 
 // Fetches for the part that reads the most, while so many elements of the tile before are made.
 void TiledRegion::look_at(const Indices& tile, Index elements, std::span<const Buffer> slots,
-                          Flow& flow) const {
+                          std::byte* output, Flow& flow) const {
   std::size_t most = 0;
   for (std::size_t p = 0; p < pieces_.size(); ++p) {
     const Meeting meeting = meet(p, tile);
@@ -175,6 +175,8 @@ void TiledRegion::look_at(const Indices& tile, Index elements, std::span<const B
           fetch.lines, elements * progress_of(part)};
     }
   }
+  if (flow.second.is_idle() && !stored_lines_.empty())
+    flow.second = {destination_of(tile, output), stored_lines_, elements * progress_};
 }
 
 void TiledRegion::run_part(std::size_t p, const Indices& tile, std::span<const Buffer> slots,
@@ -233,11 +235,7 @@ void TiledRegion::run(Range tiles, std::span<const Buffer> slots, std::byte* out
     const Index elements = product(sizes);
     if (looks_ahead) flow.ahead = flow.second = {};
     // A thread's next share usually goes on where this one ends.
-    if (looks_ahead && has_next) {
-      look_at(next, elements, slots, flow);
-      if (flow.second.is_idle() && !stored_lines_.empty())
-        flow.second = {destination_of(next, output), stored_lines_, elements * progress_};
-    }
+    if (looks_ahead && has_next) look_at(next, elements, slots, output, flow);
     if (!staged.left.empty()) flow.behind = Drain(staged, elements * progress_);
 
     std::byte* const destination = destination_of(tile, output);
@@ -284,8 +282,8 @@ void TiledRegion::find_accesses(Range tiles, int output, std::vector<Access>& ac
 
 std::string TiledRegion::describe() const {
   const char* const way = stores_ == Stores::kDirect ? ", in whole lines" : "";
-  return fmt::format("{} of {}{}", counted(tiles_, "tile", "tiles"), to_string(tile_),
-                     route_.is_staged ? ", staged" : way);
+  return fmt::format("{} of {}{}{}", counted(tiles_, "tile", "tiles"), to_string(tile_),
+                     apart_ != nullptr ? ", joined" : "", route_.is_staged ? ", staged" : way);
 }
 
 std::string TiledRegion::describe_part(std::size_t part) const {

@@ -81,7 +81,7 @@ class TiledRegion {
   Meeting meet(std::size_t part, const Indices& tile) const;
   std::byte* destination_of(const Indices& tile, std::byte* output) const;
   void look_at(const Indices& tile, Index elements, std::span<const Buffer> slots,
-               Flow& flow) const;
+               std::byte* output, Flow& flow) const;
   void run_part(std::size_t part, const Indices& tile, std::span<const Buffer> slots,
                 std::byte* target, std::byte* scratch, Computation::Last& last, Flow& flow) const;
 

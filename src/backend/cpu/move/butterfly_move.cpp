@@ -193,7 +193,8 @@ Range loading_whole_windows(const Move& move) {
   return step < 0 ? Range{outer, std::ssize(table)} : Range{0, std::ssize(table) - outer};
 }
 
-// The cells that may store whole windows: those whose excess a later window writes over.
+// The cells that may store whole windows: those whose excess a later window writes over. No source
+// lies there, as a copy never runs in place.
 Range storing_whole_windows(const Move& move) {
   const std::vector<Offsets>& table = move.offset_table;
   const Index length = std::countr_one(move.butterfly.stored);

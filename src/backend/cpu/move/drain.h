@@ -36,8 +36,8 @@ class Drain {
 
   bool is_idle() const { return rows_.left.empty(); }
   [[gnu::always_inline]] void progress(Index bytes) {
-    if ((credit_ += bytes) >= due_) [[unlikely]]
-      catch_up();
+    credit_ += bytes;
+    if (credit_ >= due_) catch_up();
   }
   void finish();
 

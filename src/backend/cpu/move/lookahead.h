@@ -27,7 +27,7 @@ std::vector<Fetch> fetches_for(const Box& box, const plan::Program& program,
                                const std::function<bool(std::size_t)>& skip = nullptr);
 
 // A processor drops prefetches that come in a burst, so kernels report their progress, and the
-// lines are spread evenly over it. A kernel works on a copy, which can stay in registers.
+// lines are spread evenly over it.
 class Lookahead {
  public:
   Lookahead() = default;

@@ -83,8 +83,7 @@ enum class Family : std::uint8_t {
   // Makes a block with each of `masks`: reversal, interleaving, 3-byte pixels and short strides.
   kShuffle,
   // Does the same with whole vectors, and steps in the destination too. `butterfly` takes the
-  // windows
-  // at `from_rows` to those at `to_rows`.
+  // windows at `from_rows` to those at `to_rows`.
   kButterfly,
 };
 

@@ -137,12 +137,11 @@ void transpose(const Move& move, const std::byte* from, std::byte* to, Flow& flo
 #if HWY_MAX_BYTES == 64
 // Where a vector is a cache line, a square of those loads and stores each line once, and so does
 // not mind rows that share the sets of the cache.
-template <Index kElement, bool kStreams>
+// A large one passes through the stack, and reports on the way.
+template <Index kElement, bool kStreams, bool kIsLarge>
 HWY_INLINE void transpose_line_square(const std::byte* from, const Index* from_rows, std::byte* to,
                                       const Index* to_rows, Flow& flow) {
   constexpr Index kSide = kBlock / kElement;
-  // The largest squares pass through the stack, and report on the way.
-  constexpr bool kIsLarge = kElement <= 2;
   const hn::ScalableTag<std::uint8_t> bytes;
   const LanesOf<kElement, decltype(bytes)> d;
   hn::Vec<decltype(d)> groups[4][kSide];
@@ -191,8 +190,11 @@ HWY_INLINE void transpose_line_square(const std::byte* from, const Index* from_r
   }
 }
 
-template <Index kElement, bool kStreams>
+template <Index kElement, bool kStreams, bool kIsLarge = kElement == 1>
 void transpose_lines(const Move& move, const std::byte* from, std::byte* to, Flow& flow) {
+  if constexpr (kElement == 2 && !kIsLarge) {
+    if (flow.is_fetching()) return transpose_lines<kElement, kStreams, true>(move, from, to, flow);
+  }
   constexpr Index kSide = kCacheLine / kElement;
   const Index height = std::ssize(move.from_rows);
   const Index width = std::ssize(move.to_rows);
@@ -205,8 +207,9 @@ void transpose_lines(const Move& move, const std::byte* from, std::byte* to, Flo
         const Index a = std::min(top, height - kSide);
         for (Index left = first; left < std::min(first + panel, width); left += kSide) {
           const Index b = std::min(left, width - kSide);
-          transpose_line_square<kElement, kStreams>(from + cell.from + b * kElement, from_rows + a,
-                                                    to + cell.to + a * kElement, to_rows + b, flow);
+          transpose_line_square<kElement, kStreams, kIsLarge>(
+              from + cell.from + b * kElement, from_rows + a, to + cell.to + a * kElement,
+              to_rows + b, flow);
         }
       }
     }
