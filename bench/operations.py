@@ -43,7 +43,11 @@ class Case:
 
 def elementwise_cases(side: int) -> Iterator[Case]:
     ufuncs = {name: getattr(np, name, None) for name in plica.__all__}
-    arities = {name: each.nin for name, each in ufuncs.items() if isinstance(each, np.ufunc)}
+    arities = {
+        name: each.nin
+        for name, each in ufuncs.items()
+        if isinstance(each, np.ufunc) and each.signature is None
+    }
     for (name, arity), dtype, layout in itertools.product(
         (arities | {"round": 1, "where": 3}).items(), TYPES, LAYOUTS
     ):
