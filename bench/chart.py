@@ -10,7 +10,7 @@ OURS, THEIRS = "#0b62c4", "#a9b1ba"
 # The section whose first table a panel shows, and the libraries in it.
 PANELS = {
     "24 layout chains": ("Layout chains from Python", ["NumPy", "PyTorch", "JAX"]),
-    "8 loops, which the peers compile step by step": (
+    "8 loops, compiled by step in the peers": (
         "Whole programs",
         ["NumPy", "PyTorch", "JAX"],
     ),
@@ -34,7 +34,7 @@ def times() -> dict[str, dict[str, float]]:
     leads: dict[str, list[float]] = {}
     for row in table_in("Chunked files"):
         leads.setdefault(row["Peer"], []).append(float(row["s"]) / float(row["plica, s"]))
-    panels["Rechunking and reading Zarr, HDF5 and TIFF"] = {
+    panels["Zarr, HDF5 and TIFF files"] = {
         peer: statistics.geometric_mean(each) for peer, each in leads.items()
     }
     return panels
