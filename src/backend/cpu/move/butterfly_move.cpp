@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdlib>
 #include <limits>
+#include <tuple>
 
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/move/move_builders.h"
@@ -45,7 +46,9 @@ class CellSearch {
         if (stride(side, axis) + element <= kWindow) near_.push_back({side, axis});
       }
     }
-    std::ranges::stable_sort(near_, {}, [&](Direction d) { return stride(d.side, d.axis); });
+    std::ranges::sort(near_, {}, [&](Direction d) {
+      return std::tuple(stride(d.side, d.axis), -static_cast<Index>(d.axis), d.side);
+    });
   }
 
   // The grain grows through the axes that are near on both sides.
