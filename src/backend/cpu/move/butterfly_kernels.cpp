@@ -41,7 +41,7 @@ class Network {
     for (int k = 0; k < kWays; ++k) rows[k] = load(from + from_rows_[k]);
     if constexpr (kWays == 1) rows[0] = _mm512_maskz_permutexvar_epi8(~0ULL, indices_[0], rows[0]);
 #pragma GCC unroll 4
-    for (int stage = 0; 1 << stage < kWays; ++stage) {
+    for (int stage = 0; stage < kExchanges; ++stage) {
 #pragma GCC unroll 16
       for (int k = 0; k < kWays; ++k) {
         if ((k >> stage & 1) == 0) exchange(stage, rows[k], rows[k + (1 << stage)]);
@@ -55,7 +55,8 @@ class Network {
   }
 
  private:
-  static constexpr int kStages = std::max(std::countr_zero<unsigned>(kWays), 1);
+  static constexpr int kExchanges = std::countr_zero<unsigned>(kWays);
+  static constexpr int kStages = std::max(kExchanges, 1);
 
   // The stages between the first and the last move whole slots, which is faster by words.
   static constexpr bool moves_words(int stage) { return stage > 0 && stage + 1 < kStages; }
