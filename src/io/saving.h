@@ -48,6 +48,15 @@ struct Saving {
     losses.compare(archive, groups);
   }
 
+  // Puts a file or a folder in place, unless a last report of progress stops the save.
+  SavedFiles commit(const std::string& path, auto& output) {
+    output.flush();
+    workspace.advance(0);
+    SavedFiles saved{{path}, {}, {}, std::move(losses.phrases)};
+    output.commit();
+    return saved;
+  }
+
   FiniteWatch watch;
   Workspace workspace;
   Losses losses;

@@ -99,16 +99,14 @@ class Hdf5Writer {
     }
   }
 
-  void commit() {
+  SavedFiles commit(const std::string& path) {
     {
       const h5::Lock lock;
       h5::checked(H5Fflush(file_, H5F_SCOPE_LOCAL));
       file_.close();
     }
     saving_.workspace.finish_flushing();
-    output_.flush();
-    saving_.workspace.advance(0);
-    output_.commit();
+    return saving_.commit(path, output_);
   }
 
  private:
@@ -256,9 +254,7 @@ SavedFiles write_hdf5(const std::string& path, const Archive& archive, const Sav
   saving.finish(archive, job.groups);
   for (const auto& [name, attributes] : job.groups) writer.add_attributes(name, attributes);
   writer.name_axes();
-  SavedFiles saved{{path}, {}, {}, std::move(saving.losses.phrases)};
-  writer.commit();
-  return saved;
+  return writer.commit(path);
 }
 
 }  // namespace plica::io

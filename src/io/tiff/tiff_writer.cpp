@@ -135,11 +135,7 @@ SavedFiles write_tiff(const std::string& path, const Archive& archive, const Sav
   encode_pieces(values, saving.workspace,
                 {codec ? Codecs{*codec} : Codecs(), pages.rows * pages.row_bytes,
                  pages.height * pages.row_bytes, false, put});
-  output.flush();
-  saving.workspace.advance(0);
-  SavedFiles saved{{path}, {}, {}, std::move(saving.losses.phrases)};
-  output.commit();
-  return saved;
+  return saving.commit(path, output);
 }
 
 }  // namespace plica::io

@@ -142,11 +142,7 @@ SavedFiles write_zarr(const std::string& path, const Archive& archive, const Sav
   saving.finish(archive, job.groups);
   for (const auto& [name, attributes] : job.groups)
     write_documents(store, name, ZarrMetadata::group_files(options.zarr_format, attributes));
-  store.flush();
-  saving.workspace.advance(0);
-  SavedFiles saved{{path}, {}, {}, std::move(saving.losses.phrases)};
-  store.commit();
-  return saved;
+  return saving.commit(path, store);
 }
 
 }  // namespace plica::io
