@@ -18,7 +18,7 @@ std::optional<plan::Region> joined(const plan::Region& region, const Shape& tile
   const std::vector<plan::Part>& parts = region.parts;
   const plan::Part& first = parts[0];
   const Index count = std::ssize(parts);
-  if (!has_butterflies() || count < 2 || count > Butterfly::kMostWays ||
+  if (count < 2 || count > Butterfly::kMostWays || !has_butterflies() ||
       first.box.volume() * count != region.box.volume())
     return std::nullopt;
   const auto axis =

@@ -10,7 +10,6 @@
 #include <limits>
 #include <tuple>
 
-#include "backend/cpu/kernels.h"
 #include "backend/cpu/move/move_builders.h"
 #include "base/checked.h"
 #include "base/shapes.h"
@@ -217,8 +216,7 @@ Range storing_whole_windows(const Move& move) {
 }  // namespace
 
 std::optional<Move> butterfly_move(const Box& box, Index element, double cost_to_beat) {
-  if (2 * element > kWindow || box.volume() * element < kFewestBytes || !has_butterflies())
-    return std::nullopt;
+  if (2 * element > kWindow || box.volume() * element < kFewestBytes) return std::nullopt;
   const Cell cell = CellSearch(box, element).best();
   if (cell.cost_per_byte >= cost_to_beat) return std::nullopt;
   Shape widths;

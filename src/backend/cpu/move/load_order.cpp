@@ -78,13 +78,8 @@ std::vector<Index> lines_in_load_order(const Move& move) {
   LineList block;
   for (const Offsets cell : move.offset_table) add_cell(move, move.start.from + cell.from, block);
   std::vector<Index> lines = std::move(block.lines);
-  for (std::size_t depth = move.loops.size(); depth-- > 0;) {
-    const Loop& loop = move.loops[depth];
-    const std::size_t inner = lines.size();
-    for (Index i = 1; i < loop.size; ++i) {
-      for (std::size_t k = 0; k < inner; ++k) lines.push_back(lines[k] + loop.at(i).from);
-    }
-  }
+  for (std::size_t depth = move.loops.size(); depth-- > 0;)
+    repeat_over(move.loops[depth], lines, &Offsets::from);
   return lines;
 }
 

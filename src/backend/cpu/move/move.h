@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,16 @@ struct Loop {
     return i + 1 == size ? last : Offsets{i * stride.from, i * stride.to};
   }
 };
+
+// Repeats a table of offsets for each further iteration of a loop around it.
+template <class Offset, class Pick = std::identity>
+void repeat_over(const Loop& loop, std::vector<Offset>& table, Pick pick = {}) {
+  const std::size_t count = table.size();
+  for (Index i = 1; i < loop.size; ++i) {
+    const Offset shift = std::invoke(pick, loop.at(i));
+    for (std::size_t k = 0; k < count; ++k) table.push_back(table[k] + shift);
+  }
+}
 
 // How one block of output takes its bytes from a few blocks of input.
 struct ShuffleMask {

@@ -10,7 +10,7 @@ namespace plica::cpu {
 
 std::optional<Move> transpose_move(Box box, Index element);
 std::optional<Move> shuffle_move(const Box& box, Index element);
-// None unless it costs less for each byte.
+// Requires `has_butterflies`. None unless it costs less for each byte.
 std::optional<Move> butterfly_move(const Box& box, Index element, double cost_to_beat);
 
 // What a user would call the move.

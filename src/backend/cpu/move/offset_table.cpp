@@ -82,12 +82,7 @@ Move move_over(Family family, const Box& box, const Shape& cell, Index element) 
   move.offset_table.reserve(cells_in(block, cell));
   move.offset_table.emplace_back();
   for (std::size_t i = box.sizes.size(); i-- > 0;) {
-    const Loop inner = loop_over(box, i, block[i], cell[i]);
-    const std::size_t count = move.offset_table.size();
-    for (Index step = 1; step < inner.size; ++step) {
-      for (std::size_t k = 0; k < count; ++k)
-        move.offset_table.push_back(move.offset_table[k] + inner.at(step));
-    }
+    repeat_over(loop_over(box, i, block[i], cell[i]), move.offset_table);
     if (block[i] == box.sizes[i]) continue;
     move.loops.insert(move.loops.begin(), loop_over(box, i, box.sizes[i], block[i]));
   }

@@ -9,6 +9,10 @@
 namespace plica::cpu {
 namespace {
 
+// Of one step on one block, in instructions. The first was fitted on Zen 5.
+constexpr double kLineSquareCost = 0.2;
+constexpr double kSquareCost = 0.5;
+
 // The axes that continue one another in the memory of one side, innermost first.
 struct Group {
   Axes candidates;
@@ -59,7 +63,7 @@ std::optional<Move> transpose_move(Box box, Index element) {
   const Index blocks =
       round_up(groups[kTo].count, side) * round_up(groups[kFrom].count, side) * element / kBlock;
   move.cell_cost =
-      (has_lines ? 0.2 : 0.5) *
+      (has_lines ? kLineSquareCost : kSquareCost) *
       static_cast<double>(blocks * (5 + std::bit_width<std::uint64_t>(kBlock / element)));
   move.panel = groups[kFrom].count;
   move.purpose = groups[kTo].taken + groups[kFrom].taken > 2 ? "grouped transpose" : "transpose";
